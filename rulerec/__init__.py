@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from rulerec.data.dataset import Dataset
     from rulerec.data.reading import read_dataset
     from rulerec.errors import InputError
-    from rulerec.recommender import Recommender
+    from rulerec.model.recommender import Recommender
     from rulerec.run import Run, fit, load
     from rulerec.settings import Settings
 
@@ -16,7 +16,7 @@ __all__ = ["Dataset", "InputError", "Recommender", "Run", "Settings", "fit", "lo
 _MODULES = {
     "Dataset": "data.dataset",
     "InputError": "errors",
-    "Recommender": "recommender",
+    "Recommender": "model.recommender",
     "Settings": "settings",
     "read_dataset": "data.reading",
 }

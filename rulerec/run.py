@@ -13,14 +13,14 @@ from rulerec.graph.building import build_graph
 from rulerec.graph.graph import Graph
 from rulerec.linking import link_items
 from rulerec.logic.dilr import infer_associations
-from rulerec.models.training import RuleInputs
-from rulerec.recommender import Recommender
-from rulerec.recommender.facts import Facts
+from rulerec.model.facts import Facts
+from rulerec.model.recommender import Recommender
 from rulerec.rules.curation import read_rules
 from rulerec.rules.features import PairFeatures, pair_features
 from rulerec.rules.mining import MinedRules, mine_rules
 from rulerec.rules.selection import SelectedRules, select_rules
 from rulerec.settings import Settings
+from rulerec.training.training import RuleInputs
 
 
 class Run:

@@ -35,8 +35,8 @@ class Train(Stage):
 
     def build(self, folder: Path) -> None:
         from rulerec import stages
-        from rulerec.models.training import RuleInputs
-        from rulerec.recommender.facts import Facts
+        from rulerec.model.facts import Facts
+        from rulerec.training.training import RuleInputs
 
         job, links, inferred, rules = self.job, None, None, None
         if job.settings.uses_graph_rules:

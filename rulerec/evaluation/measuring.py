@@ -13,7 +13,7 @@ from rulerec.data.splits import Split
 from rulerec.evaluation.baselines import ItemKnn, Popularity
 from rulerec.evaluation.metrics import Gain, paired_gain, user_metrics
 from rulerec.evaluation.protocols import Protocol
-from rulerec.evaluation.ranking import Scoring
+from rulerec.model.ranking import Scoring
 from rulerec.settings import Settings
 
 MODEL, BACKBONE = "model", "without_rules"

@@ -7,7 +7,7 @@ import numpy as np
 
 from rulerec.data.histories import Histories
 from rulerec.data.splits import Split
-from rulerec.evaluation.ranking import Ranker, Scoring, rank_candidates, top_k
+from rulerec.model.ranking import Ranker, Scoring, rank_candidates, top_k
 from rulerec.settings import Settings
 from rulerec.shards import slices
 

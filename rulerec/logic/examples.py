@@ -4,7 +4,7 @@ import numpy as np
 
 from rulerec.data.histories import Histories
 from rulerec.errors import InputError
-from rulerec.models.backbone import Catalogue
+from rulerec.training.backbone import Catalogue
 
 REDRAWS = 4
 FEWEST_BATCHES, SMALLEST_BATCH = 32, 32

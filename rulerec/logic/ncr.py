@@ -14,8 +14,8 @@ from torch.nn import functional
 from rulerec.data.histories import Histories
 from rulerec.logic.examples import Windows, batches, draw_unbought, latest, require_times
 from rulerec.logic.pairs import PairBackbone, Perceptron
-from rulerec.models.backbone import Catalogue
 from rulerec.settings import Settings
+from rulerec.training.backbone import Catalogue
 
 BATCH = 512
 PAPER_BATCH = 128

@@ -18,8 +18,8 @@ from rulerec.logic.examples import batches
 from rulerec.logic.nsicf_conditions import RAREST_SHARE, binarise
 from rulerec.logic.nsicf_rules import RuleNetwork
 from rulerec.logic.pairs import PairBackbone, Perceptron
-from rulerec.models.backbone import Backbone, Catalogue
 from rulerec.settings import Settings
+from rulerec.training.backbone import Backbone, Catalogue
 
 BATCH = 2048
 OTHERWISE = "otherwise"

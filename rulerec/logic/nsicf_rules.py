@@ -11,9 +11,9 @@ from rulerec.data.histories import Histories
 from rulerec.logic.examples import batches, draw_unbought
 from rulerec.logic.nsicf_conditions import Conditions
 from rulerec.logic.nsicf_layers import HIGHEST_WEIGHT, LogicLayer
-from rulerec.models.loop import train
-from rulerec.models.trainable import Trainable
 from rulerec.settings.logic import NsicfSettings
+from rulerec.training.loop import train
+from rulerec.training.trainable import Trainable
 
 EVENTS_PER_EPOCH, BATCH = 8_000, 512
 PRUNING_EVENTS = 4_000

@@ -6,10 +6,10 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from rulerec.data.histories import Histories
-from rulerec.models.backbone import Backbone, Catalogue
-from rulerec.models.embeddings import spectral_start
 from rulerec.settings import Settings
 from rulerec.shards import slices
+from rulerec.training.backbone import Backbone, Catalogue
+from rulerec.training.embeddings import spectral_start
 
 PAIRS_AT_ONCE = 2**13
 

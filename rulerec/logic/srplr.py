@@ -15,10 +15,10 @@ from rulerec.data.histories import Histories
 from rulerec.logic.examples import Windows, batch_size, draw_unbought, latest, require_times
 from rulerec.logic.srplr_beta import BetaLogic, divergence, mean, negation
 from rulerec.logic.srplr_sequence import Gru4Rec, SasRec
-from rulerec.models.backbone import Backbone, Catalogue
-from rulerec.models.embeddings import spectral_start
 from rulerec.settings import Settings
 from rulerec.shards import slices
+from rulerec.training.backbone import Backbone, Catalogue
+from rulerec.training.embeddings import spectral_start
 
 TARGETS_PER_BATCH = 1024
 SHARED_NEGATIVES = 512

@@ -9,7 +9,7 @@ from rulerec.data.dataset import Dataset
 from rulerec.data.summary import describe
 from rulerec.evaluation.measuring import Evaluation
 from rulerec.linking import coverage
-from rulerec.recommender import Recommender
+from rulerec.model.recommender import Recommender
 from rulerec.report.charts import training_charts
 from rulerec.report.pages import render
 from rulerec.report.results import results_of

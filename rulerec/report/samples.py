@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from rulerec.recommender import Recommender
-from rulerec.recommender.explanation import Explanation, Path
+from rulerec.model.explanation import Explanation, Path
+from rulerec.model.recommender import Recommender
 from rulerec.report.charts import Axis
 
 HISTORY_QUANTILES = (0.5, 0.1, 0.3, 0.7, 0.85, 0.95)

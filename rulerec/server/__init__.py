@@ -9,8 +9,8 @@ import torch
 import uvicorn
 
 from rulerec.errors import InputError
+from rulerec.model.recommender import Recommender
 from rulerec.progress import log
-from rulerec.recommender import Recommender
 from rulerec.server.api import create_app
 from rulerec.server.guard import LOOPBACK_NAMES
 

@@ -10,8 +10,8 @@ from fastapi.responses import HTMLResponse
 from pydantic import BaseModel
 
 from rulerec.errors import InputError
-from rulerec.recommender import Recommender
-from rulerec.recommender.explanation import Explanation
+from rulerec.model.explanation import Explanation
+from rulerec.model.recommender import Recommender
 from rulerec.report.pages import render
 from rulerec.server import schemas
 from rulerec.server.batches import Batches, records

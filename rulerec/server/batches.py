@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from rulerec.data.histories import Histories
-from rulerec.evaluation.ranking import Ranker
-from rulerec.recommender import Recommender
-from rulerec.recommender.lists import ranked_lists
+from rulerec.model.lists import ranked_lists
+from rulerec.model.ranking import Ranker
+from rulerec.model.recommender import Recommender
 from rulerec.server.schemas import RecommendQuery
 
 Rows = list[dict[str, Any]]

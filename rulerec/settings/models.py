@@ -10,9 +10,9 @@ class ModelEntry(NamedTuple):
 
 
 MODELS = {
-    "bprmf": ModelEntry("rulerec.models.bprmf:Bprmf", "default"),
-    "ncf": ModelEntry("rulerec.models.ncf:Ncf", "default"),
-    "ease": ModelEntry("rulerec.models.ease:Ease", "default"),
+    "bprmf": ModelEntry("rulerec.training.bprmf:Bprmf", "default"),
+    "ncf": ModelEntry("rulerec.training.ncf:Ncf", "default"),
+    "ease": ModelEntry("rulerec.training.ease:Ease", "default"),
     "ncr": ModelEntry("rulerec.logic.ncr:Ncr", "optional"),
     "nsicf": ModelEntry("rulerec.logic.nsicf:Nsicf", "never"),
     "srplr": ModelEntry("rulerec.logic.srplr:Srplr", "optional"),

@@ -15,7 +15,7 @@ import pandas as pd
 import rulerec
 from rulerec.evaluation.metrics import ndcg
 from rulerec.evaluation.protocols import Protocol
-from rulerec.evaluation.ranking import Ranker
+from rulerec.model.ranking import Ranker
 from rulerec.stages import evaluate
 
 PHONES, FILMS = "amazon-cellphones", "movielens-freebase"

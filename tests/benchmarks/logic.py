@@ -16,12 +16,12 @@ import rulerec
 from rulerec.data.splits import split_dataset
 from rulerec.evaluation.metrics import paired_gain, user_metrics
 from rulerec.evaluation.protocols import Protocol
-from rulerec.evaluation.ranking import rank_candidates, top_k
 from rulerec.logic.examples import draw_unbought
-from rulerec.models.backbone import Catalogue, backbone_class
-from rulerec.models.loop import train
-from rulerec.models.search import BackboneTrainer
-from rulerec.models.validation import Validation
+from rulerec.model.ranking import rank_candidates, top_k
+from rulerec.training.backbone import Catalogue, backbone_class
+from rulerec.training.loop import train
+from rulerec.training.search import BackboneTrainer
+from rulerec.training.validation import Validation
 from tests.logic.planted import is_recovered, planted_frames
 from tests.logic.training import trained
 

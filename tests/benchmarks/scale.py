@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 import rulerec
-from rulerec.models import scorer
+from rulerec.training import scorer
 from tests.benchmarks.whole_job import run_all, stage_costs
 
 RELATIONS, HUBS, ITEMS_PER_TOPIC = 300, 10, 50

@@ -13,13 +13,13 @@ from scipy import sparse
 from threadpoolctl import threadpool_limits
 
 import rulerec
-from rulerec.models.search import BackboneTrainer
-from rulerec.models.validation import Validation
-from rulerec.recommender.facts import Facts
+from rulerec.model.facts import Facts
 from rulerec.rules.halves import affordable_halves
 from rulerec.rules.mining import count_rules
 from rulerec.rules.rule import Rule
 from rulerec.rules.walks import Walks, narrowest_cut
+from rulerec.training.search import BackboneTrainer
+from rulerec.training.validation import Validation
 
 GOAL = 0.30
 

@@ -8,7 +8,7 @@ from rulerec.data.histories import Histories
 from rulerec.evaluation.baselines import SHRINKAGE, ItemKnn
 from rulerec.evaluation.metrics import paired_gain, user_metrics
 from rulerec.evaluation.protocols import Protocol
-from rulerec.evaluation.ranking import top_k
+from rulerec.model.ranking import top_k
 from tests.shops import QUICK, shop, shop_frames
 
 

@@ -5,8 +5,8 @@ import pandas as pd
 
 from rulerec import Dataset, Settings
 from rulerec.data.splits import split_dataset
-from rulerec.models.backbone import Catalogue, backbone_class
-from rulerec.models.search import BackboneTrainer
+from rulerec.training.backbone import Catalogue, backbone_class
+from rulerec.training.search import BackboneTrainer
 
 RING = 30
 

@@ -1,7 +1,7 @@
 import shutil
 
 from pipeline import RunAll
-from rulerec.recommender import lists
+from rulerec.model.recommender import lists
 from rulerec.shards.cluster import Cluster
 from tests.pipeline.clusters import loopback_cluster
 

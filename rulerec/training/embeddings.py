@@ -9,8 +9,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from rulerec.data.histories import Histories
-from rulerec.models.backbone import Backbone, Catalogue
 from rulerec.settings import Settings
+from rulerec.training.backbone import Backbone, Catalogue
 
 BATCHES_PER_EPOCH = 16
 SHARED_NEGATIVES = 384

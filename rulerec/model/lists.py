@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from rulerec.data.histories import Histories
-from rulerec.evaluation.ranking import ROWS_PER_SHARD, Lists, Ranker
-from rulerec.models.scorer import Scorer
-from rulerec.recommender.reasons import reasons_for
+from rulerec.model.ranking import ROWS_PER_SHARD, Lists, Ranker
+from rulerec.model.reasons import reasons_for
+from rulerec.model.scorer import Scorer
 from rulerec.shards import map_shards, slices
 
 

@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 
 import rulerec
-from rulerec.recommender import reasons
+from rulerec.model.recommender import reasons
 from tests.shops import QUICK, shop_frames
 
 

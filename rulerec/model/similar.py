@@ -1,10 +1,10 @@
 import numpy as np
 
 from rulerec.data.histories import Histories
-from rulerec.evaluation.ranking import Lists, top_k
-from rulerec.models.rule_scores import RuleScores
-from rulerec.models.scorer import Scorer
-from rulerec.recommender.reasons import top_clauses
+from rulerec.model.ranking import Lists, top_k
+from rulerec.model.reasons import top_clauses
+from rulerec.model.scorer import Scorer
+from rulerec.training.rule_scores import RuleScores
 
 
 class Similarity:

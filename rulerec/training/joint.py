@@ -8,11 +8,11 @@ import torch
 from torch import Tensor
 
 from rulerec.data.histories import Histories
-from rulerec.models.backbone import Backbone
-from rulerec.models.rule_weights import RuleLoss, RuleWeights, sizes_of
-from rulerec.models.trainable import Trainable
 from rulerec.rules.walks import Walks
 from rulerec.shards import slices
+from rulerec.training.backbone import Backbone
+from rulerec.training.rule_weights import RuleLoss, RuleWeights, sizes_of
+from rulerec.training.trainable import Trainable
 
 PURCHASES_PER_EPOCH = 8_192
 BATCHES_PER_EPOCH = 24

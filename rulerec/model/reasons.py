@@ -6,12 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from rulerec.data.histories import Histories
-from rulerec.models.rule_scores import RuleScores
-from rulerec.models.scorer import Scorer
-from rulerec.recommender.explanation import Contribution, Path
+from rulerec.model.explanation import Contribution, Path
+from rulerec.model.scorer import Scorer
 from rulerec.rules.grounding import ground
 from rulerec.rules.walks import Walks
 from rulerec.rules.wording import tell
+from rulerec.training.rule_scores import RuleScores
 
 THIS_ITEM = "this item"
 POPULAR = "Popularity alone ranks it: there is no history to go by."

@@ -8,11 +8,11 @@ import pandas as pd
 import torch
 
 from rulerec.data.histories import Histories
-from rulerec.evaluation.ranking import distinct, top_k
 from rulerec.graph.graph import Graph
-from rulerec.models.backbone import Backbone
-from rulerec.models.rule_scores import RuleModel, RuleScores
-from rulerec.models.rule_weights import sizes_of
+from rulerec.model.ranking import distinct, top_k
+from rulerec.training.backbone import Backbone
+from rulerec.training.rule_scores import RuleModel, RuleScores
+from rulerec.training.rule_weights import sizes_of
 
 LARGEST_EXACT_CATALOGUE = 30_000
 """Above this, only the candidates that `Scorer.retrieve` finds are scored."""

@@ -5,7 +5,7 @@ import numpy as np
 
 from rulerec.data.histories import Histories
 from rulerec.evaluation.metrics import ndcg
-from rulerec.evaluation.ranking import Ranker, Scoring
+from rulerec.model.ranking import Ranker, Scoring
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 from torch import Tensor
 
-from rulerec.models.embeddings import EmbeddingBackbone
+from rulerec.training.embeddings import EmbeddingBackbone
 
 
 class Bprmf(EmbeddingBackbone):

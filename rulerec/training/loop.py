@@ -12,8 +12,8 @@ from safetensors import safe_open
 from safetensors.torch import save_file
 from torch import Tensor
 
-from rulerec.models.trainable import Trainable
 from rulerec.progress import track
+from rulerec.training.trainable import Trainable
 
 SECONDS_BETWEEN_CHECKPOINTS = 30.0
 Weights = dict[str, Tensor]

@@ -1,9 +1,9 @@
 import torch
 from torch import Tensor, nn
 
-from rulerec.models.backbone import Catalogue
-from rulerec.models.embeddings import EmbeddingBackbone
 from rulerec.settings import Settings
+from rulerec.training.backbone import Catalogue
+from rulerec.training.embeddings import EmbeddingBackbone
 
 HIDDEN = 16
 PAIRS_AT_ONCE = 2**16

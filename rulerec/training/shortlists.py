@@ -9,13 +9,13 @@ import torch
 
 from rulerec.data.histories import Histories
 from rulerec.evaluation.metrics import ndcg
-from rulerec.evaluation.ranking import Ranker, distinct, rank_candidates
-from rulerec.models.backbone import Backbone
-from rulerec.models.joint import JointModel
-from rulerec.models.rule_weights import RuleWeights
-from rulerec.models.validation import Validation
+from rulerec.model.ranking import Ranker, distinct, rank_candidates
 from rulerec.rules.walks import Walks
 from rulerec.shards import slices
+from rulerec.training.backbone import Backbone
+from rulerec.training.joint import JointModel
+from rulerec.training.rule_weights import RuleWeights
+from rulerec.training.validation import Validation
 
 FROM_BACKBONE, FROM_RULES, AT_RANDOM = 60, 100, 16
 WIDEST_MIDPOINT = 1_000

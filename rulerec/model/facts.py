@@ -15,8 +15,8 @@ from rulerec.graph.building import build_graph
 from rulerec.graph.graph import Graph
 from rulerec.linking import link_items
 from rulerec.linking.table import link_table
-from rulerec.models.backbone import Catalogue
 from rulerec.settings import Settings
+from rulerec.training.backbone import Catalogue
 
 
 @dataclass(frozen=True)

@@ -9,15 +9,15 @@ from scipy import sparse
 from scipy.sparse.linalg import lsqr
 
 from rulerec.data.histories import Histories
-from rulerec.evaluation.ranking import top_k
 from rulerec.graph.graph import Graph
-from rulerec.models.rule_scores import SHAPE, RuleModel, RuleScores
-from rulerec.models.rule_weights import RuleWeights, sizes_of
-from rulerec.models.scorer import Scorer
-from rulerec.models.shortlists import Shortlists
-from rulerec.models.strength import fit_strengths
+from rulerec.model.ranking import top_k
+from rulerec.model.scorer import Scorer
 from rulerec.rules.rule import Rule
 from rulerec.rules.walks import Walks
+from rulerec.training.rule_scores import SHAPE, RuleModel, RuleScores
+from rulerec.training.rule_weights import RuleWeights, sizes_of
+from rulerec.training.shortlists import Shortlists
+from rulerec.training.strength import fit_strengths
 
 FOLDS, USERS_PER_FOLD, CANDIDATES = 4, 1_500, 256
 CALIBRATION_USERS = 500

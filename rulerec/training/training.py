@@ -7,15 +7,15 @@ from typing import Any
 from rulerec.data.histories import Histories
 from rulerec.data.splits import Split
 from rulerec.graph.graph import Graph
-from rulerec.models.backbone import Backbone, Catalogue
-from rulerec.models.new_items import expected_sizes, fit_new_items
-from rulerec.models.rule_training import RuleTrainer
-from rulerec.models.scorer import Scorer
-from rulerec.models.search import BackboneTrainer
-from rulerec.models.validation import Validation
+from rulerec.model.scorer import Scorer
 from rulerec.rules.features import PairFeatures
 from rulerec.rules.selection import SelectedRules
 from rulerec.settings import Settings
+from rulerec.training.backbone import Backbone, Catalogue
+from rulerec.training.new_items import expected_sizes, fit_new_items
+from rulerec.training.rule_training import RuleTrainer
+from rulerec.training.search import BackboneTrainer
+from rulerec.training.validation import Validation
 
 BACKBONE_VALIDATION_USERS, RULE_VALIDATION_USERS = 3_000, 10_000
 

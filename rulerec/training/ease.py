@@ -6,9 +6,9 @@ from torch.nn import functional
 
 from rulerec.data.histories import Histories
 from rulerec.errors import InputError
-from rulerec.models.backbone import Backbone, Catalogue
 from rulerec.settings import Settings
 from rulerec.shards import slices
+from rulerec.training.backbone import Backbone, Catalogue
 
 MOST_ITEMS = 20_000
 COLUMNS_AT_ONCE = 1024

@@ -14,16 +14,16 @@ from rulerec.data.histories import Histories
 from rulerec.data.tables import Table
 from rulerec.data.vocabulary import Vocabulary
 from rulerec.errors import InputError
-from rulerec.evaluation.ranking import Ranker
-from rulerec.models.new_items import expected_sizes
-from rulerec.models.scorer import Scorer
-from rulerec.recommender.explanation import Explanation
-from rulerec.recommender.facts import Facts
-from rulerec.recommender.lists import long_form, ranked_lists
-from rulerec.recommender.reasons import contributions_to, reasons_for
-from rulerec.recommender.similar import Similarity
-from rulerec.recommender.storage import load_model, save_model
+from rulerec.model.explanation import Explanation
+from rulerec.model.facts import Facts
+from rulerec.model.lists import long_form, ranked_lists
+from rulerec.model.ranking import Ranker
+from rulerec.model.reasons import contributions_to, reasons_for
+from rulerec.model.scorer import Scorer
+from rulerec.model.similar import Similarity
+from rulerec.model.storage import load_model, save_model
 from rulerec.settings import Settings
+from rulerec.training.new_items import expected_sizes
 
 Id = str | int
 Ids = Iterable[Id] | Id

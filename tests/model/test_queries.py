@@ -8,7 +8,7 @@ import pytest
 
 import rulerec
 from rulerec.graph.graph import Step
-from rulerec.models.validation import Validation
+from rulerec.training.validation import Validation
 from tests.shops import QUICK, neighbours_of, shop, shop_frames
 
 

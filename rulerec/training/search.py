@@ -8,10 +8,10 @@ import numpy as np
 import torch
 
 from rulerec.data.histories import Histories
-from rulerec.models.backbone import Backbone, Catalogue, backbone_class, create_backbone
-from rulerec.models.loop import Curve, train
-from rulerec.models.validation import Validation
 from rulerec.settings import Settings
+from rulerec.training.backbone import Backbone, Catalogue, backbone_class, create_backbone
+from rulerec.training.loop import Curve, train
+from rulerec.training.validation import Validation
 
 TRIAL_VALIDATIONS = 2
 WORTHWHILE_GAIN = 0.03

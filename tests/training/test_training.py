@@ -6,12 +6,13 @@ import pytest
 import torch
 
 import rulerec
-from rulerec.models import ease, loop, scorer
-from rulerec.models.joint import sample_examples
-from rulerec.models.rule_training import RuleTrainer
-from rulerec.models.search import BackboneTrainer
-from rulerec.models.validation import Validation
-from rulerec.recommender.facts import Facts
+from rulerec.model import scorer
+from rulerec.model.facts import Facts
+from rulerec.training import ease, loop
+from rulerec.training.joint import sample_examples
+from rulerec.training.rule_training import RuleTrainer
+from rulerec.training.search import BackboneTrainer
+from rulerec.training.validation import Validation
 from tests.shops import QUICK, shop, shop_frames
 
 

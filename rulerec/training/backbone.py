@@ -13,8 +13,8 @@ from torch import Tensor
 from rulerec.data.histories import Histories
 from rulerec.data.vocabulary import Vocabulary
 from rulerec.errors import InputError
-from rulerec.models.trainable import Trainable
 from rulerec.settings import MODELS, Settings
+from rulerec.training.trainable import Trainable
 
 
 @dataclass(frozen=True)

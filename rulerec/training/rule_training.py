@@ -13,19 +13,19 @@ import torch
 
 from rulerec.data.histories import Histories
 from rulerec.graph.graph import Graph
-from rulerec.models.backbone import Backbone
-from rulerec.models.joint import JointModel, sample_examples
-from rulerec.models.loop import Curve, train
-from rulerec.models.rule_scores import SHAPE, RuleModel
-from rulerec.models.rule_weights import RuleLoss, RuleWeights, sizes_of
-from rulerec.models.scorer import Scorer
-from rulerec.models.shortlists import shortlist
-from rulerec.models.strength import fit_strengths
-from rulerec.models.validation import Validation
+from rulerec.model.scorer import Scorer
 from rulerec.rules.features import PairFeatures
 from rulerec.rules.rule import Rule
 from rulerec.rules.walks import Walks
 from rulerec.settings import Settings
+from rulerec.training.backbone import Backbone
+from rulerec.training.joint import JointModel, sample_examples
+from rulerec.training.loop import Curve, train
+from rulerec.training.rule_scores import SHAPE, RuleModel
+from rulerec.training.rule_weights import RuleLoss, RuleWeights, sizes_of
+from rulerec.training.shortlists import shortlist
+from rulerec.training.strength import fit_strengths
+from rulerec.training.validation import Validation
 
 LAMBDAS = (0.02, 0.2)
 """The search's choices. Joint training uses the first."""

@@ -13,10 +13,10 @@ import torch
 from torch import Tensor, nn
 
 from rulerec.evaluation.metrics import ideal_gain
-from rulerec.models.loop import train
-from rulerec.models.rule_weights import RuleLoss, RuleWeights
-from rulerec.models.shortlists import Shortlists, spread
-from rulerec.models.trainable import Trainable
+from rulerec.training.loop import train
+from rulerec.training.rule_weights import RuleLoss, RuleWeights
+from rulerec.training.shortlists import Shortlists, spread
+from rulerec.training.trainable import Trainable
 
 STEPS_PER_EPOCH, ROWS_PER_STEP = 20, 128
 SHAPE_PRIOR, WEIGHT_PRIOR = 3.0, 3.0

@@ -1,0 +1,54 @@
+"""What a run publishes from a model: every customer's list, and the rules' part in those lists."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from rulerec.data.splits import Split
+from rulerec.graph.graph import Graph
+from rulerec.model.lists import ranked_lists
+from rulerec.model.ranking import Ranker
+from rulerec.model.recommender import Recommender
+from rulerec.rules.curation import EditedRules
+from rulerec.rules.figures import headline_figures
+from rulerec.rules.mining import MinedRules
+from rulerec.rules.sheet import as_sheet, in_words, write_sheet
+from rulerec.settings import Settings
+
+
+@dataclass(frozen=True)
+class Recommendations:
+    lists: pd.DataFrame
+    rules: pd.DataFrame
+    """The rows of rules.csv."""
+
+    def save(self, folder: Path) -> None:
+        self.lists.to_parquet(folder / "recommendations.parquet", index=False)
+        self.rules.to_parquet(folder / "rules.parquet", index=False)
+        write_sheet(self.rules, folder / "rules.csv")
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        return cls(pd.read_parquet(folder / "recommendations.parquet"), pd.read_parquet(folder / "rules.parquet"))
+
+
+def mined_sheet(mined: MinedRules, graph: Graph, split: Split) -> pd.DataFrame:
+    """The rows of rules.csv before anything is selected or trained."""
+    figures = headline_figures(mined.table, graph, mined.table["rule"].unique())
+    return as_sheet(in_words(figures.sort_values("chi_square", ascending=False, kind="stable"), graph, split.train))
+
+
+def recommend(model: Recommender, settings: Settings, edited: EditedRules | None = None) -> Recommendations:
+    """Every user's list, and each rule's part in those lists."""
+    scorer, k = model.scorer, min(settings.recommend.k, len(model.items))
+    rows, used = ranked_lists(Ranker(scorer, k, repeats=settings.recommend.repeats), scorer.histories, reasons=True)
+    rules = scorer.rule_table.assign(share=used / used.sum() if used.any() else np.zeros(len(used)))
+    if scorer.graph is not None and scorer.rules is not None:
+        weights = rules["weight"] * scorer.rules.strength * (not scorer.rules.filters)
+        rules = in_words(
+            rules.assign(weight=weights, new_item_weight=rules["new_weight"]), scorer.graph, scorer.histories
+        )
+    return Recommendations(model.named(rows, model.users.ids), as_sheet(rules, edited.disabled if edited else ()))
