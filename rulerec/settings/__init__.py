@@ -18,6 +18,7 @@ from rulerec.settings.method import (
     FeatureSettings,
     GraphSettings,
     MiningSettings,
+    PrivacySettings,
     RecommendSettings,
     SelectionSettings,
     SplitSettings,
@@ -49,6 +50,7 @@ class Settings(Section):
     training: TrainingSettings = Field(default_factory=TrainingSettings)
     evaluation: EvaluationSettings = Field(default_factory=EvaluationSettings)
     recommend: RecommendSettings = Field(default_factory=RecommendSettings)
+    privacy: PrivacySettings = Field(default_factory=PrivacySettings)
     ncr: NcrSettings = Field(default_factory=NcrSettings)
     nsicf: NsicfSettings = Field(default_factory=NsicfSettings)
     srplr: SrplrSettings = Field(default_factory=SrplrSettings)

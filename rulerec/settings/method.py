@@ -61,3 +61,8 @@ class EvaluationSettings(Section):
 class RecommendSettings(Section):
     k: int = Field(10, ge=1)
     repeats: bool = False
+
+
+class PrivacySettings(Section):
+    min_customers: int = Field(3, ge=3)
+    """An item with fewer buyers leads nowhere through other customers, and no smaller count of customers is told."""
