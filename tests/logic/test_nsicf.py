@@ -8,8 +8,8 @@ import torch
 
 import rulerec
 from rulerec.data.vocabulary import Vocabulary
-from rulerec.logic.nsicf_conditions import binarise
-from rulerec.logic.nsicf_layers import LogicLayer
+from rulerec.logic.nsicf.conditions import binarise
+from rulerec.logic.nsicf.layers import LogicLayer
 from tests.logic.planted import holds, is_recovered, planted_frames
 from tests.logic.training import ring, trained
 

@@ -4,8 +4,8 @@ import torch
 from torch.distributions import Beta, kl_divergence
 
 from rulerec.data.histories import Histories
-from rulerec.logic.srplr import _batches_of_windows
-from rulerec.logic.srplr_beta import HIGHEST, LOWEST, BetaLogic, divergence, mean, negation
+from rulerec.logic.srplr.beta import HIGHEST, LOWEST, BetaLogic, divergence, mean, negation
+from rulerec.logic.srplr.model import _batches_of_windows
 from tests.logic.training import RING, ring, trained
 
 BACKBONES = ["sasrec", "gru4rec"]

@@ -9,8 +9,8 @@ from torch.nn import functional
 
 from rulerec.data.histories import Histories
 from rulerec.logic.examples import batches, draw_unbought
-from rulerec.logic.nsicf_conditions import Conditions
-from rulerec.logic.nsicf_layers import HIGHEST_WEIGHT, LogicLayer
+from rulerec.logic.nsicf.conditions import Conditions
+from rulerec.logic.nsicf.layers import HIGHEST_WEIGHT, LogicLayer
 from rulerec.settings.logic import NsicfSettings
 from rulerec.training.loop import train
 from rulerec.training.trainable import Trainable

@@ -15,8 +15,8 @@ from torch.nn import functional
 from rulerec.data.histories import Histories
 from rulerec.errors import InputError
 from rulerec.logic.examples import batches
-from rulerec.logic.nsicf_conditions import RAREST_SHARE, binarise
-from rulerec.logic.nsicf_rules import RuleNetwork
+from rulerec.logic.nsicf.conditions import RAREST_SHARE, binarise
+from rulerec.logic.nsicf.rules import RuleNetwork
 from rulerec.logic.pairs import PairBackbone, Perceptron
 from rulerec.settings import Settings
 from rulerec.training.backbone import Backbone, Catalogue

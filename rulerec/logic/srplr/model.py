@@ -13,8 +13,8 @@ from torch.nn import functional
 
 from rulerec.data.histories import Histories
 from rulerec.logic.examples import Windows, batch_size, draw_unbought, latest, require_times
-from rulerec.logic.srplr_beta import BetaLogic, divergence, mean, negation
-from rulerec.logic.srplr_sequence import Gru4Rec, SasRec
+from rulerec.logic.srplr.beta import BetaLogic, divergence, mean, negation
+from rulerec.logic.srplr.sequence import Gru4Rec, SasRec
 from rulerec.settings import Settings
 from rulerec.shards import slices
 from rulerec.training.backbone import Backbone, Catalogue

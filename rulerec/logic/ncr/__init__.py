@@ -1,0 +1,3 @@
+from rulerec.logic.ncr.model import Ncr
+
+__all__ = ["Ncr"]

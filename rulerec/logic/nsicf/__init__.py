@@ -1,0 +1,3 @@
+from rulerec.logic.nsicf.model import Nsicf
+
+__all__ = ["Nsicf"]

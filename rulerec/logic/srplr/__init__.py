@@ -1,0 +1,3 @@
+from rulerec.logic.srplr.model import Srplr
+
+__all__ = ["Srplr"]
