@@ -2,14 +2,18 @@
 
 from itertools import product
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pipeline import stages
 from pipeline.command import Command, Flag
 from pipeline.job import Job
 from pipeline.publishing import Publication
 from pipeline.stage import Stage
+from rulerec.files import write_csv
 from rulerec.settings import MODELS, Settings
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 BACKBONES = [name for name, entry in MODELS.items() if entry.graph_rules == "default"]
 VARIANTS = ["multi", "two", "selection", "equal", "hard"]
@@ -28,11 +32,21 @@ class Tabulate(Stage):
         jobs = (job.model_copy(update={"settings": settings, "compared": ()}) for settings in job.compared)
         return list(dict.fromkeys(map(stages.Evaluate.of, jobs)))
 
-    def build(self, folder: Path) -> list[str]:
-        from rulerec.evaluation.comparison import compare, in_lines, write_comparison
+    @classmethod
+    def inputs(cls, job: Job) -> dict[str, Any]:
+        return {}
 
-        table = compare((stage.job.settings, stage.load()) for stage in self.evaluations(self.job))
-        write_comparison(table, folder / TABLE)
+    def compute(self) -> "pd.DataFrame":
+        from rulerec.evaluation.comparison import compare
+
+        return compare((stage.job.settings, stage.load()) for stage in self.evaluations(self.job))
+
+    def save(self, table: "pd.DataFrame", folder: Path) -> None:
+        write_csv(table, folder / TABLE, float_format="%.5g")
+
+    def findings(self, table: "pd.DataFrame") -> list[str]:
+        from rulerec.evaluation.comparison import in_lines
+
         return in_lines(table)
 
 

@@ -1,8 +1,7 @@
-"""The output folder's working parts: locks, checksums and writes that are whole or absent."""
+"""The output folder's working parts: locks and checksums."""
 
 import hashlib
 import json
-import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,6 +10,7 @@ from typing import Any
 
 from filelock import BaseFileLock, FileLock, Timeout
 
+from rulerec.files import sha256, write_text
 from rulerec.progress import log
 
 LARGE_FILE = 8 << 20
@@ -39,6 +39,15 @@ def take_lock(output: Path, name: str) -> BaseFileLock:
 
 
 @contextmanager
+def locked(output: Path, name: str) -> Iterator[None]:
+    lock = take_lock(output, name)
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+@contextmanager
 def draft(output: Path, name: str) -> Iterator[Path]:
     """An empty folder for one process at a time. It starts by clearing what a killed one left."""
     lock, folder = take_lock(output, name), work_path(output, f"{name}.draft")
@@ -49,12 +58,6 @@ def draft(output: Path, name: str) -> Iterator[Path]:
     finally:
         shutil.rmtree(folder, ignore_errors=True)
         lock.release()
-
-
-def write_whole(path: Path, text: str) -> None:
-    partial = path.with_name(f"{path.name}.{os.getpid()}")
-    partial.write_text(text)
-    partial.replace(path)
 
 
 def hash_of(value: Any) -> str:
@@ -71,8 +74,7 @@ def checksum(path: Path, output: Path) -> str:
         memo = work_path(output, f"{hash_of(state)}.sha256")
         if memo.exists():
             return memo.read_text()
-    with path.open("rb") as file:
-        digest = hashlib.file_digest(file, "sha256").hexdigest()
+    digest = sha256(path)
     if memo:
-        write_whole(memo, digest)
+        write_text(memo, digest)
     return digest

@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from itertools import chain, count
 from pathlib import Path
 
-from pipeline.folder import checksum, draft, stages_of, write_whole
+from pipeline.folder import checksum, draft, stages_of
 from pipeline.job import Job
+from rulerec.files import write_text
 from rulerec.progress import log
 
 
@@ -31,7 +32,7 @@ class Publication:
             for place, source in missing.items():
                 (shutil.copytree if source.is_dir() else shutil.copyfile)(source, folder / place.name)
                 self.written[source.name] = sorted({*self.written.get(source.name, ()), self._checksum(source)})
-            write_whole(self.ledger, json.dumps(self.written))
+            write_text(self.ledger, json.dumps(self.written))
             for place in missing:
                 if place.exists() and place not in outdated:
                     aside = next(path for path in _renamed(place, "yours") if not path.exists())

@@ -1,23 +1,30 @@
 """What every stage shares: a folder named by what went into it, written whole or not at all."""
 
 import json
+import pkgutil
 import shutil
 import sys
 import time
 from collections.abc import Iterable
-from functools import cache, reduce
-from operator import getitem
+from functools import cache
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import luigi
 
-from pipeline.folder import draft, hash_of, stages_of, work_path
+from pipeline.folder import draft, hash_of, locked, stages_of, work_path
 from pipeline.job import Job, JobParameter
+from rulerec import stages
+from rulerec.files import drafts_of, replacing
 from rulerec.progress import log
 from rulerec.shards import on_cluster
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 RECORD = "stage.json"
+_TASKS: dict[str, type["Stage"]] = {}
+"""By the name of their stage in `rulerec.stages`."""
 
 
 class Stage(luigi.Task):
@@ -27,33 +34,48 @@ class Stage(luigi.Task):
     path = luigi.Parameter()
     job = JobParameter(significant=False)
 
-    version: ClassVar[int] = 1
-    """Raise it when the same input would give another result."""
-    needs: ClassVar[tuple[type["Stage"], ...]] = ()
-    reads: ClassVar[tuple[str, ...]] = ()
-    """Settings, by section or as `section.key`."""
+    declared: ClassVar[stages.Stage]
+    result_type: ClassVar[str]
+    """`module:Class` of a result that has `save` and `load`."""
     publishes: ClassVar[tuple[str, ...]] = ()
     """What is copied to the top of the output folder."""
     divides: ClassVar[bool] = False
     """Whether its work goes to the cluster, if there is one."""
 
-    @classmethod
-    def after(cls, job: Job) -> "Iterable[type[Stage]]":
-        """The stages whose results this one needs."""
-        return cls.needs
+    def __init_subclass__(cls) -> None:
+        if "declared" in vars(cls):
+            _TASKS[cls.declared.name] = cls
 
     @classmethod
     def upstream(cls, job: Job) -> "list[Stage]":
-        return [stage.of(job) for stage in cls.after(job)]
+        return [_TASKS[name].of(job) for name in cls.declared.needs(job.settings)]
 
     @classmethod
     def inputs(cls, job: Job) -> dict[str, Any]:
         """All that the result depends on, apart from the stages before."""
-        return settings_of(job, *cls.reads)
+        files = {"source": job.dataset_checksum, "edited": job.rules_checksum}
+        taken = {name: checksum for name, checksum in files.items() if name in cls.declared.parameters}
+        return taken | cls.declared.settings_read(job.settings)
 
-    def build(self, folder: Path) -> list[str] | None:
-        """Write the result into `folder`, and return lines for the closing summary."""
-        raise NotImplementedError
+    def compute(self) -> Any:
+        job = self.job
+        given: dict[str, Any] = {"source": job.dataset}
+        if "edited" in self.declared.parameters:
+            given["edited"] = job.edited_rules()
+        if "checkpoints" in self.declared.parameters:
+            self.checkpoints.mkdir(exist_ok=True)
+            given["checkpoints"] = self.checkpoints
+        return self.declared.run(job.settings, lambda name: _TASKS[name].of(job).load(), given)
+
+    def save(self, result: Any, folder: Path, /) -> None:
+        result.save(folder)
+
+    def load(self) -> Any:
+        return pkgutil.resolve_name(self.result_type).load(self.folder)
+
+    def findings(self, result: Any, /) -> list[str]:
+        """Lines for the closing summary. They are stored, so that a rerun can print them without pandas."""
+        return []
 
     @classmethod
     def of(cls, job: Job) -> Self:
@@ -87,27 +109,32 @@ class Stage(luigi.Task):
         return luigi.LocalTarget(self.folder / RECORD)
 
     def run(self) -> None:
-        with draft(self.job.output, self.folder.name) as folder:
+        with locked(self.job.output, self.folder.name):
             if self.complete():  # another run made it while this one waited
                 return
             log.info("%s ...", self.title)
-            wall, cpu = time.perf_counter(), time.process_time()
+            for left_by_a_kill in drafts_of(self.folder):
+                shutil.rmtree(left_by_a_kill)
+            wall = time.perf_counter()
+            cpu = time.process_time()
             with on_cluster(self.job.cluster if self.divides else ""):
-                summary = self.build(folder)
-            record = {
-                "stage": self.name,
-                "inputs": self.inputs(self.job),
-                "upstream": [stage.folder.name for stage in lineage(self.requires())],
-                "wall_seconds": time.perf_counter() - wall,
-                "cpu_seconds": time.process_time() - cpu,
-                "peak_bytes": _peak_bytes(),
-                "finished": time.time(),
-                "summary": summary or [],
-            }
-            (folder / RECORD).write_text(json.dumps(record, indent=2) + "\n")
+                result = self.compute()
+            summary = self.findings(result)
+            with replacing(self.folder) as folder:
+                folder.mkdir()
+                self.save(result, folder)
+                record = {
+                    "stage": self.name,
+                    "inputs": self.inputs(self.job),
+                    "upstream": [stage.folder.name for stage in lineage(self.requires())],
+                    "wall_seconds": time.perf_counter() - wall,
+                    "cpu_seconds": time.process_time() - cpu,
+                    "peak_bytes": _peak_bytes(),
+                    "finished": time.time(),
+                    "summary": summary,
+                }
+                (folder / RECORD).write_text(json.dumps(record, indent=2) + "\n")
             shutil.rmtree(self.checkpoints, ignore_errors=True)
-            shutil.rmtree(self.folder, ignore_errors=True)  # what is left of one that was partly deleted
-            folder.rename(self.folder)
 
     def discard(self) -> None:
         """Remove this result and every one made from it, under whichever settings."""
@@ -116,6 +143,18 @@ class Stage(luigi.Task):
         with draft(self.job.output, "discarded") as trash:
             for folder in filter(Path.exists, [*later, self.folder, self.checkpoints]):
                 folder.rename(trash / folder.name)
+
+
+class TableStage(Stage):
+    """A stage whose result is one table."""
+
+    def save(self, table: "pd.DataFrame", folder: Path, /) -> None:
+        table.to_parquet(folder / f"{self.declared.name}.parquet", index=False)
+
+    def load(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        return pd.read_parquet(self.folder / f"{self.declared.name}.parquet")
 
 
 def lineage(stages: Iterable[Stage]) -> list[Stage]:
@@ -132,16 +171,10 @@ def lineage(stages: Iterable[Stage]) -> list[Stage]:
     return list(found)
 
 
-def settings_of(job: Job, *keys: str) -> dict[str, Any]:
-    values = job.settings.model_dump(mode="json")
-    values["training"]["variant"] = job.settings.variant  # the default is the same whether named or not
-    return {key: reduce(getitem, key.split("."), values) for key in keys}
-
-
 @cache
 def _folder_name(stage: type[Stage], job: Job) -> str:
     upstream = [earlier.folder.name for earlier in stage.upstream(job)]
-    return f"{stage.__name__}-{hash_of([stage.version, stage.inputs(job), upstream])[:16]}"
+    return f"{stage.__name__}-{hash_of([stage.inputs(job), upstream])[:16]}"
 
 
 def _peak_bytes() -> int | None:

@@ -1,6 +1,193 @@
-"""The stages that span several layers. The pipeline and `rulerec.fit` both call these."""
+"""The stage graph. `rulerec.Run` follows it in memory, and the Luigi tasks on disk.
 
-from rulerec.model.batch import Recommendations, mined_sheet, recommend
-from rulerec.training.trained import Trained, evaluate, train
+A stage is a function. Each parameter that is named after another stage receives that stage's result.
+The others are given from outside: `settings`, `source` (the dataset's path), `edited` (the user's rules.csv, or None)
+and `checkpoints` (a folder that outlives a kill, or None).
 
-__all__ = ["Recommendations", "Trained", "evaluate", "mined_sheet", "recommend", "train"]
+Each stage imports its own code, so that a rerun with nothing to do loads neither pandas nor torch.
+"""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from rulerec.settings import Settings
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from rulerec.data.dataset import Dataset
+    from rulerec.data.splits import Split
+    from rulerec.evaluation.measuring import Evaluation
+    from rulerec.graph.graph import Graph
+    from rulerec.model.batch import Recommendations
+    from rulerec.rules.curation import EditedRules
+    from rulerec.rules.features import PairFeatures
+    from rulerec.rules.mining import MinedRules
+    from rulerec.rules.selection import SelectedRules
+    from rulerec.training.trained import Trained
+
+MODELS_OWN = "the section named after the model"
+STAGES: dict[str, Stage] = {}
+
+
+@dataclass(frozen=True)
+class Stage:
+    function: Callable[..., Any]
+    reads: tuple[str, ...]
+    """The settings that the result depends on, by section or as `section.key`, beyond those of earlier stages."""
+    only_with_rules: tuple[str, ...]
+    """The parameters that are None for a model without mined rules, whose stages then do not run."""
+
+    @property
+    def name(self) -> str:
+        return self.function.__name__
+
+    @property
+    def parameters(self) -> list[str]:
+        return list(inspect.signature(self.function).parameters)
+
+    def needs(self, settings: Settings) -> list[str]:
+        """The stages whose results this one takes."""
+        return [name for name in self.parameters if name in STAGES and not self._skips(name, settings)]
+
+    def settings_read(self, settings: Settings) -> dict[str, Any]:
+        """The value of everything in `reads`."""
+        values = settings.model_dump(mode="json")
+        values["training"]["variant"] = settings.variant  # the default is the same whether named or not
+        values[MODELS_OWN] = values.get(settings.model)
+        read = {}
+        for key in self.reads:
+            section, _, name = key.partition(".")
+            read[key] = values[section][name] if name else values[section]
+        return read
+
+    def run(self, settings: Settings, result_of: Callable[[str], Any], given: Mapping[str, Any]) -> Any:
+        """Call the function with the results that it needs, and with what it takes of `given`."""
+        outside = {"settings": settings, **given}
+        arguments = {name: None if name in STAGES else outside[name] for name in self.parameters}
+        return self.function(**arguments | {name: result_of(name) for name in self.needs(settings)})
+
+    def _skips(self, name: str, settings: Settings) -> bool:
+        if name == "inferred" and not settings.graph.inferred_associations:
+            return True
+        return name in self.only_with_rules and not settings.uses_graph_rules
+
+
+def stage(*reads: str, only_with_rules: tuple[str, ...] = ()) -> Callable[[Callable[..., Any]], Stage]:
+    def declare(function: Callable[..., Any]) -> Stage:
+        STAGES[function.__name__] = Stage(function, reads, only_with_rules)
+        return STAGES[function.__name__]
+
+    return declare
+
+
+@stage("data")
+def dataset(source: Path, settings: Settings) -> Dataset:
+    from rulerec.data.reading import read_dataset
+
+    return read_dataset(source, settings.data)
+
+
+@stage("split", "seed")
+def split(dataset: Dataset, settings: Settings) -> Split:
+    from rulerec.data.splits import split_dataset
+
+    return split_dataset(dataset, settings.split, settings.seed)
+
+
+@stage("linking")
+def links(dataset: Dataset, settings: Settings) -> pd.DataFrame:
+    from rulerec.linking import link_items
+
+    return link_items(dataset, settings.linking)
+
+
+@stage("dilr", "seed")
+def inferred(dataset: Dataset, settings: Settings) -> pd.DataFrame:
+    from rulerec.logic.dilr import infer_associations
+
+    return infer_associations(dataset, settings.dilr, settings.seed)
+
+
+@stage()
+def graph(dataset: Dataset, links: pd.DataFrame, inferred: pd.DataFrame | None) -> Graph:
+    from rulerec.graph.building import build_graph
+
+    return build_graph(dataset, links, inferred)
+
+
+@stage("mining", "seed")
+def mined(split: Split, graph: Graph, settings: Settings) -> MinedRules:
+    from rulerec.rules.mining import mine_rules
+
+    return mine_rules(graph, split.train, settings.mining, settings.seed)
+
+
+@stage()
+def described(split: Split, graph: Graph, mined: MinedRules) -> pd.DataFrame:
+    from rulerec.model.batch import mined_sheet
+
+    return mined_sheet(mined, graph, split)
+
+
+@stage("features.last_step")
+def features(
+    split: Split, graph: Graph, mined: MinedRules, edited: EditedRules | None, settings: Settings
+) -> PairFeatures:
+    from rulerec.rules.features import pair_features
+
+    rules = edited.graph_rules(graph.with_purchases(split.train.bought)) if edited else mined.rules
+    return pair_features(graph, split.train, rules, mined.pairs, settings.features)
+
+
+@stage("selection", "features", "training.new_item_weights")
+def selected(graph: Graph, features: PairFeatures, edited: EditedRules | None, settings: Settings) -> SelectedRules:
+    from rulerec.rules.selection import select_rules
+
+    return select_rules(graph, features, settings, keep_all=edited is not None)
+
+
+@stage(
+    *("model", MODELS_OWN, "seed", "preset", "data", "linking", "features", "training", "recommend"),
+    "privacy.min_customers",
+    only_with_rules=("links", "inferred", "graph", "features", "selected"),
+)
+def trained(
+    dataset: Dataset,
+    split: Split,
+    links: pd.DataFrame | None,
+    inferred: pd.DataFrame | None,
+    graph: Graph,
+    features: PairFeatures,
+    selected: SelectedRules,
+    edited: EditedRules | None,
+    settings: Settings,
+    checkpoints: Path | None,
+) -> Trained:
+    """The model stores its settings, so `reads` names those that it only stores too."""
+    from rulerec.model.facts import Facts
+    from rulerec.training.trained import train
+    from rulerec.training.training import RuleInputs
+
+    facts = Facts.of(dataset, split.users, links, inferred)
+    rules = RuleInputs(graph, features, selected) if settings.uses_graph_rules else None
+    return train(facts, split, rules, settings, edited, checkpoints)
+
+
+@stage("evaluation")
+def evaluation(split: Split, trained: Trained, settings: Settings) -> Evaluation:
+    from rulerec.training.trained import evaluate
+
+    return evaluate(trained, split, settings)
+
+
+@stage()
+def recommendations(trained: Trained, edited: EditedRules | None, settings: Settings) -> Recommendations:
+    from rulerec.model.batch import recommend
+
+    return recommend(trained.model, settings, edited)

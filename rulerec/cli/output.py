@@ -2,7 +2,6 @@
 
 import filecmp
 import json
-import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,7 +9,8 @@ from typing import TYPE_CHECKING
 
 from rulerec.cli.options import Format
 from rulerec.errors import InputError
-from rulerec.text import for_spreadsheet, for_terminal
+from rulerec.files import csv_text, replacing
+from rulerec.text import for_terminal
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -47,9 +47,7 @@ def show_explanation(why: "Explanation", form: Format) -> None:
 @contextmanager
 def new_file(path: Path) -> Iterator[Path]:
     """Yield a draft that becomes `path` once it is whole, unless `path` holds something else."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".rulerec-", dir=path.parent) as scratch:
-        draft = Path(scratch, path.name)
+    with replacing(path) as draft:
         yield draft
         replaceable = path.is_file() and (not path.stat().st_size or filecmp.cmp(draft, path, shallow=False))
         if path.exists() and not replaceable:
@@ -57,7 +55,6 @@ def new_file(path: Path) -> Iterator[Path]:
                 f"{path} exists with other content, which may be your corrections, so it was left as it is. "
                 "Choose another --output, or delete it."
             )
-        draft.replace(path)
 
 
 def _inert(text: str) -> str:
@@ -66,11 +63,8 @@ def _inert(text: str) -> str:
 
 
 def _show_csv(table: "pd.DataFrame") -> None:
-    texts = {
-        name: cells.fillna("").map(lambda text: for_spreadsheet(_inert(text)))
-        for name, cells in table.select_dtypes("str").items()
-    }
-    print(table.assign(**texts).to_csv(index=False, lineterminator="\n"), end="")
+    texts = {name: cells.fillna("").map(_inert) for name, cells in table.select_dtypes("str").items()}
+    print(csv_text(table.assign(**texts), line_end="\n"), end="")
 
 
 def _list_lines(lists: "pd.DataFrame") -> Iterator[str]:

@@ -1,7 +1,6 @@
 """One table of several models over several seeds, with paired tests."""
 
 from collections.abc import Iterable, Iterator
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -51,10 +50,6 @@ def compare(runs: Iterable[tuple[Settings, Evaluation]]) -> pd.DataFrame:
             row |= {name: gain.mean, f"{name}_low": gain.low, f"{name}_high": gain.high, f"{name}_p": gain.p_value}
         rows.append(row)
     return pd.DataFrame(rows).astype({"rule_count": "Int64"}).assign(protocol=protocol)
-
-
-def write_comparison(table: pd.DataFrame, path: Path) -> None:
-    table.to_csv(path, index=False, float_format="%.5g")
 
 
 def in_lines(table: pd.DataFrame) -> list[str]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from rulerec.data.dataset import Dataset
-from rulerec.text import for_spreadsheet
+from rulerec.files import write_csv
 
 SAME, MENTIONS = "same", "mentions"
 
@@ -32,8 +32,7 @@ def link_table(links: Iterable[Link]) -> pd.DataFrame:
 
 def write_links(links: pd.DataFrame, path: str | Path) -> None:
     """Write the CSV that users correct in a spreadsheet and put in the dataset folder as `links.csv`."""
-    inert = links.assign(**{column: links[column].map(for_spreadsheet) for column in _TEXT_COLUMNS})
-    inert.to_csv(path, index=False, encoding="utf-8-sig")  # Without the mark, Excel garbles accents.
+    write_csv(links, path)
 
 
 def coverage(dataset: Dataset, links: pd.DataFrame) -> dict[str, int]:

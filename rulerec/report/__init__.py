@@ -8,14 +8,15 @@ import pandas as pd
 from rulerec.data.dataset import Dataset
 from rulerec.data.summary import describe
 from rulerec.evaluation.measuring import Evaluation
+from rulerec.files import write_text
 from rulerec.linking import coverage
+from rulerec.model.batch import Recommendations
 from rulerec.model.recommender import Recommender
 from rulerec.report.charts import training_charts
 from rulerec.report.pages import render
 from rulerec.report.results import results_of
 from rulerec.report.samples import sample_users
 from rulerec.rules.rule import Rule
-from rulerec.stages import Recommendations
 
 MOST_RULES = 500
 WEAKEST_LINKS = 8
@@ -50,7 +51,7 @@ def write_report(
         weakest_links=[] if links is None else _weakest_links(dataset, links),
         reading=_by_heading(describe(dataset)),
     )
-    Path(path).write_text(page, encoding="utf-8")
+    write_text(path, page)
 
 
 def _rule_row(row: dict[Any, Any], mined: bool) -> dict[str, Any]:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from rulerec.data.histories import Histories
+from rulerec.files import write_csv
 from rulerec.graph.graph import Graph
 from rulerec.rules.features import RULES_PER_SHARD
 from rulerec.rules.grounding import ground
@@ -14,7 +15,6 @@ from rulerec.rules.rule import Rule
 from rulerec.rules.walks import Walks
 from rulerec.rules.wording import describe, tell
 from rulerec.shards import slices
-from rulerec.text import for_spreadsheet
 
 COLUMNS = ["rule", "description", "hops", "association", "support", "confidence", "lift", "selection_score"]
 COLUMNS += ["weight", "share", "example", "enabled", "role", "new_item_weight"]
@@ -40,9 +40,7 @@ def as_sheet(table: pd.DataFrame, disabled: Iterable[str] = ()) -> pd.DataFrame:
 
 
 def write_sheet(sheet: pd.DataFrame, path: Path) -> None:
-    texts = {name: cells.map(for_spreadsheet) for name, cells in sheet.select_dtypes("str").items()}
-    cells = sheet.assign(**texts, enabled=np.where(sheet["enabled"], "true", "false"))
-    cells.to_csv(path, index=False, float_format="%.4g", encoding="utf-8-sig")  # Excel needs the mark to read UTF-8
+    write_csv(sheet.assign(enabled=np.where(sheet["enabled"], "true", "false")), path, float_format="%.4g")
 
 
 def _example(walks: Walks, rule: int, popularity: np.ndarray) -> str:

@@ -16,7 +16,7 @@ import rulerec
 from rulerec.evaluation.metrics import ndcg
 from rulerec.evaluation.protocols import Protocol
 from rulerec.model.ranking import Ranker
-from rulerec.stages import evaluate
+from rulerec.training.trained import evaluate
 
 PHONES, FILMS = "amazon-cellphones", "movielens-freebase"
 NEW = {"evaluation": {"candidates": "new"}}

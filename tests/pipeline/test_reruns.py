@@ -52,7 +52,7 @@ def test_an_unchanged_rerun_writes_nothing_and_imports_little(shop):
     ("setting", "redone"),
     [
         ("evaluation = {candidates = 'sampled', sampled = 9}", ["Evaluate", "Report"]),
-        ("recommend = {k = 3}", ["Recommend", "Report"]),
+        ("recommend = {k = 3}", LAST),
         ("selection = {rules = 1}", sorted([*LAST, "SelectRules"])),
         ("ncr = {premises = 2}", []),
     ],
@@ -100,7 +100,7 @@ def test_force_repeats_a_stage_and_later_what_follows(shop):
 
 
 def test_checkpoints_outlive_a_failure_but_not_success_or_force(shop, monkeypatch):
-    from rulerec import stages
+    from rulerec.training import trained as stages
 
     train, found = stages.train, []
 

@@ -8,12 +8,12 @@ import pandas as pd
 
 from rulerec.data.dataset import Dataset
 from rulerec.errors import InputError
+from rulerec.files import write_csv
 from rulerec.logic.dilr.catalogue import Catalogue
 from rulerec.logic.dilr.model import BATCH, Dilr
 from rulerec.logic.dilr.questions import Question
 from rulerec.progress import track
 from rulerec.settings.dilr import DilrSettings
-from rulerec.text import for_spreadsheet
 
 log = logging.getLogger("rulerec")
 COLUMNS = {"item_id": "str", "other_item_id": "str", "type": "str", "score": "float64", "evidence": "str"}
@@ -39,8 +39,7 @@ def infer_associations(dataset: Dataset, settings: DilrSettings, seed: int) -> p
 
 def write_inferred(table: pd.DataFrame, path: Path) -> None:
     """Write the result of `infer_associations` as a CSV file that is safe to open in a spreadsheet."""
-    texts = {name: table[name].map(for_spreadsheet) for name, dtype in COLUMNS.items() if dtype == "str"}
-    table.assign(**texts).to_csv(path, index=False, float_format="%.4g", encoding="utf-8-sig", lineterminator="\r\n")
+    write_csv(table, path, float_format="%.4g")
 
 
 def _training_questions(catalogue: Catalogue, most: int, seed: int) -> list[Question]:
