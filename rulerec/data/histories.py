@@ -76,6 +76,19 @@ class Histories:
         """The same rows with only the events that a mask marks."""
         return self._with_events(self.users, np.concatenate([[0], np.cumsum(events)])[self.starts], events)
 
+    @classmethod
+    def stacked(cls, parts: Sequence[Self]) -> Self:
+        """The rows of several histories, one after another."""
+        sizes = np.concatenate([[0], *(np.diff(part.starts) for part in parts)])
+        names = ("users", "items", "liked", "ratings")
+        columns = {name: np.concatenate([getattr(part, name) for part in parts]) for name in names}
+        return cls(starts=np.cumsum(sizes), n_items=parts[0].n_items, **columns)
+
+    def with_cart(self, cart: np.ndarray) -> Self:
+        """The one row with the items of `cart` as its newest."""
+        both = self.stacked([self.keep(~np.isin(self.items, cart)), self.of_visitors([cart], self.n_items)])
+        return both._with_events(self.users, both.starts[::2], np.arange(len(both.items)))
+
     def save(self, path: Path) -> None:
         events = {"user": self.users[self.rows], "item": self.items, "liked": self.liked, "rating": self.ratings}
         pd.DataFrame(events).to_parquet(path, index=False)

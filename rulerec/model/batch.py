@@ -10,7 +10,7 @@ import pandas as pd
 from rulerec.data.splits import Split
 from rulerec.graph.graph import Graph
 from rulerec.model.lists import ranked_lists
-from rulerec.model.ranking import Ranker
+from rulerec.model.queries import Query
 from rulerec.model.recommender import Recommender
 from rulerec.rules.curation import EditedRules
 from rulerec.rules.figures import headline_figures
@@ -43,12 +43,14 @@ def mined_sheet(mined: MinedRules, graph: Graph, split: Split) -> pd.DataFrame:
 
 def recommend(model: Recommender, settings: Settings, edited: EditedRules | None = None) -> Recommendations:
     """Every user's list, and each rule's part in those lists."""
-    scorer, k = model.scorer, min(settings.recommend.k, len(model.items))
-    rows, used = ranked_lists(Ranker(scorer, k, repeats=settings.recommend.repeats), scorer.histories, reasons=True)
+    scorer = model.scorer
+    request = model.resolve(Query(**dict(settings.recommend)))
+    ranked = ranked_lists(scorer, request)
+    used = ranked.contributions.sum(axis=0, dtype=float)
     rules = scorer.rule_table.assign(share=used / used.sum() if used.any() else np.zeros(len(used)))
     if scorer.graph is not None and scorer.rules is not None:
         weights = rules["weight"] * scorer.rules.strength * (not scorer.rules.filters)
         rules = in_words(
             rules.assign(weight=weights, new_item_weight=rules["new_weight"]), scorer.graph, scorer.histories
         )
-    return Recommendations(model.named(rows, model.users.ids), as_sheet(rules, edited.disabled if edited else ()))
+    return Recommendations(model.frame(request, ranked), as_sheet(rules, edited.disabled if edited else ()))

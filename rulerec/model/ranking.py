@@ -1,7 +1,8 @@
 """The best items for each row, under any scoring function."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol, runtime_checkable
+from typing import Literal, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 from numba import njit
@@ -38,7 +39,9 @@ class Ranker:
     k: int = 10
     allowed: np.ndarray | None = None
     """A mask over the items."""
-    repeats: bool = False
+    repeats: bool | Literal["only"] = False
+    top: Callable[[np.ndarray, int], Lists] | None = None
+    """Chooses the lists from the whole catalogue's scores, in place of `top_k`."""
 
     def rank(self, histories: Histories, relevant: Histories | None = None) -> Lists:
         """Each row's top `k`. The items in `relevant` lose every tie."""
@@ -50,11 +53,13 @@ class Ranker:
         return _joined(list(map_shards(_rank_shard, self, shards, description)), self.k)
 
     def _rank_block(self, histories: Histories, relevant: Histories | None) -> Lists:
-        if isinstance(self.scoring, Retrieving):
+        if isinstance(self.scoring, Retrieving) and self.top is None and self.repeats != "only":
             candidates = self.scoring.retrieve(histories, self.k, self.allowed, self.repeats)
             if candidates is not None:
                 return rank_candidates(self.scoring.scores(histories, candidates.clip(0)), candidates, self.k, relevant)
         scores = self.scoring.scores(histories)
+        if self.repeats == "only":
+            scores[:] = -np.inf
         if self.repeats and len(histories.items):
             places = np.arange(len(histories.items)) - histories.starts[histories.rows]
             own = np.zeros((len(histories), places.max() + 1), np.int32)
@@ -67,7 +72,7 @@ class Ranker:
         if relevant is not None:
             pairs = relevant.bought.nonzero()
             scores[pairs] = np.nextafter(scores[pairs], -np.inf)
-        return top_k(scores, self.k)
+        return (self.top or top_k)(scores, self.k)
 
 
 def rank_candidates(scores: np.ndarray, candidates: np.ndarray, k: int, relevant: Histories | None = None) -> Lists:

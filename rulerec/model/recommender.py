@@ -1,33 +1,29 @@
-"""The trained object. It owns ids, filters and the policy for unknown ids; the models below it see only integers."""
+"""The trained object. It takes and gives the shop's own ids; the models below it see only integers."""
 
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
-from numbers import Integral
 from pathlib import Path
-from typing import Literal, Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from rulerec.data.cells import as_text
 from rulerec.data.histories import Histories
 from rulerec.data.tables import Table
 from rulerec.data.vocabulary import Vocabulary
 from rulerec.errors import InputError
+from rulerec.model.catalogue import Catalogue
 from rulerec.model.explanation import Explanation
 from rulerec.model.facts import Facts
-from rulerec.model.lists import long_form, ranked_lists
-from rulerec.model.ranking import Ranker
+from rulerec.model.lists import Ranked, ranked_lists
+from rulerec.model.queries import Id, Ids, Query, QueryError, Repeats, Request, Resolver, Unknown
 from rulerec.model.reasons import contributions_to, reasons_for
 from rulerec.model.scorer import Scorer
 from rulerec.model.similar import Similarity
 from rulerec.model.storage import load_model, save_model
 from rulerec.settings import Settings
 from rulerec.training.new_items import expected_sizes
-
-Id = str | int
-Ids = Iterable[Id] | Id
-Unknown = Literal["error", "fallback"]
 
 
 class Recommender:
@@ -46,53 +42,102 @@ class Recommender:
         exclude: Ids | None = None,
         *,
         history: Ids | None = None,
-        repeats: bool | None = None,
+        cart: Ids | None = None,
+        repeats: Repeats | None = None,
+        where: Mapping[str, Ids] | None = None,
+        max_per: Mapping[str, int] | None = None,
         unknown: Unknown = "error",
         reasons: bool = True,
     ) -> pd.DataFrame:
-        """The top `k` for known `users`, for a visitor's `history` (oldest first), or with neither, for every user.
+        """The top `k` for known `users`, for a visitor's `history` (oldest first) or `cart`, or else for every user.
 
-        `items` allows and `exclude` blocks items before the top is taken. `repeats` admits items already bought.
-        With `unknown="fallback"`, an unknown user gets popular items and an unknown item is passed over.
+        `items`, `exclude`, `where` and `max_per` apply before the top is taken. `repeats` admits items already
+        bought, or "only" those. With `unknown="fallback"`, an unknown user gets popular items and an unknown item of
+        a history or cart is passed over.
         """
-        ids, histories = self._askers(users, history, unknown)
-        repeats = self.settings.recommend.repeats if repeats is None else repeats
-        ranker = Ranker(self.scorer, self._length(k), self._allowed(items, exclude, unknown), repeats)
-        return self.named(ranked_lists(ranker, histories, reasons).rows, ids)
+        request = self.resolve(
+            Query(users, history, cart, k, items, exclude, repeats, where, max_per, unknown, reasons)
+        )
+        return self.frame(request, ranked_lists(self.scorer, request))
 
-    def similar(self, item: Id, k: int = 10, items: Ids | None = None, exclude: Ids | None = None) -> pd.DataFrame:
-        """The items most related to one item, with reasons. With mined rules, only items that a rule leads to."""
-        if self.scorer.rules is None or self.scorer.rules.table.empty:
-            lists = self.recommend(history=[item], k=k, items=items, exclude=exclude, repeats=False)
-            return lists.drop(columns="user_id").assign(
-                reason="The model ranks it high for someone with only that item."
+    def resolve(self, query: Query) -> Request:
+        """Check a query, for `answer`."""
+        return self.resolver.request(query)
+
+    def answer(self, requests: Sequence[Request]) -> list[list[dict[str, Any]]]:
+        """The rows of `recommend` for each request. Most of one list's time is fixed cost, which a batch shares."""
+        batches: dict[Hashable, list[int]] = defaultdict(list)
+        for number, request in enumerate(requests):
+            batches[request.options].append(number)
+
+        answers: list[list[dict[str, Any]]] = [[] for _ in requests]
+        for numbers in batches.values():
+            parts = [requests[number] for number in numbers]
+            user_ids = np.concatenate([part.user_ids for part in parts])
+            batch = replace(
+                parts[0], user_ids=user_ids, histories=Histories.stacked([part.histories for part in parts])
             )
+            ranked = ranked_lists(self.scorer, batch)
+            columns = self._columns(batch, ranked)
+            owners = np.repeat(numbers, [len(part.user_ids) for part in parts])[np.nonzero(ranked.items >= 0)[0]]
+            for owner, *cells in zip(owners, *(column.tolist() for column in columns.values()), strict=True):
+                answers[owner].append(dict(zip(columns, cells, strict=True)))
+        return answers
+
+    def similar(
+        self,
+        item: Id,
+        k: int = 10,
+        items: Ids | None = None,
+        exclude: Ids | None = None,
+        *,
+        where: Mapping[str, Ids] | None = None,
+        max_per: Mapping[str, int] | None = None,
+    ) -> pd.DataFrame:
+        """The items most related to one item, with reasons. With mined rules, only items that a rule leads to."""
+        position = self.resolver.item(item)
+        request = self.resolve(Query(None, [item], None, k, items, exclude, False, where or {}, max_per or {}))
+        if self.scorer.rules is None or self.scorer.rules.table.empty:
+            lists = self.frame(request, ranked_lists(self.scorer, request)).drop(columns="user_id")
+            return lists.assign(reason="The model ranks it high for someone with only that item.")
         self._similarity = self._similarity or Similarity(self.scorer)
-        allowed = self._allowed(items, exclude, "error")
-        found = self._similarity.rank(self.items.require([as_text(item)])[0], self._length(k), allowed)
-        return self.named(long_form(*found), np.array([None])).drop(columns="user_id")
+        found, told = self._similarity.rank(position, request.filters.k, request.filters.allowed)
+        return self.frame(request, Ranked(*found, told, np.zeros(0))).drop(columns="user_id")
 
     def explain(
-        self, user: Id | None, item: Id, *, history: Ids | None = None, unknown: Unknown = "error"
+        self,
+        user: Id | None,
+        item: Id,
+        *,
+        history: Ids | None = None,
+        cart: Ids | None = None,
+        unknown: Unknown = "error",
     ) -> Explanation:
-        """Why any item has its score for a known user or, with `user=None`, for a visitor's `history`."""
-        if user is None and history is None:
-            raise InputError("Say whom to explain the item for: give a user or a history.")
-        ids, asker = self._askers(user, history, unknown)
+        """Why any item has its score for a known user or, with `user=None`, for a visitor's `history` or `cart`."""
+        if user is None and history is None and cart is None:
+            raise QueryError("Say whom to explain the item for: give a user, a history or a cart.", "users")
+        ids, asker = self.resolver.askers(Query(user, history, cart, unknown=unknown))
         if len(ids) != 1:
-            raise InputError(f"An explanation is for one user, but {len(ids)} were given.")
-        position = self.items.require([as_text(item)])[None]
-        base, values = (part[0, 0] for part in self.scorer.parts(asker, position))
-        contributions = contributions_to(self.scorer, asker, position.item(), values)
-        score, reason = float(base) + sum(c.value for c in contributions), reasons_for(self.scorer, asker, position)[0]
+            raise QueryError(f"An explanation is for one user, but {len(ids)} were given.", "users")
+        position = self.resolver.item(item)
+        base, values = (part[0, 0] for part in self.scorer.parts(asker, np.array([[position]])))
+        contributions = contributions_to(self.scorer, asker, position, values)
+        score = float(base) + sum(c.value for c in contributions)
+        reason = reasons_for(self.scorer, asker, np.array([[position]]))[0].item()
         return Explanation(
-            ids[0], as_text(item), self.titles[position.item()], score, float(base), contributions, reason.item()
+            ids[0], self.items.ids[position], self.titles[position], score, float(base), contributions, reason
         )
 
     def history(self, user: Id) -> pd.DataFrame:
         """What the model knows that a user bought, oldest first: `item_id`, `title`."""
-        events = self.scorer.histories.take(self.users.require([as_text(user)]))
-        return self.facts.items.iloc[events.items[events.liked]][["item_id", "title"]].reset_index(drop=True)
+        _, events = self.resolver.askers(Query(users=[user]))
+        bought = pd.unique(events.items[events.liked])
+        return self.facts.items.iloc[bought][["item_id", "title"]].reset_index(drop=True)
+
+    @property
+    def attributes(self) -> list[str]:
+        """The names that `where` and `max_per` take."""
+        return self.catalogue.attributes
 
     def add_items(self, items: pd.DataFrame | Table, links: pd.DataFrame | Table | None = None) -> Self:
         """Take in rows like those of the `items` file. Without `links`, they are linked by their text."""
@@ -113,53 +158,32 @@ class Recommender:
     def load(cls, folder: str | Path, device: str = "cpu") -> Self:
         return cls(*load_model(Path(folder), device))
 
-    def named(self, rows: pd.DataFrame, user_ids: np.ndarray) -> pd.DataFrame:
-        """Ranked rows in the user's own ids."""
-        row, item = rows["row"].to_numpy(), rows["item"].to_numpy()
-        texts = {"user_id": user_ids[row], "item_id": self.items.ids[item], "title": self.titles[item]}
-        columns = {**rows, **{name: pd.array(values, dtype="str") for name, values in texts.items()}}
-        order = ["user_id", "rank", "item_id", "title", "score", "reason"]
-        return pd.DataFrame({name: columns[name] for name in order if name in columns})
+    def frame(self, request: Request, ranked: Ranked) -> pd.DataFrame:
+        """The lists as `recommend` gives them."""
+        columns = self._columns(request, ranked)
+        texts = {name: pd.array(cells, dtype="str") for name, cells in columns.items() if cells.dtype == object}
+        return pd.DataFrame({**columns, **texts})
+
+    def _columns(self, request: Request, ranked: Ranked) -> dict[str, np.ndarray]:
+        rows, places = np.nonzero(ranked.items >= 0)
+        items = ranked.items[rows, places]
+        columns = {
+            "user_id": request.user_ids[rows],
+            "rank": places + 1,
+            "item_id": self.items.ids[items],
+            "title": self.titles[items],
+            "score": ranked.scores[rows, places],
+        }
+        if request.reasons:
+            columns["reason"] = ranked.reasons[rows, places]
+        return columns
 
     def _adopt(self, facts: Facts, scorer: Scorer) -> None:
-        self.facts, self.scorer = facts, scorer
-        self.items, self.titles = Vocabulary(facts.items["item_id"], "item"), facts.items["title"].to_numpy(object)
+        self.facts = facts
+        self.scorer = scorer
+        self.catalogue = Catalogue(facts.items, facts.item_attributes)
+        self.items = self.catalogue.items
+        self.titles = self.catalogue.titles
+        guests = facts.users["guest"].to_numpy(bool) if "guest" in facts.users else np.zeros(len(self.users), bool)
+        self.resolver = Resolver(self.users, self.catalogue, scorer.histories, guests, self.settings.recommend)
         self._similarity = None
-
-    def _askers(self, users: Ids | None, history: Ids | None, unknown: Unknown) -> tuple[np.ndarray, Histories]:
-        known = self.scorer.histories
-        if history is not None:
-            if users is not None:
-                raise InputError("Give users or a history, not both.")
-            items = pd.unique(_positions(self.items, history, unknown))
-            return np.array([None]), Histories.of_visitors([items[items >= 0]], len(self.items))
-        if users is None:
-            return self.users.ids, known
-        ids = pd.unique(np.array(_listed(users), object))
-        rows = _positions(self.users, ids, unknown)
-        histories = known.take(rows.clip(0))
-        return ids, replace(histories.keep(rows[histories.rows] >= 0), users=rows)
-
-    def _allowed(self, items: Ids | None, exclude: Ids | None, unknown: Unknown) -> np.ndarray:
-        allowed = np.full(len(self.items) + 1, items is None)  # the spare last entry takes unknown ids
-        if items is not None:
-            allowed[_positions(self.items, items, unknown)] = True
-        if exclude is not None:
-            allowed[_positions(self.items, exclude, unknown)] = False
-        return allowed[:-1]
-
-    def _length(self, k: int) -> int:
-        if not isinstance(k, Integral) or k < 1:
-            raise InputError(f"k is {k!r}. It must be a whole number of at least 1.")
-        return min(k, len(self.items))
-
-
-def _listed(ids: Ids) -> list[str]:
-    """As text. Pandas makes floats of whole numbers, so 42.0 is the id 42, as it is in a table."""
-    return [*map(as_text, ids if isinstance(ids, Iterable) and not isinstance(ids, str) else [ids])]
-
-
-def _positions(vocabulary: Vocabulary, ids: Ids, unknown: Unknown) -> np.ndarray:
-    if unknown not in ("error", "fallback"):
-        raise InputError(f'unknown is {unknown!r}. It must be "error" or "fallback".')
-    return vocabulary.require(_listed(ids)) if unknown == "error" else vocabulary.find(_listed(ids))

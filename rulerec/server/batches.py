@@ -2,14 +2,13 @@
 
 import asyncio
 from collections import defaultdict
+from dataclasses import replace
 from typing import Any, NamedTuple
 
-import numpy as np
 import pandas as pd
 
 from rulerec.data.histories import Histories
-from rulerec.model.lists import ranked_lists
-from rulerec.model.ranking import Ranker
+from rulerec.model.queries import Query
 from rulerec.model.recommender import Recommender
 from rulerec.server.schemas import RecommendQuery
 
@@ -54,22 +53,11 @@ class Batches:
                 answer.set_exception(error)
 
     def _rank(self, askers: list[Histories], options: _Options) -> list[Rows]:
-        model, lists = self.model, [Rows() for _ in askers]
-        ranker = Ranker(model.scorer, min(options.k, len(model.items)), repeats=options.repeats)
-        for row in records(ranked_lists(ranker, _stacked(askers), options.reasons).rows):
-            item = row.pop("item")
-            lists[row.pop("row")].append({**row, "item_id": model.items.ids[item], "title": model.titles[item]})
-        return lists
+        request = self.model.resolve(Query(history=[], **options._asdict()))
+        return self.model.answer([replace(request, histories=asker) for asker in askers])
 
 
 def records(table: pd.DataFrame) -> Rows:
     """As `to_dict("records")`, in a fraction of the time."""
     columns = {str(name): cells.tolist() for name, cells in table.items()}
     return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
-
-
-def _stacked(rows: list[Histories]) -> Histories:
-    parts = {
-        name: np.concatenate([getattr(row, name) for row in rows]) for name in ("users", "items", "liked", "ratings")
-    }
-    return Histories(starts=np.cumsum([0, *(len(row.items) for row in rows)]), n_items=rows[0].n_items, **parts)

@@ -3,7 +3,7 @@
 import datetime
 from typing import Literal
 
-from pydantic import Field
+from pydantic import Field, PositiveInt
 
 from rulerec.settings.section import Section
 
@@ -61,6 +61,10 @@ class EvaluationSettings(Section):
 class RecommendSettings(Section):
     k: int = Field(10, ge=1)
     repeats: bool = False
+    where: dict[str, list[str | float] | str | float] = Field(default_factory=dict)
+    """List only items with one of these values of each attribute: `brand = ["Orvo"]`."""
+    max_per: dict[str, PositiveInt] = Field(default_factory=dict)
+    """The most items of one value in a list: `family = 2`."""
 
 
 class PrivacySettings(Section):

@@ -53,7 +53,7 @@ def test_filters_apply_before_the_top_is_taken(model):
 
 
 def test_unknown_ids_and_empty_histories(model, run):
-    for query, name in [({"users": ["nobody"]}, "nobody"), ({"history": ["x"]}, "x"), ({"exclude": ["y"]}, "y")]:
+    for query, name in [({"users": ["nobody"]}, "nobody"), ({"history": ["x"]}, "x")]:
         with pytest.raises(rulerec.InputError, match=f"Unknown .* '{name}'"):
             model.recommend(**query)
     sales = run.dataset.interactions.query("split != 'test'")["item_id"].value_counts()

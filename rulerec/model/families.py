@@ -1,0 +1,59 @@
+"""Finds the variants of one thing by their titles, without comparing every title with every other."""
+
+import re
+from collections import Counter
+from collections.abc import Hashable, Iterable, Iterator
+
+import numpy as np
+import pandas as pd
+
+MOST_DIFFERENT_WORDS = 2
+MOST_WORDS = 16
+"""The rest of a long title is sales talk, and reading it would only cost time."""
+
+_MEASURE = re.compile(r"(?<![\w.])\d+(?:[.,]\d+)? ?(?:(?:[kmgt]b|inch|[cm]m|k?g|[mc]?l|oz|lbs?|pack|pcs)\b|[\"”])")
+_WORD = re.compile(r"[^\W_]+(?:['’][^\W_]+)?")
+_PASSED_OVER = frozenset(
+    """black white grey gray silver gold red blue green yellow orange pink purple brown beige navy teal ivory cream
+    turquoise lilac small medium large xs s m l xl xxl size the a an and of in with for""".split()  # noqa: SIM905
+)
+_ACCESSORY = re.compile(
+    r"\b(case|cover|cable|charger|adapt[eo]r|protector|batter(?=y|ies)|strap|mount|dock|holder|stand|refill|cartridge"
+    r"|filter|lid|sleeve|headset|headphone)(?:s|y|ies)?\b"
+)
+
+
+def title_words(title: str) -> list[str]:
+    """The words that say what the item is: those that are no colour, size or measure."""
+    words = _WORD.findall(_MEASURE.sub(" ", title.casefold()))
+    return [word for word in words if word not in _PASSED_OVER][:MOST_WORDS]
+
+
+def accessory_word(title: str) -> str:
+    """The first word such as "cable". An accessory's title is mostly that of the thing it is for."""
+    found = _ACCESSORY.search(title.casefold())
+    return found[1] if found else ""
+
+
+def title_families(titles: Iterable[str], kinds: Iterable[Hashable]) -> np.ndarray:
+    """A number for each title. A family's titles are equal but for a word or two in a row, and of one of `kinds`.
+
+    Each title joins the stem that most titles share. Joining all near titles instead would chain a whole shop into one.
+    """
+    stems = [
+        [(kind, accessory, stem) for stem in dict.fromkeys(_stems(title_words(title)))]
+        for title, kind in zip(titles, kinds, strict=True)
+        for accessory in [accessory_word(title)]
+    ]
+    sharers = Counter(stem for own in stems for stem in own)
+    chosen = [max(own, key=sharers.__getitem__, default=item) for item, own in enumerate(stems)]
+    return pd.factorize(pd.Series(chosen, dtype=object))[0]
+
+
+def _stems(words: list[str]) -> Iterator[str]:
+    """The title, and what is left of it without each run of words, if that is two words or more."""
+    if words:
+        yield " ".join(words)
+    for run in range(1, min(MOST_DIFFERENT_WORDS, len(words) - 2) + 1):
+        for start in reversed(range(len(words) - run + 1)):
+            yield " ".join(words[:start] + words[start + run :])
