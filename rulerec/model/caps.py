@@ -8,7 +8,7 @@ import numpy as np
 from numba import njit
 from scipy import sparse
 
-from rulerec.model.catalogue import Catalogue
+from rulerec.model.assortment import Assortment
 from rulerec.model.ranking import Lists
 
 
@@ -23,9 +23,9 @@ class Caps:
     """The most items of each value."""
 
     @classmethod
-    def of(cls, catalogue: Catalogue, max_per: Mapping[str, int]) -> Self:
-        parts = [catalogue.values(attribute) for attribute in max_per]
-        most = [min(limit, len(catalogue.items)) for limit in max_per.values()]
+    def of(cls, assortment: Assortment, max_per: Mapping[str, int]) -> Self:
+        parts = [assortment.values(attribute) for attribute in max_per]
+        most = [min(limit, len(assortment.items)) for limit in max_per.values()]
         limits = np.repeat(most, [part.shape[1] for part in parts])
         return cls(tuple(max_per.items()), sparse.hstack(parts, format="csr"), limits)
 

@@ -12,8 +12,8 @@ from rulerec.data.cells import as_text
 from rulerec.data.histories import Histories
 from rulerec.data.vocabulary import Vocabulary
 from rulerec.errors import InputError
+from rulerec.model.assortment import Assortment
 from rulerec.model.caps import Caps
-from rulerec.model.catalogue import Catalogue
 from rulerec.settings.method import RecommendSettings
 
 Id = str | int | float
@@ -84,7 +84,7 @@ class Resolver:
     """Checks queries against one model."""
 
     users: Vocabulary
-    catalogue: Catalogue
+    assortment: Assortment
     histories: Histories
     """A row for each of `users`."""
     guests: np.ndarray
@@ -101,7 +101,7 @@ class Resolver:
         return Request(*self.askers(query), filters, repeats, query.reasons)
 
     def item(self, item: Id) -> int:
-        return int(_positions(self.catalogue.items, [as_text(item)], "item", "error")[0])
+        return int(_positions(self.assortment.items, [as_text(item)], "item", "error")[0])
 
     def askers(self, query: Query) -> tuple[np.ndarray, Histories]:
         """The ids and the histories of those whom the query is for."""
@@ -130,18 +130,18 @@ class Resolver:
 
     def filters(self, query: Query) -> Filters:
         """An unknown id or value matches nothing, since a shop's lists of them outlive its items."""
-        k = min(_count(query.k, "k", "k"), len(self.catalogue.items))
-        allowed = self.catalogue.available.copy()
+        k = min(_count(query.k, "k", "k"), len(self.assortment.items))
+        allowed = self.assortment.available.copy()
         if query.items is not None:
             allowed &= self._mask(query.items)
         if query.exclude is not None:
             allowed &= ~self._mask(query.exclude)
         for attribute, values in self._by_attribute(query.where, "where").items():
-            allowed &= self.catalogue.having(attribute, _texts(values))
+            allowed &= self.assortment.having(attribute, _texts(values))
 
         max_per = self._by_attribute(query.max_per, "max_per")
         limits = {name: _count(most, f"max_per of {name}", "max_per") for name, most in max_per.items()}
-        return Filters(k, allowed, Caps.of(self.catalogue, limits) if limits else None)
+        return Filters(k, allowed, Caps.of(self.assortment, limits) if limits else None)
 
     def _known(self, rows: np.ndarray) -> Histories:
         """The users' histories. An unknown user, -1, gets an empty one."""
@@ -151,11 +151,11 @@ class Resolver:
         return replace(histories.keep(rows[histories.rows] >= 0), users=rows)
 
     def _items(self, ids: Ids | None, field: str, unknown: Unknown) -> np.ndarray:
-        positions = _positions(self.catalogue.items, [] if ids is None else _texts(ids), field, unknown)
+        positions = _positions(self.assortment.items, [] if ids is None else _texts(ids), field, unknown)
         return positions[positions >= 0]
 
     def _mask(self, ids: Ids) -> np.ndarray:
-        mask = np.zeros(len(self.catalogue.items), bool)
+        mask = np.zeros(len(self.assortment.items), bool)
         mask[self._items(ids, "items", "fallback")] = True
         return mask
 
@@ -167,9 +167,9 @@ class Resolver:
             raise QueryError(f"{field} is {given!r}. It must be a mapping whose keys are attributes.", field)
         named = {}
         for name, value in given.items():
-            attribute = self.catalogue.attribute(str(name))
+            attribute = self.assortment.attribute(str(name))
             if attribute is None:
-                choices = ", ".join(self.catalogue.attributes)
+                choices = ", ".join(self.assortment.attributes)
                 raise QueryError(f"{field} names {name!r}, which the items do not have. They have: {choices}.", field)
             named[attribute] = value
         return named

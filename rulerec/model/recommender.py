@@ -13,7 +13,7 @@ from rulerec.data.histories import Histories
 from rulerec.data.tables import Table
 from rulerec.data.vocabulary import Vocabulary
 from rulerec.errors import InputError
-from rulerec.model.catalogue import Catalogue
+from rulerec.model.assortment import Assortment
 from rulerec.model.explanation import Explanation
 from rulerec.model.facts import Facts
 from rulerec.model.lists import Ranked, ranked_lists
@@ -137,7 +137,7 @@ class Recommender:
     @property
     def attributes(self) -> list[str]:
         """The names that `where` and `max_per` take."""
-        return self.catalogue.attributes
+        return self.assortment.attributes
 
     def add_items(self, items: pd.DataFrame | Table, links: pd.DataFrame | Table | None = None) -> Self:
         """Take in rows like those of the `items` file. Without `links`, they are linked by their text."""
@@ -181,9 +181,9 @@ class Recommender:
     def _adopt(self, facts: Facts, scorer: Scorer) -> None:
         self.facts = facts
         self.scorer = scorer
-        self.catalogue = Catalogue(facts.items, facts.item_attributes)
-        self.items = self.catalogue.items
-        self.titles = self.catalogue.titles
+        self.assortment = Assortment(facts.items, facts.item_attributes)
+        self.items = self.assortment.items
+        self.titles = self.assortment.titles
         guests = facts.users["guest"].to_numpy(bool) if "guest" in facts.users else np.zeros(len(self.users), bool)
-        self.resolver = Resolver(self.users, self.catalogue, scorer.histories, guests, self.settings.recommend)
+        self.resolver = Resolver(self.users, self.assortment, scorer.histories, guests, self.settings.recommend)
         self._similarity = None

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import rulerec
-from rulerec.model.catalogue import Catalogue
+from rulerec.model.assortment import Assortment
 from rulerec.model.queries import Query, QueryError, UnknownId
 from tests.shops import QUICK, shop_frames
 
@@ -110,6 +110,6 @@ def test_a_family_is_a_parent_or_else_nearly_one_title():
     items = pd.DataFrame({"title": sum(families, []), "parent_id": ""}).rename(index=str)
     items.loc[["12", "13"], "parent_id"] = ["11", "other"]
     attributes = pd.DataFrame(columns=["item_id", "attribute", "value", "number"], dtype="str")
-    catalogue = Catalogue(items.reset_index(names="item_id"), attributes)
-    assert catalogue.families.tolist() == [number for number, titles in enumerate(families) for _ in titles]
-    assert np.flatnonzero(catalogue.having("family", ["1", "other"])).tolist() == [0, 1, 2, 13]
+    assortment = Assortment(items.reset_index(names="item_id"), attributes)
+    assert assortment.families.tolist() == [number for number, titles in enumerate(families) for _ in titles]
+    assert np.flatnonzero(assortment.having("family", ["1", "other"])).tolist() == [0, 1, 2, 13]

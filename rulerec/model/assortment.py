@@ -16,7 +16,7 @@ FAMILY = "family"
 _CATEGORY = re.compile(r"[ck]at[eé]gor|gruppe|(?<![a-z])(sub)?(type|kind|class|group|department|aisle|genre)s?\b")
 
 
-class Catalogue:
+class Assortment:
     def __init__(self, items: pd.DataFrame, item_attributes: pd.DataFrame) -> None:
         self.items = Vocabulary(items["item_id"], "item")
         self.titles = items["title"].to_numpy(object)
