@@ -86,13 +86,15 @@ class Dilr(nn.Module):
         found = self._read(Batch.of(questions))
         relations = self._relation_numbers(questions)
         clauses, proofs = self.reasoner(found, relations)
-        scores, truths = fuzzy_or(clauses.flatten(2)).tolist(), clauses.numpy()
+        scores = fuzzy_or(clauses.flatten(2)).tolist()
+        truths = clauses.numpy()
         best_paths = [proof.argmax(-1).numpy() for proof in proofs]
         trails = [_Trails(paths, self.reasoner) for paths in found]
         bodies = [body[relations].numpy() for body in self.reasoner.bodies()]
 
         def explain(row: int, column: int) -> Answer:
-            numbered, score = questions[row], scores[row][column]
+            numbered = questions[row]
+            score = scores[row][column]
             if score == 0:
                 return Answer(numbered.candidates[column], 0.0)
             length, clause = np.unravel_index(truths[row, column].argmax(), truths.shape[2:])

@@ -154,7 +154,8 @@ class Reader(nn.Module):
             for hop in hops:  # No path reads a passage twice.
                 onward = onward.scatter(2, hop.passage[..., None], 0)
             kept = onward.flatten(1).argsort(dim=1, descending=True, stable=True)[:, : self.beam]
-            hops, passage = [hop.select(kept // count) for hop in hops], kept % count
+            hops = [hop.select(kept // count) for hop in hops]
+            passage = kept % count
             gate, entry, source, word = (
                 pick(part.flatten(1, 2), kept) for part in (onward, mentions.attention, mentions.vector, mentions.word)
             )
@@ -163,7 +164,8 @@ class Reader(nn.Module):
             )
             found.append(Paths([*hops, Hop(passage, word, source, end)], gate[..., None] * end_gate, end_word))
             if length < len(self.find_sources):
-                words, text = pick(batch.passages, passage), pick(tokens, passage)
+                words = pick(batch.passages, passage)
+                text = pick(tokens, passage)
                 sources = self.find_bridges[length - 1](source, entry, words, text, bridging)
                 hops.append(Hop(passage, word, source, sources.vector[:, :, None]))
         return found

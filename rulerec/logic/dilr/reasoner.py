@@ -56,7 +56,8 @@ class Reasoner(nn.Module):
 
     def log_truths(self, hop: Hop) -> Tensor:
         """[Q, K, C, predicate]: how far each predicate holds between the hop's two mentions."""
-        x, y = hop.source[:, :, None].expand_as(hop.target), hop.target
+        x = hop.source[:, :, None].expand_as(hop.target)
+        y = hop.target
         return self.classify(torch.cat([x, y, x - y, x * y], -1).tanh()).log_softmax(-1)
 
     def forward(self, found: list[Paths], relations: Tensor) -> tuple[Tensor, list[Tensor]]:

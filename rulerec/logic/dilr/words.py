@@ -57,7 +57,8 @@ class PretrainedVectors(nn.Module):
                 f"The encoder {name!r} cannot be loaded: {str(error).splitlines()[0]} "
                 "Set `encoder` to a Hugging Face model's name or folder, with safetensors weights."
             ) from error
-        self.frozen = tokenizer, model  # In a tuple, out of reach of the optimiser and of train().
+        # In a tuple, out of reach of the optimiser and of train(). Weights may be stored in half precision.
+        self.frozen = (tokenizer, model.float())
         self.known: dict[str, Tensor] = {}
         self.project = nn.Linear(model.config.hidden_size, width)
 

@@ -11,13 +11,15 @@ from tests.logic.dilr.stories import make_questions
 QUESTIONS = make_questions(1, 16, seed=0)
 
 
-def test_an_encoder_stays_frozen_and_gives_vectors_to_unseen_words(tmp_path):
+@pytest.mark.parametrize("stored_as", [torch.float32, torch.bfloat16, torch.float16])
+def test_an_encoder_stays_frozen_and_gives_vectors_to_unseen_words(tmp_path, stored_as):
     transformers = pytest.importorskip("transformers")
     pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "tutor", "boss", "##es"]
     (tmp_path / "vocab.txt").write_text("\n".join(pieces))
     sizes = {"hidden_size": 8, "num_hidden_layers": 1, "num_attention_heads": 1, "intermediate_size": 8}
     encoder = transformers.BertModel(transformers.BertConfig(vocab_size=len(pieces), **sizes)).eval()
-    encoder.save_pretrained(tmp_path)
+    encoder.to(stored_as).save_pretrained(tmp_path)
+    encoder.float()
 
     vectors = Dilr.fit(QUESTIONS, DilrSettings(encoder=str(tmp_path), steps=2)).words.vectors
     for found, numbers in zip(vectors(["tutor", "bosses"]), [[2, 5, 3], [2, 6, 7, 3]], strict=True):
