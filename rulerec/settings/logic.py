@@ -22,8 +22,8 @@ class NcrSettings(Section):
 class NsicfSettings(Section):
     nodes: int = Field(32, ge=1)
     """The AND nodes of each tower, which has as many OR nodes."""
-    rules: int = Field(32, ge=2)
-    """The most rules."""
+    rules: int = Field(64, ge=2)
+    """The most rules. Most are pruned, but with fewer to start from, too few survive."""
     negatives: int = Field(3, ge=0)
     """Unbought items drawn for each event. With 0, the dislikes are the only negatives."""
     personalised: bool = True

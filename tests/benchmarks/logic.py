@@ -17,6 +17,7 @@ from rulerec.data.splits import split_dataset
 from rulerec.evaluation.metrics import paired_gain, user_metrics
 from rulerec.evaluation.protocols import Protocol
 from rulerec.logic.examples import draw_unbought
+from rulerec.logic.nsicf.conditions import binarise
 from rulerec.model.ranking import rank_candidates, top_k
 from rulerec.training.backbone import Catalogue, backbone_class
 from rulerec.training.loop import train
@@ -90,12 +91,12 @@ def user_aucs(scores, positive, negative):
     return ((ranks * positive).sum(axis=1) - right * (right + 1) / 2)[both] / (right * wrong)[both]
 
 
-def regression_scores(network, histories, negatives, with_ids, strength):
+def regression_scores(conditions, histories, negatives, with_ids, strength):
     """Logistic regression on the conditions that NS-ICF's rules are made of, and on the same kind of rows."""
     unbought = draw_unbought(histories, histories.rows, negatives, np.random.default_rng(0))
     items = np.column_stack([histories.items, unbought]).ravel()
     labels = np.pad(histories.liked[:, None], ((0, 0), (0, negatives))).ravel()
-    sides = [sparse.csr_array(bits[:-1].numpy().astype(float)) for bits in (network.user_bits, network.item_bits)]
+    sides = [sparse.csr_array(side.holds[:-1].numpy().astype(float)) for side in conditions]
     if with_ids:
         sides = [sparse.hstack([side, sparse.eye_array(side.shape[0])], format="csr") for side in sides]
     features = sparse.hstack([sides[0][histories.rows.repeat(1 + negatives)], sides[1][items]], format="csr")
@@ -135,18 +136,27 @@ def compare_aucs(dataset, negatives):
         return aucs(scores, split.valid, split.train).mean()
 
     scores = {}
-    for name, personalised in (("nsicf", True), ("nsicf, not personalised", False)):
-        changes = {"model": "nsicf", "nsicf": {"negatives": negatives, "personalised": personalised}}
-        model, note = fitted(dataset, split, changes, lambda model: valid(model.scores(split.train)))
-        scores[name] = model.scores(split.train)
-        print(f"{name}: {len(model.own_rules())} rules, {note}")
+    changes = {"model": "nsicf", "nsicf": {"negatives": negatives}}
+    model, note = fitted(dataset, split, changes, lambda model: valid(model.scores(split.train)))
+    print(f"{len(model.own_rules())} rules, {note}")
+    scores["nsicf"] = model.scores(split.train)
+    everything = torch.arange(len(split.items))[None]
+    with torch.no_grad():
+        common = [model.own_contributions(split.train.take([row]), everything) for row in range(len(split.train))]
+        scores["its rules alone"] = np.concatenate([parts.sum(dim=2) for parts in common])
+    conditions = [
+        binarise(dataset.user_attributes, split.users, set()),
+        binarise(dataset.item_attributes, split.items, set()),
+    ]
     for name, with_ids in (("regression", False), ("regression with ids", True)):
-        trials = (regression_scores(model.network, split.train, negatives, with_ids, c) for c in (0.01, 0.1, 1))
+        trials = (regression_scores(conditions, split.train, negatives, with_ids, c) for c in (0.01, 0.1, 1))
         scores[name] = max(trials, key=valid)
     tested = {name: aucs(values, split.test, split.train_and_valid) for name, values in scores.items()}
     for name, values in tested.items():
         gain = paired_gain(values - tested["regression"], 0)
-        print(f"{name}: AUC {values.mean():.3f}, gain {gain.low:+.3f} to {gain.high:+.3f}, {len(values)} users")
+        print(
+            f"{name}: valid {valid(scores[name]):.3f}, test AUC {values.mean():.3f}, gain {gain.low:+.3f} to {gain.high:+.3f}, {len(values)} users"
+        )
 
 
 def srplr():

@@ -1,5 +1,6 @@
 import copy
 import itertools
+import re
 
 import numpy as np
 import pandas as pd
@@ -8,7 +9,7 @@ import torch
 
 import rulerec
 from rulerec.data.vocabulary import Vocabulary
-from rulerec.logic.nsicf.conditions import binarise
+from rulerec.logic.nsicf.conditions import anonymous, binarise
 from rulerec.logic.nsicf.layers import LogicLayer
 from tests.logic.planted import holds, is_recovered, planted_frames
 from tests.logic.training import ring, trained
@@ -29,20 +30,45 @@ def test_it_recovers_a_planted_formula(planted):
     assert is_recovered(model.own_rules(), pairs)
 
 
-def test_the_rules_whose_words_hold_add_up_to_the_score(planted):
+def test_each_rule_whose_words_hold_gives_its_common_weight_and_the_ids_give_the_rest(planted):
     model, histories, pairs, parts = planted
     fired = np.column_stack([holds(rule, pairs) for rule in model.own_rules()["rule"][:-1]])
-    assert np.array_equal(parts != 0, np.column_stack([fired, ~fired.any(axis=1)]))
-    assert np.allclose(parts.sum(axis=1), model.scores(histories).ravel(), rtol=0, atol=1e-6)
-    assert parts[fired[:, 0], 0].std() > 0  # the weight is personal
+    fired = np.column_stack([fired, ~fired.any(axis=1)])
+    assert np.allclose(parts, fired * model.own_rules()["weight"].to_numpy())
+    assert (model.scores(histories).ravel() - parts.sum(axis=1)).std() > 0.01
+
+    without_ids = copy.deepcopy(model)
+    without_ids.personalise.outer[-1].weight.data.zero_()
+    without_ids.personalise.outer[-1].bias.data.zero_()
+    assert np.allclose(without_ids.scores(histories).ravel(), parts.sum(axis=1), atol=1e-5)
 
 
 def test_switching_a_rule_off_removes_its_part_and_is_saved(planted):
-    model, histories, _, parts = planted
-    edited, loaded = copy.deepcopy(model), copy.deepcopy(model)
-    edited.switch_off({model.own_rules()["rule"][0]})
+    model, histories, pairs, _ = planted
+    rules = model.own_rules().sort_values("weight")["rule"]
+    edited = copy.deepcopy(model)
+    edited.switch_off({rules.iloc[-1]})
+    loaded = copy.deepcopy(model)
     loaded.load_state_dict(edited.state_dict())
-    assert np.allclose(loaded.scores(histories).ravel(), parts[:, 1:].sum(axis=1), atol=1e-6)
+    changed = ~np.isclose(loaded.scores(histories), model.scores(histories), rtol=0, atol=1e-5)
+    assert np.array_equal(changed.ravel(), holds(rules.iloc[-1], pairs))
+    loaded.switch_off(set(rules))
+    assert not loaded.scores(histories).any()
+
+
+def test_it_keeps_only_the_conditions_on_users_that_its_rules_name(planted):
+    model, *_ = planted
+    named = {text for rule in model.own_rules()["rule"] for text in re.split(r" AND | OR |[()]", rule)}
+    conditions = model.network.users
+    assert {"age <= 25", "occupation = farmer"} <= set(conditions.texts) <= named | {""}
+    assert conditions.holds.any(dim=0).tolist() == [text != "" for text in conditions.texts]
+
+
+def test_a_rule_may_quote_no_identifier_and_no_small_group():
+    users = pd.DataFrame({"user_id": list("abcdefgh"), "club": list("xxxxxxyy"), "handle": list("pppqrstu")})
+    rows = users[["user_id"]].assign(item_id="x")
+    attributes = anonymous(rulerec.Dataset.from_frames(rows, users=users).user_attributes, min_customers=3)
+    assert binarise(attributes, Vocabulary("abcdefgh", "user"), set()).texts == ["club = x"]
 
 
 def test_a_layer_is_boolean_forwards_and_soft_backwards():
@@ -67,8 +93,9 @@ def test_conditions_use_real_values_and_none_holds_for_what_is_unknown():
     users = pd.DataFrame({"user_id": list("abcd"), "age": ["20", "30.5", "40", ""], "country": ["FR", "FR|US", "", ""]})
     rows = pd.DataFrame({"user_id": list("abcd"), "item_id": "x"})
     attributes = rulerec.Dataset.from_frames(rows, users=users).user_attributes
-    texts, bits = binarise(attributes, Vocabulary("abcd", "user"), {"country"})
-    assert {text: "".join(np.array(list("abcd?"))[column]) for text, column in zip(texts, bits.T, strict=True)} == {
+    conditions = binarise(attributes, Vocabulary("abcd", "user"), {"country"})
+    holders = ["".join(np.array(list("abcd?"))[column]) for column in conditions.holds.numpy().T]
+    assert dict(zip(conditions.texts, holders, strict=True)) == {
         "age <= 20": "a",
         "age > 20": "bc",
         "age <= 30.5": "ab",

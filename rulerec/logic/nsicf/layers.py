@@ -37,7 +37,8 @@ class LogicLayer(nn.Module):
     def __init__(self, widths: Sequence[int], nodes: int) -> None:
         """Each node starts by reading one input: a node that never varies teaches the layer above nothing."""
         super().__init__()
-        self.widths, inputs = list(widths), sum(widths)
+        self.widths = list(widths)
+        inputs = sum(widths)
         first = torch.arange(inputs)[:, None] == torch.randint(max(inputs, 1), [nodes])
         self.weights = nn.Parameter(torch.where(first, 0.7, 0.1 * torch.rand(inputs, nodes)))
         self.is_and = nn.Buffer(torch.arange(nodes) < nodes // 2, persistent=False)

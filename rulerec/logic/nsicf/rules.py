@@ -15,10 +15,13 @@ from rulerec.settings.logic import NsicfSettings
 from rulerec.training.loop import train
 from rulerec.training.trainable import Trainable
 
-EVENTS_PER_EPOCH, BATCH = 8_000, 512
+EVENTS_PER_EPOCH = 8_000
+BATCH = 512
 PRUNING_EVENTS = 4_000
-EDGE_PENALTY, WEIGHT_PENALTY = 2e-4, 5e-3
-"""L1 penalties, which keep the rules short and few."""
+EDGE_PENALTY = 1e-4
+"""An L1 penalty that keeps the rules short."""
+WEIGHT_PENALTY = 1e-3
+"""An L1 penalty that keeps them few."""
 WIDEST_SHARE = 0.75
 """A rule that fires on more of the pairs would become the reason for everything."""
 LEAST_WEIGHT = 0.3
@@ -28,23 +31,28 @@ LEAST_WEIGHT = 0.3
 class RuleNetwork(Trainable):
     """It learns with one weight per rule for everybody, so that the attributes alone must tell the pairs apart."""
 
-    epochs, learning_rate = 20, 0.02
+    epochs = 20
+    learning_rate = 0.02
 
     def __init__(self, users: Conditions, items: Conditions, options: NsicfSettings) -> None:
         super().__init__()
-        self.user_texts, self.item_texts, self.negatives = users.texts, items.texts, options.negatives
-        self.user_bits = nn.Buffer(torch.from_numpy(users.holds), persistent=False)
-        self.item_bits = nn.Buffer(torch.from_numpy(items.holds), persistent=False)
-        widths, nodes = [len(users.texts), len(items.texts)], 2 * options.nodes
-        self.user_tower, self.item_tower = (LogicLayer([width], nodes) for width in widths)
-        self.joint_tower, self.top = LogicLayer(widths, nodes), LogicLayer([nodes] * 3, options.rules)
-        self.layers = self.top, self.user_tower, self.item_tower, self.joint_tower
-        self.weights, self.bias = nn.Parameter(torch.full([options.rules], LEAST_WEIGHT)), nn.Parameter(torch.zeros(()))
+        self.users = users
+        self.items = items
+        self.negatives = options.negatives
+        nodes = 2 * options.nodes
+        self.user_tower = LogicLayer([len(users.texts)], nodes)
+        self.item_tower = LogicLayer([len(items.texts)], nodes)
+        self.joint_tower = LogicLayer([len(users.texts), len(items.texts)], nodes)
+        self.top = LogicLayer([nodes] * 3, options.rules)
+        self.layers = [self.top, self.user_tower, self.item_tower, self.joint_tower]
+        self.weights = nn.Parameter(torch.full([options.rules], LEAST_WEIGHT))
+        self.bias = nn.Parameter(torch.zeros(()))
 
     def forward(self, users: Tensor, items: Tensor) -> Tensor:
         """1 for each top node that fires, for users and items that broadcast against each other."""
-        users, items = self.user_bits[users].float(), self.item_bits[items].float()
-        return self.top(self.user_tower(users), self.item_tower(items), self.joint_tower(users, items))
+        user_bits = self.users(users)
+        item_bits = self.items(items)
+        return self.top(self.user_tower(user_bits), self.item_tower(item_bits), self.joint_tower(user_bits, item_bits))
 
     @property
     def is_rule(self) -> Tensor:
@@ -53,15 +61,21 @@ class RuleNetwork(Trainable):
 
     def texts(self) -> list[str]:
         """Each top node in words."""
-        users, items = self.user_texts, self.item_texts
+        users = self.users.texts
+        items = self.items.texts
         nodes = self.user_tower.formulas(users) + self.item_tower.formulas(items)
         return [str(formula) for formula in self.top.formulas(nodes + self.joint_tower.formulas(users + items))]
 
     def learn(self, histories: Histories, rng: np.random.Generator) -> None:
         self.histories = histories
+        self.requires_grad_(True)
         train(self, "nsicf, rules", int(rng.integers(2**31)), self.epochs)
         self.requires_grad_(False)
-        self.prune(*self.pairs(histories, PRUNING_EVENTS, rng)[:2])
+        users, items, _ = self.pairs(histories, PRUNING_EVENTS, rng)
+        self.prune(users, items)
+        # The model is saved with its conditions, and should know no more of a user than its rules ask.
+        joint_reads = self.joint_tower.reads[: len(self.users.texts)]
+        self.users.keep_only(self.user_tower.reads.any(dim=1) | joint_reads.any(dim=1))
 
     def losses(self, rng: np.random.Generator) -> Iterator[Tensor]:
         users, items, labels = self.pairs(self.histories, EVENTS_PER_EPOCH, rng)
@@ -78,7 +92,8 @@ class RuleNetwork(Trainable):
         rows = rng.choice(np.flatnonzero(histories.lengths), self.negatives * len(events))
         users = histories.users[np.concatenate([histories.rows[events], rows])]
         items = np.concatenate([histories.items[events], draw_unbought(histories, rows, 1, rng)[:, 0]])
-        return [*map(self.tensor, (users, items, np.pad(histories.liked[events], (0, len(rows))).astype(float)))]
+        labels = np.pad(histories.liked[events], (0, len(rows))).astype(float)
+        return [self.tensor(users), self.tensor(items), self.tensor(labels)]
 
     def rate_factor(self, epoch: int) -> float:
         return 1 - epoch / self.epochs
