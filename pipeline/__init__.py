@@ -1,6 +1,8 @@
 """The Luigi tasks behind `luigi --module pipeline RunAll`. Importing them loads neither pandas nor torch."""
 
-from pipeline.commands import (
+from pipeline.compare import Compare
+from pipeline.defaults import set_defaults
+from pipeline.tasks import (
     BuildGraph,
     Evaluate,
     InferAssociations,
@@ -14,8 +16,6 @@ from pipeline.commands import (
     SelectRules,
     Train,
 )
-from pipeline.compare import Compare
-from pipeline.defaults import set_defaults
 
 __all__ = [
     "BuildGraph",

@@ -10,15 +10,17 @@ from typing import Any, ClassVar
 import luigi
 from filelock import BaseFileLock
 from luigi.cmdline_parser import CmdlineParser
+from luigi.task_register import Register
 
 from kg_data import locate
 from pipeline import stages, summary
 from pipeline.defaults import stop_plainly_on_ctrl_c
 from pipeline.folder import take_lock
 from pipeline.job import Job
-from pipeline.publishing import Publication
+from pipeline.publishing import SERVED, Publication
 from pipeline.stage import Stage, lineage
 from rulerec.errors import InputError
+from rulerec.limits import check_catalogue, check_device
 from rulerec.settings import MODELS, Settings
 from rulerec.text import for_terminal
 
@@ -31,6 +33,7 @@ PUBLISHERS = (
     stages.Report,
     stages.Train,
 )
+RESULTS = list(dict.fromkeys(name for publisher in PUBLISHERS for name in publisher.publishes))
 _held_until_exit: dict[Path, BaseFileLock] = {}
 
 
@@ -60,6 +63,14 @@ class Command(luigi.Task):
     started: float
     forced = False
 
+    @classmethod
+    def get_task_namespace(cls) -> str:
+        """A user's own task keeps its name. Ours of that name is then `rulerec.Report`, for example."""
+        namesakes = (task for task in Register._reg if task.__name__ == cls.__name__)
+        if cls.__module__.startswith("pipeline.") and any(not issubclass(task, Command | Stage) for task in namesakes):
+            return "rulerec"
+        return super().get_task_namespace()
+
     def goals(self) -> list[Stage]:
         return [stage.of(self.job) for stage in self.runs]
 
@@ -71,17 +82,12 @@ class Command(luigi.Task):
         """Everything that exists for this job. With nothing to show, the last results stay."""
         done = [stage for publisher in PUBLISHERS if (stage := publisher.of(self.job)).complete()]
         sources = {name: stage.folder / name for stage in done for name in stage.publishes}
-        names = {name for publisher in PUBLISHERS for name in publisher.publishes if sources}
-        return Publication(self.job, [*sources.values()], names)
+        return Publication(self.job, [*sources.values()], RESULTS if sources else ())
 
     def findings(self) -> list[str]:
         lines = [line for stage in lineage(self.goals()) for line in stage.record["summary"]]
         for unedited in self.unedited():
-            before, after = (
-                json.loads((stage.folder / "metrics.json").read_text())["test"]
-                for stage in (unedited, stages.Evaluate.of(self.job))
-            )
-            lines += summary.of_edit(before, after)
+            lines += summary.of_edit(_test_figures(unedited), _test_figures(stages.Evaluate.of(self.job)))
         return lines
 
     def to_str_params(self, only_significant: bool = False, only_public: bool = False) -> dict[str, str]:
@@ -92,29 +98,48 @@ class Command(luigi.Task):
     def complete(self) -> bool:
         """Luigi asks this first, and keeps task objects between builds, so the files are looked at afresh here."""
         self._prepare()
-        stages_done = all(stage.complete() for stage in [*self.requires(), *self.unedited()])
+        stages_done = all(stage.complete() for stage in [*self.needed(), *self.unedited()])
         return stages_done and self.publication().is_current()
 
-    def requires(self) -> list[Stage]:
+    def needed(self) -> list[Stage]:
         if not hasattr(self, "job"):
             self._prepare()
         return lineage(self.goals())
 
     def run(self) -> Iterator[list[Stage]]:
-        yield self.unedited()  # only now, so that a mistake in the edited file stops the run at once
-        self.publication().publish()
+        """Luigi goes on with other stages after one has failed, so each step is asked for once the last has passed."""
+        pending = lineage(stage for stage in self.needed() if not stage.complete())
+        trainings = [stage for stage in pending if isinstance(stage, stages.Train)]
+        if trainings:
+            check_device(self.job.settings.device)
+        reading = stages.LoadData.of(self.job)
+        yield [reading]
+        for training in trainings:
+            check_catalogue(training.job.settings.model, reading.count_items())
+        yield self.needed()
+        yield self.unedited()
+        self.publish()
         self.summarise()
+
+    def publish(self) -> None:
+        self.publication().publish()
 
     def summarise(self) -> None:
         publication = self.publication()
-        names = ", ".join(place.name + "/" * place.is_dir() for place in publication.places)
-        places = f"In {self.job.output}: {names}" if names else f"In {self.goals()[0].folder}"
-        times = summary.of_times(self.requires(), self.started)
-        summary.show(["", *self.findings(), *times, places, *publication.notes()])
+        lines = ["", *self.findings(), *summary.of_times(self.needed(), self.started)]
+        if publication.places:
+            lines.append(f"In {self.job.output}: {summary.listed(publication.places)}")
+        else:
+            lines.append(f"In {self.goals()[0].folder}")
+        summary.show([*lines, *self.left_in_place(publication), *publication.notes()])
+
+    def left_in_place(self, publication: Publication) -> list[str]:
+        earlier = summary.listed(publication.earlier(SERVED))
+        return [f"From an earlier run, until new ones replace them: {earlier}"] if earlier else []
 
     def unedited(self) -> list[Stage]:
         """The evaluation that edited rules are compared with."""
-        compared = self.job.rules and stages.Evaluate.of(self.job) in self.requires()
+        compared = self.job.rules and stages.Evaluate.of(self.job) in self.needed()
         return [stages.Evaluate.of(self.job.unedited())] if compared else []
 
     def _prepare(self) -> None:
@@ -132,7 +157,8 @@ class Command(luigi.Task):
             job.check_paths()
             if on_command_line and job.output.resolve() not in _held_until_exit:
                 _held_until_exit[job.output.resolve()] = take_lock(job.output, "command")
-            self.job, self.started = job.with_checksums(), time.time()
+            self.job = job.with_checksums()
+            self.started = time.time()
             repeated = self.repeated()
             if self.force and not self.forced:
                 repeated.discard()
@@ -146,6 +172,10 @@ class Command(luigi.Task):
         settings = Settings.from_file(Path(self.config).expanduser()) if self.config else Settings.from_values({})
         flags = {name: value for name in ("model", "seed", "device") if (value := getattr(self, name)) != ""}
         return settings.changed(flags | ({"mining": {"max_hops": self.max_hops}} if self.max_hops != "" else {}))
+
+
+def _test_figures(evaluation: Stage) -> dict[str, float]:
+    return json.loads((evaluation.folder / "metrics.json").read_bytes())["test"]
 
 
 @Command.event_handler(luigi.Event.DEPENDENCY_PRESENT)

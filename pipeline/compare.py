@@ -70,6 +70,9 @@ class Compare(Command):
     def findings(self) -> list[str]:
         return self.goals()[0].record["summary"]
 
+    def left_in_place(self, publication: Publication) -> list[str]:
+        return []
+
     def unedited(self) -> list[Stage]:
         return []
 

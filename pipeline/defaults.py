@@ -57,8 +57,14 @@ class _Inert(logging.Formatter):
 
 
 def _without_traceback(record: logging.LogRecord) -> bool:
-    """Bad input and a full disk are no bugs of ours, so their message is all that the user needs."""
+    """Bad input and a full disk are no bugs of ours, so their message is all that the user needs.
+
+    The user's own tasks keep their tracebacks.
+    """
     error = record.exc_info[1] if record.exc_info else None
-    if isinstance(error, InputError | OSError):
-        record.msg, record.args, record.exc_info = for_terminal(str(error)), (), None
+    ours = any(type(argument).__module__.startswith("pipeline.") for argument in record.args or ())
+    if ours and isinstance(error, InputError | OSError):
+        record.msg = for_terminal(str(error))
+        record.args = ()
+        record.exc_info = None
     return True

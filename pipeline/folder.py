@@ -5,6 +5,7 @@ import json
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +22,7 @@ def stages_of(output: Path) -> Path:
 
 
 def work_path(output: Path, name: str) -> Path:
-    """A place for locks, drafts and checkpoints."""
+    """A place for locks, copies and checkpoints."""
     folder = stages_of(output) / ".work"
     folder.mkdir(parents=True, exist_ok=True)
     return folder / name
@@ -48,16 +49,25 @@ def locked(output: Path, name: str) -> Iterator[None]:
 
 
 @contextmanager
-def draft(output: Path, name: str) -> Iterator[Path]:
+def scratch(output: Path, name: str) -> Iterator[Path]:
     """An empty folder for one process at a time. It starts by clearing what a killed one left."""
-    lock, folder = take_lock(output, name), work_path(output, f"{name}.draft")
+    folder = work_path(output, name)
+    with locked(output, name):
+        try:
+            shutil.rmtree(folder, ignore_errors=True)
+            folder.mkdir()
+            yield folder
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
+
+
+def read_note(path: Path) -> dict[str, Any]:
+    """One of the pipeline's own JSON files. If it is missing or damaged, it says nothing."""
     try:
-        shutil.rmtree(folder, ignore_errors=True)
-        folder.mkdir()
-        yield folder
-    finally:
-        shutil.rmtree(folder, ignore_errors=True)
-        lock.release()
+        note = json.loads(path.read_bytes())
+    except (FileNotFoundError, ValueError):
+        return {}
+    return note if isinstance(note, dict) else {}
 
 
 def hash_of(value: Any) -> str:
@@ -65,16 +75,19 @@ def hash_of(value: Any) -> str:
 
 
 def checksum(path: Path, output: Path) -> str:
-    """Of a file's content, or of a folder's files. A large file is read again only once it has been touched."""
+    """Of a file's content, or of a folder's files. A file is read again only once it has been touched."""
     if path.is_dir():
         return hash_of({inner.name: checksum(inner, output) for inner in path.iterdir() if inner.name[0] != "."})
-    status, memo = path.stat(), None
-    if status.st_size >= LARGE_FILE:
-        state = str(path.resolve()), status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
-        memo = work_path(output, f"{hash_of(state)}.sha256")
-        if memo.exists():
-            return memo.read_text()
-    digest = sha256(path)
-    if memo:
-        write_text(memo, digest)
-    return digest
+    status = path.stat()
+    state = f"{status.st_ino} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+    if status.st_size < LARGE_FILE:
+        return _sha256_in_this_process(path.resolve(), state)
+    memo = work_path(output, f"{hash_of(str(path.resolve()))}.json")
+    if state not in read_note(memo):
+        write_text(memo, json.dumps({state: sha256(path)}))
+    return read_note(memo)[state]
+
+
+@lru_cache(maxsize=4096)
+def _sha256_in_this_process(path: Path, state: str) -> str:
+    return sha256(path)

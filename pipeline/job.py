@@ -32,7 +32,8 @@ class Job(BaseModel):
         return hash(self.model_dump_json())
 
     def check_paths(self) -> None:
-        dataset, output = self.dataset.resolve(), self.output.resolve()
+        dataset = self.dataset.resolve()
+        output = self.output.resolve()
         if dataset == output or any(map(dataset.is_relative_to, (stages_of(output), output / "model"))):
             raise InputError(
                 f"The output would be written over the dataset in {self.dataset}. "

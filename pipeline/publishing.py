@@ -1,90 +1,155 @@
-"""Copies stages' results to the top of the output folder, never beside another run's and never over the user's."""
+"""Copies stages' results to the top of the output folder: all of them or none, and never over the user's files."""
 
 import json
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
 from itertools import chain, count
 from pathlib import Path
 
-from pipeline.folder import checksum, draft, stages_of
+from pipeline.folder import checksum, read_note, scratch, stages_of
 from pipeline.job import Job
-from rulerec.files import write_text
+from rulerec.files import drafts_of, replacing, write_text
 from rulerec.progress import log
+
+LEDGER = ".published.json"
+SERVED = ("model", "recommendations.parquet", "related.parquet")
+"""Servers and nightly jobs read these, so they stay until new ones replace them."""
 
 
 class Publication:
-    """`sources` are shown under their own names. Earlier results under the other `names` are withdrawn."""
+    """`sources` are shown under their own names. Other results under `names` are withdrawn, unless they are served."""
 
-    def __init__(self, job: Job, sources: list[Path], names: set[str]) -> None:
-        self.job, self.names = job, names
-        self.ledger = stages_of(job.output) / "published.json"
-        self.written: dict[str, list[str]] = json.loads(self.ledger.read_text()) if self.ledger.exists() else {}
-        """By name, the checksum of everything ever published. Anything else is the user's."""
+    def __init__(self, job: Job, sources: list[Path], names: Iterable[str]) -> None:
+        self.job = job
+        self.names = sorted(names)
+        self.written: dict[str, list[str]] = read_note(job.output / LEDGER)
+        """By name, the checksums of what runs have put at the top. It lies outside stages/, which may be deleted."""
         self.places = {self._place(source): source for source in sources}
 
     def is_current(self) -> bool:
         return not self._missing() and not self._outdated()
 
     def publish(self) -> None:
-        """Copy first; then it takes only renames. All the old goes before any of the new comes."""
-        with draft(self.job.output, "publishing") as folder:
-            missing, outdated = self._missing(), self._outdated()
-            for place, source in missing.items():
-                (shutil.copytree if source.is_dir() else shutil.copyfile)(source, folder / place.name)
-                self.written[source.name] = sorted({*self.written.get(source.name, ()), self._checksum(source)})
-            write_text(self.ledger, json.dumps(self.written))
-            for place in missing:
-                if place.exists() and place not in outdated:
-                    aside = next(path for path in _renamed(place, "yours") if not path.exists())
-                    log.warning("%s was not as a run wrote it, so it is kept as %s", place, aside.name)
-                    place.rename(aside)
+        """Copy first, so that it then takes only renames. After a failed one, all that was there is put back."""
+        with scratch(self.job.output, "publishing") as folder, ExitStack() as undo:
+            missing = self._missing()
+            outdated = self._outdated()
+            new = {place: _copy(source, folder / f"new {place.name}") for place, source in missing.items()}
+            old = {place: _copy(place, folder / f"old {place.name}") for place in outdated}
+            self._write_ledger()
             for place in outdated:
-                place.rename(folder / f"old {place.name}")
-            for place in missing:
-                (folder / place.name).rename(place)
+                if place.name not in SERVED:
+                    place.unlink()
+                    undo.callback(_move, old[place], place)
+            for place in sorted(missing, key=lambda place: place.name not in SERVED):
+                if place.exists() and place not in outdated:
+                    undo.callback(_move, _set_aside(place), place)
+                replaced = place.exists()
+                _move(new[place], place)
+                if replaced:
+                    undo.callback(_move, old[place], place)
+                else:
+                    undo.callback(place.rename, new[place])
+            undo.pop_all()
+            for name in [LEDGER, *(place.name for place in self.places)]:
+                for left_by_a_kill in drafts_of(self.job.output / name):
+                    shutil.rmtree(left_by_a_kill, ignore_errors=True)
 
     def notes(self) -> list[str]:
         lines = []
         for place, source in self.places.items():
-            if place.name != source.name:
-                yours = place.with_name(source.name)
-                lines.append(f"{yours} is left as you saved it. This run's own is {place.name}.")
-                if source.name == "rules.csv" and not self.job.rules:
-                    lines.append(f"To use your edits, add: --rules {yours}")
+            if place.name == source.name:
+                continue
+            usual = place.with_name(source.name)
+            if self._is_ours(usual, source.name):
+                lines.append(f"{usual} is open in another program. This run's own is {place.name}.")
+                continue
+            lines.append(f"{usual} is left as you saved it. This run's own is {place.name}.")
+            if source.name == "rules.csv" and not self.job.rules:
+                lines.append(f"To use your edits, add: --rules {usual}")
         return lines
 
+    def earlier(self, names: Iterable[str]) -> list[Path]:
+        """What lies at the top under one of `names`, and is no part of this publication."""
+        shown = {source.name for source in self.places.values()}
+        return [place for name in names if name not in shown and self._is_ours(place := self.job.output / name, name)]
+
     def _place(self, source: Path) -> Path:
-        """A sheet that the user has edited stays where it is, and ours takes the next free name."""
+        """A sheet that the user has edited or holds open stays where it is, and ours takes the next free name."""
         place = self.job.output / source.name
         if source.suffix != ".csv":
             return place
         return next(
             path
             for path in chain([place], _renamed(place, "latest"))
-            if not path.exists() or self._is_ours(path, source.name) or self._same(path, source)
+            if not path.exists() or self._same(path, source) or (self._is_ours(path, source.name) and _movable(path))
         )
 
     def _missing(self) -> dict[Path, Path]:
         return {place: source for place, source in self.places.items() if not self._same(place, source)}
 
     def _outdated(self) -> list[Path]:
-        return [
-            path
-            for name in map(Path, self.names)
-            for path in (self.job.output / name, *self.job.output.glob(f"{name.stem}.latest*{name.suffix}"))
-            if self._is_ours(path, name.name) and not (path in self.places and self._same(path, self.places[path]))
-        ]
+        """Our earlier results that must go, or be replaced."""
+        outdated = []
+        for path, name in self._at_the_top(self.names):
+            stays = self._same(path, self.places[path]) if path in self.places else name in SERVED
+            if not stays and self._is_ours(path, name) and (path.suffix != ".csv" or _movable(path)):
+                outdated.append(path)
+        return outdated
+
+    def _at_the_top(self, names: Iterable[str]) -> Iterator[tuple[Path, str]]:
+        for name in names:
+            place = self.job.output / name
+            for path in (place, *self.job.output.glob(f"{place.stem}.latest*{place.suffix}")):
+                yield path, name
+
+    def _write_ledger(self) -> None:
+        """Both the old and the new are ours, wherever a kill stops the renames."""
+        ours = [(path, name) for path, name in self._at_the_top(self.names) if self._was_published(path, name)]
+        ours += [(source, source.name) for source in self.places.values()]
+        for name in self.names:
+            self.written[name] = sorted({self._checksum(path) for path, its_name in ours if its_name == name})
+        write_text(self.job.output / LEDGER, json.dumps(self.written, sort_keys=True))
 
     def _is_ours(self, path: Path, name: str) -> bool:
-        if not path.exists() or (self.job.rules and path.samefile(self.job.rules)):
-            return False
-        return self._checksum(path) in self.written.get(name, ())
+        return self._was_published(path, name) and not (self.job.rules and path.samefile(self.job.rules))
+
+    def _was_published(self, path: Path, name: str) -> bool:
+        """The ledger knows, and so does the stage that made the file. Either may be gone."""
+        if path.exists() and self._checksum(path) in self.written.get(name, ()):
+            return True
+        return any(self._same(path, made) for made in stages_of(self.job.output).glob(f"[!.]*/{name}"))
 
     def _same(self, place: Path, source: Path) -> bool:
         return place.exists() and self._checksum(place) == self._checksum(source)
 
     def _checksum(self, path: Path) -> str:
         return checksum(path, self.job.output)
+
+
+def _copy(source: Path, target: Path) -> Path:
+    return shutil.copytree(source, target) if source.is_dir() else shutil.copyfile(source, target)
+
+
+def _move(source: Path, place: Path) -> None:
+    with replacing(place) as draft:
+        shutil.move(source, draft)
+
+
+def _movable(path: Path) -> bool:
+    """Windows refuses to rename a file that a spreadsheet holds open, even to its own name."""
+    try:
+        path.rename(path)
+    except PermissionError:
+        return False
+    return True
+
+
+def _set_aside(place: Path) -> Path:
+    aside = next(path for path in _renamed(place, "yours") if not path.exists())
+    log.warning("%s was not as a run wrote it, so it is kept as %s", place, aside.name)
+    return place.rename(aside)
 
 
 def _renamed(path: Path, word: str) -> Iterator[Path]:

@@ -12,10 +12,11 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import luigi
 
-from pipeline.folder import draft, hash_of, locked, stages_of, work_path
+from pipeline.folder import checksum, hash_of, locked, read_note, scratch, stages_of, work_path
 from pipeline.job import Job, JobParameter
 from rulerec import stages
-from rulerec.files import drafts_of, replacing
+from rulerec.files import drafts_of, files_in, replacing, sha256
+from rulerec.fingerprint import code_fingerprint
 from rulerec.progress import log
 from rulerec.shards import on_cluster
 
@@ -95,7 +96,7 @@ class Stage(luigi.Task):
 
     @property
     def record(self) -> dict[str, Any]:
-        return json.loads((self.folder / RECORD).read_text())
+        return read_note(self.folder / RECORD)
 
     @property
     def checkpoints(self) -> Path:
@@ -105,8 +106,13 @@ class Stage(luigi.Task):
     def requires(self) -> "list[Stage]":
         return self.upstream(self.job)
 
-    def output(self) -> luigi.LocalTarget:
-        return luigi.LocalTarget(self.folder / RECORD)
+    def complete(self) -> bool:
+        """Whether every file is there, as it was written. A damaged result is made again."""
+        checksums = self.record.get("sha256", {})
+        return bool(checksums) and all(
+            (self.folder / name).is_file() and checksum(self.folder / name, self.job.output) == written
+            for name, written in checksums.items()
+        )
 
     def run(self) -> None:
         with locked(self.job.output, self.folder.name):
@@ -132,6 +138,7 @@ class Stage(luigi.Task):
                     "peak_bytes": _peak_bytes(),
                     "finished": time.time(),
                     "summary": summary,
+                    "sha256": {name: sha256(folder / name) for name in files_in(folder)},
                 }
                 (folder / RECORD).write_text(json.dumps(record, indent=2) + "\n")
             shutil.rmtree(self.checkpoints, ignore_errors=True)
@@ -139,10 +146,8 @@ class Stage(luigi.Task):
     def discard(self) -> None:
         """Remove this result and every one made from it, under whichever settings."""
         records = self.folder.parent.glob(f"*/{RECORD}")
-        later = [path.parent for path in records if self.folder.name in json.loads(path.read_text())["upstream"]]
-        with draft(self.job.output, "discarded") as trash:
-            for folder in filter(Path.exists, [*later, self.folder, self.checkpoints]):
-                folder.rename(trash / folder.name)
+        later = [path.parent for path in records if self.folder.name in read_note(path).get("upstream", ())]
+        remove(self.job.output, [*later, self.folder, self.checkpoints])
 
 
 class TableStage(Stage):
@@ -155,6 +160,13 @@ class TableStage(Stage):
         import pandas as pd
 
         return pd.read_parquet(self.folder / f"{self.declared.name}.parquet")
+
+
+def remove(output: Path, folders: Iterable[Path]) -> None:
+    """Each folder goes by one rename, so that a kill leaves none half deleted."""
+    with scratch(output, "discarded") as trash:
+        for folder in filter(Path.exists, folders):
+            folder.rename(trash / folder.name)
 
 
 def lineage(stages: Iterable[Stage]) -> list[Stage]:
@@ -174,7 +186,8 @@ def lineage(stages: Iterable[Stage]) -> list[Stage]:
 @cache
 def _folder_name(stage: type[Stage], job: Job) -> str:
     upstream = [earlier.folder.name for earlier in stage.upstream(job)]
-    return f"{stage.__name__}-{hash_of([stage.inputs(job), upstream])[:16]}"
+    code = [code_fingerprint("rulerec"), code_fingerprint("pipeline")]
+    return f"{stage.__name__}-{hash_of([code, stage.inputs(job), upstream])[:16]}"
 
 
 def _peak_bytes() -> int | None:

@@ -34,6 +34,11 @@ class LoadData(Stage):
     def findings(self, dataset: Dataset) -> list[str]:
         return summary.of_dataset(dataset)
 
+    def count_items(self) -> int:
+        from pyarrow import parquet
+
+        return parquet.read_metadata(self.folder / "items.parquet").num_rows
+
 
 class SplitData(Stage):
     """Apart from LoadData, so that another seed reads and links nothing again."""

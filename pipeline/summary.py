@@ -1,7 +1,9 @@
 """The closing summary. Each stage words its part as it finishes, so that a rerun can print it without pandas."""
 
+import sys
 from collections import defaultdict
 from collections.abc import Iterable
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pipeline.stage import Stage
@@ -18,11 +20,18 @@ BASELINES = {"without_rules": "without rules", "item_knn": "item-kNN"}
 
 
 def show(lines: Iterable[str]) -> None:
-    print(for_terminal("\n".join(lines)), flush=True)
+    """A character that the terminal's encoding lacks becomes a question mark."""
+    encoding = sys.stdout.encoding or "utf-8"
+    print(for_terminal("\n".join(lines)).encode(encoding, "replace").decode(encoding), flush=True)
+
+
+def listed(places: Iterable[Path]) -> str:
+    return ", ".join(f"{place.name}/" if place.is_dir() else place.name for place in places)
 
 
 def of_dataset(dataset: "Dataset") -> list[str]:
-    rows, notes = dataset.interactions, [f"  {' '.join(note.split())}" for note in dataset.notes]
+    rows = dataset.interactions
+    notes = [f"  {' '.join(note.split())}" for note in dataset.notes]
     if len(notes) > MOST_NOTES:
         notes[MOST_NOTES:] = [f"  ... and {len(notes) - MOST_NOTES} more notes, which `rulerec check` lists."]
     return [

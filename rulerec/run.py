@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from rulerec.limits import check_catalogue, check_device
 from rulerec.settings import Settings
 from rulerec.stages import STAGES
 
@@ -28,6 +29,9 @@ class Run:
         """Python calls this only for a result that is not there yet."""
         if name not in STAGES:
             raise AttributeError(f"A run has no stage {name!r}. It has {', '.join(STAGES)}.")
+        if name == "trained":  # before the stages that it needs, which take a while
+            check_device(self.settings.device)
+            check_catalogue(self.settings.model, len(self.dataset.items))
         given = {"edited": self.edited, "checkpoints": None}
         setattr(self, name, STAGES[name].run(self.settings, lambda need: getattr(self, need), given))
         return getattr(self, name)

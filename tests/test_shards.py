@@ -12,7 +12,7 @@ import pytest
 
 from rulerec import InputError
 from rulerec.shards import cluster as dask_shards
-from rulerec.shards import map_shards, on_cluster, slices
+from rulerec.shards import map_shards, on_cluster, slices, thread_count
 from tests.pipeline.clusters import loopback_cluster
 
 
@@ -42,6 +42,10 @@ def die_once(marker, shard):
     return shard**2
 
 
+def process_id():
+    return os.getpid()
+
+
 def refuse(shared, shard):
     raise InputError(f"line {shard} is wrong")
 
@@ -61,6 +65,13 @@ def anywhere(request, monkeypatch):
 
 def test_slices_cover_the_length_once():
     assert [list(range(7)[at]) for at in slices(7, 3)] == [[0, 1, 2], [3, 4, 5], [6]] and slices(0, 3) == []
+
+
+@pytest.mark.parametrize(("setting", "threads"), [("", 3), ("2", 2), ("4,2", 4), ("0", 3), ("many", 3)])
+def test_the_threads_are_the_cores_allowed_or_the_number_set(monkeypatch, setting, threads):
+    monkeypatch.setattr(os, "sched_getaffinity", lambda process: {0, 5, 7}, raising=False)
+    monkeypatch.setenv("OMP_NUM_THREADS", setting)
+    assert thread_count() == threads
 
 
 @pytest.mark.parametrize("shards", [[], [4], list(range(20)), [(len, "ab"), ["c"]]])
@@ -92,6 +103,14 @@ def test_what_a_killed_run_shared_is_dropped_by_the_next(cluster):
         client.register_plugin(distributed.WorkerPlugin(), "rulerec Client-gone 1")
     with on_cluster(cluster.scheduler_address):
         assert "rulerec Client-gone 1" not in cluster.scheduler.worker_plugins
+
+
+def test_a_worker_with_other_code_is_refused_at_the_start_or_when_it_joins(cluster, monkeypatch):
+    with on_cluster(cluster.scheduler_address), pytest.raises(InputError, match="other rulerec code"):
+        monkeypatch.setattr(dask_shards, "code_fingerprint", process_id)
+        list(map_shards(scale, 2, range(3), ""))
+    with pytest.raises(InputError, match="other rulerec code"), on_cluster(cluster.scheduler_address):
+        pass
 
 
 def test_a_worker_killed_midway_changes_no_result(cluster, tmp_path):

@@ -1,12 +1,15 @@
 """The model folder as a whole: a manifest with a format version and checksums, written and read as one."""
 
 import json
+import shutil
+import tempfile
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
 from rulerec.errors import InputError
-from rulerec.files import files_in, replacing, sha256
+from rulerec.files import files_in, latest_whole, replacing, sha256
 
 FORMAT = 1
 MANIFEST = "model.json"
@@ -25,8 +28,45 @@ def write_folder(folder: Path, manifest: dict[str, Any], write: Callable[[Path],
 
 
 def read_folder(folder: Path, read: Callable[[Path, dict[str, Any]], T]) -> T:
-    """What `read` makes of a checked folder and its manifest."""
-    return read(folder, _checked_manifest(folder))
+    """What `read` makes of a checked folder and its manifest: one whole model, even while another is being saved."""
+    try:
+        return _undisturbed(folder, lambda whole: read(whole, _checked_manifest(whole)))
+    except _Replaced:
+        pass
+    while True:  # a copy is made faster than a model is saved, so this ends however often that happens
+        with tempfile.TemporaryDirectory() as scratch, suppress(_Replaced):
+            copy = _undisturbed(folder, lambda whole: shutil.copytree(whole, Path(scratch, folder.name)))
+            return read(copy, _checked_manifest(copy))
+
+
+class _Replaced(Exception):
+    """Another model took the folder's place while it was being read."""
+
+
+def _undisturbed(folder: Path, read: Callable[[Path], T]) -> T:
+    whole = latest_whole(folder)
+    before = _identity(whole)
+
+    def confirm() -> None:
+        if latest_whole(folder) != whole or _identity(whole) != before:
+            raise _Replaced
+
+    try:
+        result = read(whole)
+    except Exception:
+        confirm()
+        raise
+    confirm()
+    return result
+
+
+def _identity(folder: Path) -> tuple[int, ...] | None:
+    """Each save writes a new manifest, and each rename changes the folder's own time."""
+    try:
+        manifest = (folder / MANIFEST).stat()
+        return manifest.st_ino, manifest.st_ctime_ns, folder.stat().st_ctime_ns
+    except OSError:
+        return None
 
 
 def _checked_manifest(folder: Path) -> dict[str, Any]:

@@ -27,7 +27,8 @@ def map_shards(
     function: Callable[[Shared, Shard], Result], shared: Shared, shards: Iterable[Shard], description: str
 ) -> Iterator[Result]:
     """Yield `function(shared, shard)` for each shard, in order. `function` is a pure, module-level function."""
-    total, cluster = len(shards) if isinstance(shards, Sized) else None, _cluster.get()
+    total = len(shards) if isinstance(shards, Sized) else None
+    cluster = _cluster.get()
     results = _map_cluster(cluster, function, shared, shards) if cluster else map_threads(function, shared, shards)
     return track(results, description, total)
 
@@ -36,7 +37,8 @@ def map_threads(
     function: Callable[[Shared, Shard], Result], shared: Shared, shards: Iterable[Shard]
 ) -> Iterator[Result]:
     """As `map_shards`, always in this process. The kernels release the GIL, so threads use every core."""
-    threads, shards = thread_count(), iter(shards)
+    threads = thread_count()
+    shards = iter(shards)
     first = list(islice(shards, 2))
     if threads == 1 or len(first) < 2:
         yield from (function(shared, shard) for shard in chain(first, shards))
@@ -64,8 +66,11 @@ def on_cluster(address: str) -> Iterator[None]:
 
 
 def thread_count() -> int:
-    """Every core, unless OMP_NUM_THREADS says fewer, as it does for torch."""
-    return int(os.environ.get("OMP_NUM_THREADS") or os.cpu_count() or 1)
+    """Every core that this process may use, unless OMP_NUM_THREADS gives a number, as it does for torch."""
+    outermost = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
+    if outermost.isdecimal() and int(outermost) > 0:
+        return int(outermost)
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def slices(length: int, size: int) -> list[slice]:

@@ -12,6 +12,7 @@ from distributed import Client, KilledWorker, Scheduler, WorkerPlugin, get_worke
 from distributed.comm import resolve_address
 
 from rulerec.errors import InputError
+from rulerec.fingerprint import code_fingerprint
 
 PATIENCE_SECONDS = 10
 PREFIX = "rulerec"
@@ -34,14 +35,16 @@ class Cluster:
     @contextmanager
     def sharing(self, function: Callable[[Any, Any], Any], shared: Any) -> Iterator[Callable[[Any], Any]]:
         """Send `shared` to the workers, and yield a function from a shard to the future of its result."""
-        name, plugin = f"{PREFIX} {self.client.id} {uuid.uuid4().hex}", _Shared(partial(function, shared))
+        name = f"{PREFIX} {self.client.id} {uuid.uuid4().hex}"
+        plugin = _Shared(partial(function, shared))
+        run = partial(_run_shard, code_fingerprint(), name)
         try:
             try:
                 self.client.register_plugin(plugin, name)
             except OSError:  # a worker died while it was being sent
                 self.client.register_plugin(plugin, name)
             # Inside a partial, a shard is safe from Dask's search of arguments for tasks and keys.
-            yield lambda shard: self.client.submit(partial(_run_shard, name, shard), key=f"shard-{uuid.uuid4().hex}")
+            yield lambda shard: self.client.submit(partial(run, shard), key=f"shard-{uuid.uuid4().hex}")
         finally:
             if self.client.status == "running":
                 with suppress(OSError):
@@ -63,6 +66,7 @@ def connect(address: str) -> Iterator[Cluster]:
             client.wait_for_workers(1, timeout=PATIENCE_SECONDS)
         except TimeoutError as error:
             raise InputError(f"The cluster has no workers. Start one with: dask worker {address}") from error
+        _check_workers(client)
         client.run_on_scheduler(_forget_killed_runs)
         yield Cluster(client)
     except KilledWorker as error:
@@ -73,7 +77,23 @@ def connect(address: str) -> Iterator[Cluster]:
         client.close()
 
 
-def _run_shard(name: str, shard: Any) -> Any:
+def _check_workers(client: Client) -> None:
+    """A worker that lacks the package, or has too old a one to answer, gives an error in place of its fingerprint."""
+    for address, answer in client.run(code_fingerprint, on_error="return").items():
+        if answer != code_fingerprint() and not isinstance(answer, OSError):  # a worker may be dying
+            raise _other_code(address)
+
+
+def _other_code(address: str) -> InputError:
+    return InputError(
+        f"The Dask worker at {address} runs other rulerec code than this machine, and would give other results. "
+        "Install the same version everywhere, and restart the workers."
+    )
+
+
+def _run_shard(fingerprint: str, name: str, shard: Any) -> Any:
+    if fingerprint != code_fingerprint():  # a worker may join after the run has started
+        raise _other_code(get_worker().address)
     plugin: Any = get_worker().plugins[name]
     return plugin.call(shard)
 

@@ -1,10 +1,12 @@
 """A tiny simulated shop, and ways to run the pipeline on it."""
 
 import hashlib
+import logging
 import shutil
 import subprocess
 import sys
 from dataclasses import dataclass, replace
+from logging.handlers import BufferingHandler
 from pathlib import Path
 
 import luigi
@@ -22,7 +24,8 @@ RESULTS = {"links.parquet", "rules.csv", "recommendations.parquet", "metrics.jso
 
 def write_dataset(folder):
     """Customers keep to one brand, and so do the associations. The last items have none."""
-    rng, items = np.random.default_rng(0), np.arange(96)
+    rng = np.random.default_rng(0)
+    items = np.arange(96)
     folder.mkdir()
     brands = [BRANDS[item % 8] for item in items]
     titles = [f"{brand} gadget {item}" for item, brand in enumerate(brands)]
@@ -57,24 +60,29 @@ class Shop:
     def build(self, task, **flags):
         """Run in this process, and return the names of the stages that ran."""
         before = self.finished()
-        paths = {"dataset": self.root / "data", "output_dir": self.output, "config": self.root / "settings.toml"}
-        result = luigi.build([task(**paths | flags)], local_scheduler=True, detailed_summary=True)
+        result = self._build(task, flags)
         assert result.status == luigi.LuigiStatusCode.SUCCESS, result.summary_text
         return sorted(name.split("-")[0] for name, _ in self.finished() - before)
 
+    def fail(self, task, **flags):
+        """Run in this process, and return the one message, with no traceback, that the run must end with."""
+        errors = BufferingHandler(capacity=100)
+        errors.setLevel(logging.ERROR)
+        logging.getLogger("luigi-interface").addHandler(errors)
+        try:
+            assert self._build(task, flags).status == luigi.LuigiStatusCode.FAILED
+        finally:
+            logging.getLogger("luigi-interface").removeHandler(errors)
+        (error,) = errors.buffer
+        assert error.exc_info is None
+        return error.getMessage()
+
+    def _build(self, task, flags):
+        paths = {"dataset": self.root / "data", "output_dir": self.output, "config": self.root / "settings.toml"}
+        return luigi.build([task(**paths | flags)], local_scheduler=True, detailed_summary=True)
+
     def arguments(self, task, *flags):
-        return [
-            "--module",
-            "pipeline",
-            task,
-            "--dataset",
-            "data",
-            "--output",
-            "out",
-            "--config",
-            "settings.toml",
-            *flags,
-        ]
+        return [*f"--module pipeline {task} --dataset data --output out --config settings.toml".split(), *flags]
 
     def start(self, *words, python=()):
         command = [sys.executable, *python, "-m", "luigi", *self.arguments(*words)]
@@ -86,11 +94,11 @@ class Shop:
         return subprocess.CompletedProcess(process.args, process.returncode, stdout, stderr)
 
     def finished(self):
-        return {(path.parent.name, path.read_text()) for path in self.output.glob("stages/*/stage.json")}
+        return {(path.parent.name, path.read_text()) for path in self.output.glob("stages/[!.]*/stage.json")}
 
     def published(self):
         """A digest of each file or folder at the top of the output."""
-        return {path.name: _digest(path) for path in self.output.iterdir() if path.name != "stages"}
+        return {path.name: _digest(path) for path in self.output.glob("[!.]*") if path.name != "stages"}
 
 
 def _digest(path):

@@ -1,7 +1,7 @@
 import shutil
 
 from pipeline import RunAll
-from rulerec.model.recommender import lists
+from rulerec.model import lists
 from rulerec.shards.cluster import Cluster
 from tests.pipeline.clusters import loopback_cluster
 
@@ -19,5 +19,5 @@ def test_every_stage_that_divides_runs_on_the_cluster_to_the_same_results(shop, 
     shutil.rmtree(shop.output)
     with loopback_cluster(2) as cluster:
         shop.build(RunAll, cluster=cluster.scheduler_address)
-    assert sent >= {"data.rdf.dumps", "rules.mining", "rules.features", "evaluation.ranking", "recommender.lists"}
+    assert sent >= {"data.rdf.dumps", "rules.mining", "rules.features", "model.ranking", "model.lists"}
     assert shop.published() == expected

@@ -57,6 +57,5 @@ def test_the_published_sheet_as_input_is_stable(shop):
 def test_a_mistyped_relation_gets_its_line_and_the_nearest_names(shop):
     before = shop.published()
     (shop.root / "edited.csv").write_text("rule\nalso_bought\nbrnad/^brand\n")
-    result = shop.command("RunAll", "--rules", "edited.csv")
-    assert result.returncode == 1 and "Traceback" not in result.stderr and shop.published() == before
-    assert "line 3" in result.stderr and "Nearest: brand" in result.stderr
+    message = shop.fail(RunAll, rules=shop.root / "edited.csv")
+    assert "line 3" in message and "Nearest: brand" in message and shop.published() == before

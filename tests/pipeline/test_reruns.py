@@ -1,13 +1,16 @@
 import json
 import os
 import shutil
+from pathlib import Path
 
 import pandas as pd
 import pytest
 
 import pipeline
 import rulerec
-from pipeline import Evaluate, InferAssociations, LinkItems, MineRules, Recommend, RunAll, Train, folder
+from pipeline import Evaluate, InferAssociations, LinkItems, MineRules, Recommend, RunAll, Train, folder, stage
+from pipeline.publishing import SERVED
+from rulerec.fingerprint import code_fingerprint
 from tests.pipeline.shop import RESULTS
 
 LAST = ["Evaluate", "Recommend", "Report", "Train"]
@@ -70,6 +73,40 @@ def test_a_changed_file_is_read_again(shop):
     assert "new" in set(pd.read_parquet(shop.output / "links.parquet")["item_id"])
 
 
+@pytest.mark.parametrize("damage", [lambda path: path.write_bytes(b""), Path.unlink], ids=["emptied", "missing"])
+@pytest.mark.parametrize(
+    "file", ["Recommend-*/recommendations.parquet", "LinkItems-*/stage.json", "LoadData-*/items.parquet"]
+)
+def test_a_damaged_stage_is_made_again(shop, file, damage):
+    before = shop.published()
+    (path,) = shop.output.glob(f"stages/{file}")
+    damage(path)
+    assert shop.build(RunAll) == [file.split("-")[0]]
+    assert shop.published() == before
+
+
+def test_force_passes_over_a_damaged_record(shop):
+    (record,) = shop.output.glob("stages/Train-*/stage.json")
+    record.write_bytes(b"")
+    assert shop.build(LinkItems, force=True) == ["LinkItems"]
+
+
+def test_changed_code_redoes_the_stages(shop, monkeypatch):
+    monkeypatch.setattr(stage, "code_fingerprint", lambda package: "upgraded")
+    assert shop.build(LinkItems) == ["LinkItems", "LoadData"]
+
+
+def test_the_fingerprint_follows_the_source_and_nothing_else(tmp_path, monkeypatch):
+    sources = {"one": b"x = 1\n", "one_on_windows": b"x = 1\r\n", "two": b"x = 2\n"}
+    for package, source in sources.items():
+        (tmp_path / package / "inner").mkdir(parents=True)
+        (tmp_path / package / "__init__.py").touch()
+        (tmp_path / package / "inner" / "module.py").write_bytes(source)
+        (tmp_path / package / "inner" / "module.pyc").write_text(package)
+    monkeypatch.syspath_prepend(tmp_path)
+    assert code_fingerprint("one") == code_fingerprint("one_on_windows") != code_fingerprint("two")
+
+
 def test_a_large_file_is_hashed_again_after_a_change_that_keeps_its_size_and_date(tmp_path, monkeypatch):
     monkeypatch.setattr(folder, "LARGE_FILE", 1)
     path, checksums = tmp_path / "dump", []
@@ -84,7 +121,7 @@ def test_the_top_follows_the_last_command_and_back(shop):
     first = shop.published()
     assert shop.build(MineRules) == [] and shop.published() == first
     assert shop.build(MineRules, seed=1) == ["DescribeRules", "MineRules", "SplitData"]
-    assert set(shop.published()) == {"links.parquet", "rules.csv"}
+    assert set(shop.published()) == {"links.parquet", "rules.csv", *RESULTS.intersection(SERVED)}
     mined = pd.read_csv(shop.output / "rules.csv", index_col="rule")
     assert mined.index.is_unique and mined.loc["brand/^brand", ["description", "example", "lift"]].notna().all()
     assert mined[["selection_score", "weight", "share"]].isna().all(axis=None)
@@ -94,7 +131,7 @@ def test_the_top_follows_the_last_command_and_back(shop):
 def test_force_repeats_a_stage_and_later_what_follows(shop):
     first = shop.published()
     assert shop.build(Train, force=True) == ["Train"]
-    assert set(shop.published()) == {"links.parquet", "model"}
+    assert set(shop.published()) == {"links.parquet", *RESULTS.intersection(SERVED)}
     assert shop.build(RunAll) == ["Evaluate", "Recommend", "Report"]
     assert shop.published() == first
 
@@ -114,8 +151,7 @@ def test_checkpoints_outlive_a_failure_but_not_success_or_force(shop, monkeypatc
     monkeypatch.setattr(stages, "train", interrupted)
     first = shop.published()
     for force in (False, False, True):
-        with pytest.raises(AssertionError):
-            shop.build(Train, model="ease", force=force)
+        assert shop.fail(Train, model="ease", force=force) == "stopped"
         assert shop.published() == first
     shop.build(Train, model="ease")
     assert found == [[], ["progress"], [], ["progress"]]

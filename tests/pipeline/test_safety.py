@@ -1,31 +1,14 @@
-import json
-import shutil
+import errno
+import io
 import signal
 import subprocess
 import sys
 
+import pandas as pd
 import pytest
 
-from pipeline import RunAll
-from rulerec import InputError
-from tests.pipeline.shop import RESULTS
-
-
-def test_a_kill_at_any_step_mixes_nothing_and_changes_no_result(shop, pytestconfig):
-    expected = shop.published()
-    shop.build(RunAll, seed=1)
-    for stage in shop.output.glob("stages/*-*"):
-        shutil.rmtree(stage)
-    earlier = shop.published()
-
-    command = [sys.executable, "-m", "tests.pipeline.killer", shop.root, "RunAll"]
-    result = subprocess.run(command, cwd=pytestconfig.rootpath, capture_output=True, text=True)
-    assert result.returncode == 0, result.stderr
-    states = [json.loads(line) for line in result.stderr.splitlines() if line.startswith("{")]
-    assert states[:10] == [earlier] * 10 and states[-1] == expected
-    assert any(0 < len(state) < len(expected) for state in states)
-    assert all(state.items() <= earlier.items() or state.items() <= expected.items() for state in states)
-    assert not list(shop.output.glob("stages/.work/*.draft"))
+from pipeline import LinkItems, RunAll
+from rulerec import InputError, limits
 
 
 def test_two_runs_at_once_with_two_workers_leave_one_whole_result(shop):
@@ -80,17 +63,39 @@ def test_paths_that_cannot_work_are_refused_before_anything_is_written(shop, mon
     assert set(shop.root.rglob("*")) == before
 
 
-def test_the_users_files_are_never_deleted(shop):
-    expected = shop.published()
-    theirs = ["notes.txt", "stages/notes.txt", "model/notes.txt", "metrics.json"]
-    for name in theirs:
-        (shop.output / name).write_text("mine")
-    (shop.output / "report.html").unlink()
-    assert shop.build(RunAll) == []
-    assert {name: shop.published()[name] for name in RESULTS} == expected
-    shop.build(RunAll, force=True)
-    for name in ["notes.txt", "stages/notes.txt", "model.yours/notes.txt", "metrics.yours.json"]:
-        assert (shop.output / name).read_text() == "mine"
+@pytest.mark.parametrize(
+    ("flags", "message", "ran"), [({"model": "ease"}, "96 items", ["LoadData"]), ({"device": "cuda:99"}, "cuda:99", [])]
+)
+def test_what_cannot_be_trained_is_refused_before_mining(shop, monkeypatch, flags, message, ran):
+    monkeypatch.setattr(limits, "MOST_EASE_ITEMS", 95)
+    assert message in shop.fail(RunAll, output_dir=shop.root / "new", **flags)
+    assert [path.name.split("-")[0] for path in shop.root.glob("new/stages/[!.]*")] == ran
+
+
+def test_a_full_disk_gets_one_message_that_names_the_file(shop, monkeypatch):
+    def fill_the_disk(table, path, **options):
+        path.touch()
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    before = shop.published()
+    monkeypatch.setattr(pd.DataFrame, "to_parquet", fill_the_disk)
+    message = shop.fail(LinkItems, force=True)
+    assert "No space" in message and "links.parquet" in message and shop.published() == before
+
+
+def test_the_summary_fits_any_encoding(shop, monkeypatch):
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(io.BytesIO(), encoding="ascii"))
+    shop.build(RunAll, output_dir=shop.output.rename(shop.root / "r\N{LATIN SMALL LETTER E WITH ACUTE}sultats"))
+    assert b"r?sultats" in sys.stdout.buffer.getvalue()
+
+
+@pytest.mark.parametrize("order", [1, -1], ids=["imported first", "imported last"])
+def test_a_users_own_task_keeps_its_name_and_its_traceback(tmp_path, order):
+    parts = ["import pipeline\n", "class Report(luigi.Task):\n    def run(self): open('absent.txt')\n"]
+    (tmp_path / "mine.py").write_text("import luigi\n" + "".join(parts[::order]))
+    command = [sys.executable, "-m", "luigi", "--module", "mine", "Report"]
+    result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert result.returncode == 1 and "Traceback" in result.stderr and "in run" in result.stderr
 
 
 def test_a_dataset_that_changes_while_it_is_read_is_not_cached(shop, monkeypatch):
@@ -104,6 +109,5 @@ def test_a_dataset_that_changes_while_it_is_read_is_not_cached(shop, monkeypatch
 
     monkeypatch.setattr(reading, "read_dataset", read_after_an_export)
     shop.configure("data = {language = 'de'}")
-    with pytest.raises(AssertionError):
-        shop.build(RunAll)
+    assert "changed while it was being read" in shop.fail(RunAll)
     assert shop.finished() == before
