@@ -58,7 +58,7 @@ def test_a_stage_declares_every_setting_that_it_reads_or_stores(dataset, model, 
         read.clear()
         getattr(run, name)
         assert not undeclared(set(read), name, settings), name
-    assert "recommend.k" in read
+    assert "training.variant" in read  # the trace sees what is read
 
     run.trained.model.save(tmp_path / "model")
     stored = json.loads((tmp_path / "model" / "model.json").read_text())["settings"]
