@@ -6,39 +6,58 @@ from pathlib import Path
 
 import pandas as pd
 
-from rulerec.data.attributes import attributes_of, usual_spellings
+from rulerec.data.attributes import attributes_of
+from rulerec.data.catalogue import catalogue_of, check_listed
 from rulerec.data.cells import among
 from rulerec.data.columns import COLUMNS
 from rulerec.data.dataset import Dataset
-from rulerec.data.feedback import merge_feedback, typed_feedback
-from rulerec.data.knowledge import check_linked_entities, given_links, merged, table_knowledge
-from rulerec.data.rdf import Knowledge, read_rdf
-from rulerec.data.tables import Table, Tables, counted, samples
+from rulerec.data.feedback import settle
+from rulerec.data.headers import plain
+from rulerec.data.ids import check_ids, drop_rounded_ids, refuse_rounded_ids
+from rulerec.data.knowledge import (
+    Knowledge,
+    associations_of,
+    check_linked_entities,
+    given_links,
+    merged,
+    table_knowledge,
+)
+from rulerec.data.rdf import read_rdf
+from rulerec.data.sales import read_sales
+from rulerec.data.tables import Table, Tables, empty_table, samples
 from rulerec.errors import InputError
 from rulerec.settings.data import DataSettings
-
-_ROUNDED_BY_A_SPREADSHEET = r"\d(?:[.,]\d+)?[eE]\+\d\d"
 
 
 def assemble(given: Tables, settings: DataSettings, rdf: Sequence[Path] | Knowledge = ()) -> Dataset:
     """`rdf` is the RDF files, which are cut down to the items' neighbourhood, or a graph that is already read."""
+    _check_ignored(given, settings)
     sources = [f"{name}: {given[name].origin()}" for name in COLUMNS if name in given]
-    tables = {
-        name: given.get(name) or Table(name, pd.DataFrame(columns=columns.required, dtype="str"))
-        for name, columns in COLUMNS.items()
-    }
-    for name, table in tables.items():
-        _check_ids(table, [column for column in COLUMNS[name].required if column != "label"])
+    tables = {name: given.get(name) or empty_table(name, columns) for name, columns in COLUMNS.items()}
+    for name in ("users", "associations", "kg", "entities", "links"):
+        for column in [column for column in COLUMNS[name].required if column != "label"]:
+            check_ids(tables[name], column)
+            if column.endswith("_id") and name != "users":
+                refuse_rounded_ids(tables[name], column)
 
-    notes: list[str] = []
-    interactions, dislikes = merge_feedback(typed_feedback(tables["interactions"], settings), notes)
-    if "interactions" in given and interactions.empty:
-        raise InputError(f"{given['interactions'].source} has no row with a user, an item and a purchase.")
-    items = catalogue_of(tables["items"], pd.concat([interactions["item_id"], dislikes["item_id"]]).drop_duplicates())
-    item_attributes = attributes_of(tables["items"], "item_id", settings)
+    sales = read_sales(tables["interactions"], tables["items"], settings)
+    feedback = settle(sales.lines, settings.min_rating)
+    if "interactions" in given and feedback.interactions.empty:
+        causes = "".join(f" {note}" for note in [*tables["interactions"].notes, *feedback.notes])
+        raise InputError(f"{given['interactions'].source} has no row with a user, an item and a purchase.{causes}")
+    ordered = pd.concat([feedback.interactions["item_id"], feedback.dislikes["item_id"]]).drop_duplicates()
+    check_listed(tables["items"], ordered)
+    items = catalogue_of(sales.items, ordered)
+    if "interactions" in given and not items["available"].any():
+        raise InputError(
+            f"{sales.items.source} marks every item as draft, hidden or sold out, so none could be recommended. "
+            'If its stock is not kept up, say so in the settings file:\n\n[data.columns.items]\navailable = ""'
+        )
+    item_attributes = attributes_of(sales.items, "item_id", settings)
+    drop_rounded_ids(tables["users"], "user_id", feedback.interactions["user_id"])
     user_attributes = attributes_of(tables["users"], "user_id", settings)
-    associations = _associations(tables["associations"])
-    _note_if_unrelated(tables["users"], "user_id", interactions["user_id"])
+    associations = associations_of(tables["associations"])
+    _note_if_unrelated(tables["users"], "user_id", feedback.interactions["user_id"])
     _note_if_unrelated(tables["associations"], "item_id", items["item_id"])
 
     links = given_links(tables["links"], items["item_id"])
@@ -52,7 +71,7 @@ def assemble(given: Tables, settings: DataSettings, rdf: Sequence[Path] | Knowle
         sources.append(f"kg: {', '.join(path.name for path in rdf)}")
     check_linked_entities(tables["links"], knowledge)
     return Dataset(
-        interactions=interactions,
+        interactions=feedback.interactions,
         items=items,
         item_attributes=item_attributes,
         user_attributes=user_attributes,
@@ -60,54 +79,28 @@ def assemble(given: Tables, settings: DataSettings, rdf: Sequence[Path] | Knowle
         triples=knowledge.triples,
         names=knowledge.names,
         links=links,
-        notes=[*chain.from_iterable(table.notes for table in tables.values()), *notes, *knowledge.notes],
-        dislikes=dislikes,
+        notes=[*chain.from_iterable(table.notes for table in tables.values()), *feedback.notes, *knowledge.notes],
+        dislikes=feedback.dislikes,
         sources=sources,
+        returns=feedback.returns,
+        not_products=sales.not_products,
     )
 
 
-def _check_ids(table: Table, columns: list[str]) -> None:
-    for column in columns:
-        table.drop(table.rows[column] == "", f"with no {column}")
-        ids = table.rows[column]
-        if column.endswith("_id") and (rounded := ids.str.fullmatch(_ROUNDED_BY_A_SPREADSHEET)).any():
-            raise table.error(rounded.idxmax(), column, "is an id that was rounded as a number. Export it as text.")
-        if len(ids) and ids.str.endswith(".0").all() and ids.str.fullmatch(r"\d+\.0").all():
-            table.rows[column] = ids.str.removesuffix(".0")  # pandas writes integers so once a column has had a gap
-
-
-def catalogue_of(table: Table, bought: pd.Series) -> pd.DataFrame:
-    """Of an item's several titles or descriptions, the longest is kept."""
-    totals = table.rows["item_id"].str.fullmatch("(grand )?totals?:?", case=False)
-    table.drop(totals & ~among(table.rows["item_id"], bought), "of totals")
-    listed = table.rows["item_id"]
-    unlisted = bought[~among(bought, listed)]
-    if len(listed) and len(unlisted):
-        if len(unlisted) == len(bought):
-            raise InputError(
-                f"{table.source} lists none of the items in the interactions. Its ids are such as {samples(listed)}; "
-                f"theirs are such as {samples(bought)}. Use the same ids in both, or name the column in data.columns."
-            )
-        table.note(f"does not list {counted(len(unlisted), 'item')} of the interactions, such as {samples(unlisted)}")
-    if repeats := listed.duplicated().sum():
-        table.note(f"merged {counted(repeats, 'row')} repeating an item")
-    items = pd.DataFrame({"item_id": pd.concat([listed, unlisted]).drop_duplicates().sort_values(ignore_index=True)})
-    for column in ("title", "description"):
-        texts = table.rows.reindex(columns=["item_id", column], fill_value="").astype("str")
-        texts = texts.assign(length=texts[column].str.len()).sort_values(["length", column])
-        longest = texts.drop_duplicates("item_id", keep="last").set_index("item_id")[column]
-        items[column] = longest.reindex(items["item_id"], fill_value="").str.normalize("NFC").array
-    return items
-
-
-def _associations(table: Table) -> pd.DataFrame:
-    rows = table.rows.reindex(columns=["item_id", "other_item_id", "type"], fill_value="").astype("str")
-    table.rows = rows.assign(type=usual_spellings(rows["type"].mask(rows["type"] == "", "related"), table, "type"))
-    table.drop(rows["item_id"] == rows["other_item_id"], "joining an item to itself")
-    return table.distinct()
+def _check_ignored(tables: Tables, settings: DataSettings) -> None:
+    """A misspelt header would let through the very column that was to be kept out."""
+    ignored = {plain(header) for table in tables.values() for header in table.ignored}
+    for header in settings.ignore_columns:
+        if plain(header) not in ignored:
+            others = ", ".join(repr(column) for table in tables.values() for column in table.rows)
+            raise InputError(f"data.ignore_columns names {header!r}, but no table has it. They have {others}.")
 
 
 def _note_if_unrelated(table: Table, column: str, known: pd.Series) -> None:
     ids = table.rows[column]
     if len(ids) and len(known) and not among(ids, known).any():
-        table.note(f"no {column} is known: it has such as {samples(ids)}, the dataset such as {samples(known)}")
+        # Notes reach the report, where no customer may be named.
+        examples = (
+            "" if column == "user_id" else f": it has such as {samples(ids)}, the dataset such as {samples(known)}"
+        )
+        table.note(f"no {column} is one that the other tables have{examples}")

@@ -1,11 +1,36 @@
 """Typed values, from Parquet, Excel, JSON or a DataFrame, as the text that a CSV file would hold."""
 
+import html
 import math
+import re
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 from pyarrow import compute
+
+_MARKUP = re.compile(r"<(script|style)\b.*?(?:</\1>|\Z)|<!--.*?(?:-->|\Z)|</?[a-z][^<>]*>", re.DOTALL | re.IGNORECASE)
+_REFERENCE = re.compile(r"&#?\w+;")
+
+
+def plain_text(markup: str) -> str:
+    """HTML without its tags, character references and runs of spaces."""
+    return " ".join(_REFERENCE.sub(_character, _MARKUP.sub(" ", markup)).split())
+
+
+def without_markup(cells: pd.Series) -> pd.Series:
+    marked = cells.str.contains("<[A-Za-z/!]")
+    return unescaped(cells).mask(marked, cells[marked].map(plain_text)).astype("str")
+
+
+def unescaped(cells: pd.Series) -> pd.Series:
+    """`&amp;` as `&`. Only a reference with its semicolon counts, so `Barnes&notebook` stays."""
+    escaped = cells.str.contains(_REFERENCE.pattern)
+    return cells.mask(escaped, cells[escaped].str.replace(_REFERENCE, _character, regex=True)).astype("str")
+
+
+def _character(reference: re.Match[str]) -> str:
+    return html.unescape(reference[0])
 
 
 def column_as_text(column: pd.Series) -> pd.Series:

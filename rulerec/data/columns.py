@@ -1,143 +1,181 @@
-"""The columns of each table, and the headers by which people know them."""
+"""The columns of each table, and the clues by which they are known."""
 
-import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from functools import cached_property
+from dataclasses import replace
+from functools import partial
 
+import pandas as pd
+
+from rulerec.data.headers import Clue, Columns
+from rulerec.data.meanings import mostly_known
 from rulerec.errors import InputError
 from rulerec.settings.data import DataSettings, TableName
 
-
-def plain(header: str) -> str:
-    """`User ID`, `userId` and `user_id:token` are all `userid`."""
-    return re.sub(r"[\W_]", "", without_type(header).casefold())
-
-
-def without_type(header: str) -> str:
-    return re.sub(r":(token|float)(_seq)?$", "", header.strip())
-
-
-@dataclass(frozen=True)
-class Columns:
-    """The columns that a reader looks for."""
-
-    required: Sequence[str]
-    optional: Sequence[str] = ()
-    synonyms: Mapping[str, str] = field(default_factory=dict)
-    """A column's other headers, between spaces. Those after a `/` count only if none before it is there."""
-    table: str = ""
-    """The table's name in the settings, if it has one."""
-    chosen: Mapping[str, str] = field(default_factory=dict)
-    """The headers that the settings name."""
-
-    @cached_property
-    def _tiers(self) -> dict[str, list[set[str]]]:
-        tiers = {}
-        for column in (*self.required, *self.optional):
-            written = [tier.split() for tier in f"{column} {self.synonyms.get(column, '')}".split("/")]
-            if column in self.chosen:
-                written = [[self.chosen[column]]] if self.chosen[column] else []
-            tiers[column] = [set(map(plain, tier)) for tier in written]
-        return tiers
-
-    def count_in(self, cells: Sequence[str]) -> int:
-        """How many of the columns these cells name: the header is the row that names most."""
-        found = set(map(plain, cells))
-        return sum(any(tier & found for tier in tiers) for tiers in self._tiers.values())
-
-    def rename(self, headers: Sequence[str], source: str) -> list[str]:
-        """The headers, with our names in place of those recognised."""
-        names = [without_type(header) for header in headers]
-        free = list(range(len(names)))
-        for column in sorted(self._tiers, key=lambda column: column not in self.chosen):
-            by_tier = ([at for at in free if plain(headers[at]) in tier] for tier in self._tiers[column])
-            fits = next(filter(None, by_tier), [])
-            fits = [at for at in fits if headers[at] == self.chosen.get(column)] or fits
-            if len(fits) > 1:
-                both = " and ".join(repr(headers[at]) for at in fits)
-                raise self._error(source, f"{both} could each be {column}", column, headers, headers[fits[0]])
-            if fits:
-                free.remove(fits[0])
-                names[fits[0]] = column
-            elif self.chosen.get(column):
-                raise self._error(source, f"there is no column {self.chosen[column]!r}", column, headers)
-            elif column in self.required:
-                raise self._error(source, f"no column looks like {column}", column, headers)
-        for at in free:  # a header that lost its name to another column must not pass for it
-            while names[at] in self._tiers or names[at] in names[:at]:
-                names[at] += " (2)"
-        return names
-
-    def _error(self, source: str, problem: str, column: str, headers: Sequence[str], guess: str = "...") -> InputError:
-        fix = f"Give one column the header {column}."
-        if self.table:
-            fix = f'Give it that header, or use the settings file:\n\n[data.columns.{self.table}]\n{column} = "{guess}"'
-        listed = ", ".join(repr(header[:40]) for header in headers[:40])
-        return InputError(f"{source}: {problem}. The columns are {listed}. {fix}")
-
-
-_USER = "uid customer_id reviewer_id client_id member_id buyer_id visitor_id account_id shopper_id"
-_ITEM = (
-    "iid movie_id asin parent_asin product_id sku article_id book_id business_id isbn stock_code product_code item_code"
+DATE = (
+    r"(?:[A-Za-z]{3,9},? )?(?:\d{4}[./-]\d\d?[./-]\d\d?|\d\d?([./-]\d\d?[./-]|[./ -][A-Za-z]{3,9}[./ -])(?:\d\d)?\d\d"
+    r"|[A-Za-z]{3,9} \d\d?, \d{4})(?:,?[ T].*)?"
 )
-_ENTITY = "entity uri iri mid qid"
+_TIME_AS_NUMBER = r"(\d{9,10}|\d{12,14}|\d{16}|\d{19}|(19|20)\d\d[01]\d[0-3]\d|[34]\d{4})([.,]\d+)?"
+
+
+def _mostly(pattern: str, cells: pd.Series) -> bool:
+    return bool(cells.str.fullmatch(pattern).mean() >= 0.9)
+
+
+_dates = partial(_mostly, DATE)
+_times = partial(_mostly, f"{DATE}|{_TIME_AS_NUMBER}")
+_counts = partial(_mostly, r"-?\d{1,4}(\.0+)?")
+_numbers = partial(_mostly, r"[^A-Za-z]*\d[^A-Za-z]*")
+
+_ID = "(id|key|no|nr|num|number|code|ref|uuid|guid)"
+_PERSON = "(user|customer|cust|client|member|buyer|shopper|household|hshd|reviewer|account|subscriber|reader|kunden)"
+_THING = "(item|line item|product|prod|article|movie|film|book|business|anime|game|track|song|recipe|goods|artikel)"
+_ORDER = "(order|invoice|basket|receipt|transaction|trans|txn|purchase|sale|bill|ticket|bestell)"
+_EMAIL = r"((customer|user|buyer|billing|contact) )?e mail( address| billing)?"
+_NOT_A_PURCHASE_TIME = (
+    r"(?!.*(ship|deliver|fulfil|birth|dob|updat|modif|cancel|refund|return|due|expir|sign|regist|join|since"
+    r"|releas|publi|launch|first|last|export|customer|user|product))"
+)
+
+_USER_IDS = [
+    Clue(f"{_PERSON} unique id"),
+    Clue(f"{_PERSON} id|uid"),
+    Clue(f"{_PERSON} {_ID}"),
+    Clue(rf".*\b{_PERSON} id|{_PERSON} (user|pseudo|account|card) {_ID}|(full )?visitor id|(loyalty|card) {_ID}"),
+    Clue(f"user|customer|client|member|household|visitor|kunde|{_PERSON} user"),
+    Clue(_EMAIL),
+    Clue("(user|customer) name"),
+]
+_ITEM_IDS = [
+    Clue(f"{_THING} id|iid|(parent )?asin|isbn|(stock|product|item) code|((line item|item|product|variant) )?sku"),
+    Clue(rf"({_THING}|sku|stock) {_ID}|.*\b({_THING} id|sku)|upc|ean|gtin|barcode|isbn 1[03]"),
+]
+_TITLES = Clue(rf"(.*\b)?{_THING} (title|name)")
 
 COLUMNS: dict[TableName, Columns] = {
     "interactions": Columns(
         ["user_id", "item_id"],
-        ["timestamp", "rating", "split"],
+        [
+            *("order_id", "timestamp", "time_of_day", "position", "returned_quantity", "quantity", "rating", "split"),
+            *("event", "status", "payment_status", "cancelled", "email", "price", "title"),
+        ],
         {
-            "user_id": f"{_USER} / user customer / customer_email email",
-            "item_id": f"{_ITEM} / item product movie",
-            "timestamp": "/ datetime unix_review_time event_time ts order_date ordered_at purchase_date purchased_at "
-            "invoice_date transaction_date / date / time created_at",
-            "rating": "/ overall stars / label",
+            "user_id": _USER_IDS,
+            "item_id": [*_ITEM_IDS, Clue(_THING), _TITLES],
+            "order_id": [
+                Clue("order id"),
+                Clue(f"{_ORDER} {_ID}|(order )?increment id"),
+                Clue(rf".*\b{_ORDER} id|order name"),
+                Clue(_ORDER, partial(_mostly, r"[^\s.]*\d{3}[^\s.]*")),
+                Clue("name", partial(_mostly, r".*\d.*"), beside="line item .*"),  # Shopify's order number
+            ],
+            "timestamp": [
+                Clue("time stamp"),
+                Clue(f"date time|ts|unix review time|event time|(ordered|purchased) at|{_ORDER} date"),
+                Clue(rf"({_ORDER}|event) (time stamp|date time|time|dt|ts|created( at| date)?|placed( at)?)", _times),
+                Clue("date"),
+                Clue("created at|date created"),
+                Clue(rf"{_NOT_A_PURCHASE_TIME}.*(time stamp|date time|\bts)", _times),
+                Clue(rf"{_NOT_A_PURCHASE_TIME}.*(date|time|\bdat|\bdt|\bday|\bat|datum)(?!.*(gmt|utc)).*", _times),
+                Clue("time"),
+                Clue(f"{_NOT_A_PURCHASE_TIME}.*", _dates),
+            ],
+            "time_of_day": [
+                Clue(f"({_ORDER} )?time( of day)?", partial(_mostly, r"\d\d?:\d\d(:\d\d)?( ?[AaPp][Mm])?"))
+            ],
+            "position": [
+                Clue("position", _numbers),
+                Clue("order (number|sequence|seq|index)|sequence", _counts),
+                Clue("day( no| number)?", _counts),
+                Clue("week( no| number)?", _counts),
+            ],
+            "returned_quantity": [
+                Clue("(qty|quantity) (refunded|returned)|(refunded|returned|return|refund) (qty|quantity)", _numbers)
+            ],
+            "quantity": [
+                Clue("quantity"),
+                Clue(
+                    r"(?!.*(total|stock|cancel|ship|invoic|back))(.*\b)?(qty|quantity|menge)\b.*|units( sold)?",
+                    _numbers,
+                ),
+                Clue("amount", partial(_mostly, r"-?\d")),
+            ],
+            "rating": [Clue("rating"), Clue("overall|stars"), Clue("label"), Clue(f"({_THING}|user|star) rating")],
+            "event": [
+                Clue("event( type)?|(action|behaviou?r|interaction) type"),
+                Clue(
+                    r"event name|action|behaviou?r|interaction|activity|kind|.*type",
+                    partial(mostly_known, role="event"),
+                ),
+            ],
+            "status": [
+                Clue("order (status|state)"),
+                Clue("status"),
+                Clue(r"(?!.*(fulfil|ship|deliver|pay|financ)).*(status|state)", partial(mostly_known, role="status")),
+            ],
+            "payment_status": [Clue("(financial|payment) (status|state)")],
+            "cancelled": [Clue("(is )?(cancell?ed|voided|returned|refunded)( at| on| date)?|cancel(lation)? date")],
+            "email": [Clue(_EMAIL)],
+            "price": [Clue(f"(({_THING}|unit|sales?) )?price", _numbers), Clue("amount|sales value", _numbers)],
+            "title": [_TITLES, Clue("title"), Clue(f"({_THING} )?desc(ription)?"), Clue("name|product")],
         },
     ),
     "items": Columns(
         ["item_id"],
-        ["title", "description"],
+        ["title", "description", "parent_id", "available"],
         {
-            "item_id": f"/ {_ITEM} / id / item product movie",
-            "title": "/ movie_title product_title product_name item_name item_title / name",
-            "description": "/ product_description item_description / desc overview summary",
+            "item_id": [Clue("item id"), *_ITEM_IDS, Clue("id|entity id"), Clue(_THING), Clue("handle")],
+            "title": [Clue("title"), Clue(f"{_THING} (title|name)"), Clue("name|post title"), Clue("original title")],
+            "description": [
+                Clue("description"),
+                Clue(f"({_THING}|detail|long) desc(ription)?|body( html)?|post content"),
+                Clue("desc|overview|summary|short description"),
+            ],
+            "parent_id": [
+                Clue(f"parent( {_THING})?( id| sku| asin)?|item group id|post parent"),
+                Clue("(url )?handle"),
+            ],
         },
     ),
-    "users": Columns(["user_id"], [], {"user_id": f"/ {_USER} / id / user customer / customer_email email"}),
+    "users": Columns(["user_id"], [], {"user_id": [Clue("user id"), *_USER_IDS[1:4], Clue("id"), *_USER_IDS[4:]]}),
     "associations": Columns(
         ["item_id", "other_item_id"],
         ["type"],
         {
-            "item_id": f"{_ITEM} / item source from",
-            "other_item_id": "other_item other_sku other_asin other_product_id related_item_id related_product_id "
-            "related_sku related_asin / target to",
-            "type": "/ association association_type relation kind",
+            "item_id": [_ITEM_IDS[0], Clue("item|source|from")],
+            "other_item_id": [Clue(f"(other|related) ({_THING}( id)?|sku|asin)"), Clue("target|to")],
+            "type": [Clue("type"), Clue("association( type)?|relation|kind")],
         },
     ),
     "kg": Columns(
         ["head", "relation", "tail"],
         [],
         {
-            "head": "head_id subject / source",
-            "relation": "relation_id predicate / property",
-            "tail": "tail_id object / target",
+            "head": [Clue("head( id)?|subject"), Clue("source")],
+            "relation": [Clue("relation( id)?|predicate"), Clue("property")],
+            "tail": [Clue("tail( id)?|object"), Clue("target")],
         },
     ),
     "entities": Columns(
         ["entity_id", "label"],
         ["aliases"],
-        {"entity_id": f"/ {_ENTITY} / id", "label": "/ name entity_name / title", "aliases": "/ alias"},
+        {
+            "entity_id": [Clue("entity id"), Clue("entity|uri|iri|mid|qid"), Clue("id")],
+            "label": [Clue("label"), Clue("(entity )?name"), Clue("title")],
+            "aliases": [Clue("alias(es)?")],
+        },
     ),
     "links": Columns(
-        ["item_id", "entity_id"], ["kind", "field"], {"item_id": f"{_ITEM} / item", "entity_id": f"/ {_ENTITY}"}
+        ["item_id", "entity_id"],
+        ["kind", "field"],
+        {"item_id": [_ITEM_IDS[0], Clue("item")], "entity_id": [Clue("entity id"), Clue("entity|uri|iri|mid|qid")]},
     ),
 }
 
 
 def columns_of(table: TableName, settings: DataSettings) -> Columns:
-    columns, chosen = COLUMNS[table], settings.columns.get(table, {})
-    known = [*columns.required, *columns.optional]
-    if unknown := sorted(set(chosen) - set(known)):
-        raise InputError(f"data.columns.{table} names {unknown[0]!r}, but that table has only {', '.join(known)}.")
-    return replace(columns, table=table, chosen=chosen)
+    columns = COLUMNS[table]
+    chosen = {role: str(header) for role, header in settings.columns.get(table, {}).items()}
+    if unknown := sorted(set(chosen) - set(columns.roles)):
+        known = ", ".join(columns.roles)
+        raise InputError(f"data.columns.{table} names {unknown[0]!r}, but that table has only {known}.")
+    return replace(columns, table=table, chosen=chosen, ignored=settings.ignore_columns)

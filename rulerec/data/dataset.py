@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Self, get_args
 
+import numpy as np
 import pandas as pd
 
 from rulerec.settings.data import DataSettings, TableName
@@ -19,9 +20,11 @@ class Dataset:
     """Every table is present, perhaps empty, and sorted, so the order of the input's rows changes nothing."""
 
     interactions: pd.DataFrame
-    """`user_id`, `item_id`, one row per pair; `timestamp` (seconds), `rating` and `split` only where given."""
+    """A row per purchase, repeats included: `user_id`, `item_id`, and only where the data has them `timestamp`
+    (seconds), `order_id`, `position`, `quantity`, `rating`, `split` and `guest`. A guest's `user_id` is made up."""
     items: pd.DataFrame
-    """`item_id`, `title`, `description` (empty text if unknown): the whole catalogue, sorted by id."""
+    """`item_id`, `title`, `description`, `parent_id` (empty text if unknown) and `available`: the whole catalogue,
+    sorted by id. Items that an update brings come after the others."""
     item_attributes: pd.DataFrame
     """`item_id`, `attribute`, `value`, `number`: a row per value. A measure has its bin in `value`, else NaN."""
     user_attributes: pd.DataFrame
@@ -37,9 +40,18 @@ class Dataset:
     notes: list[str] = field(default_factory=list)
     """What was dropped or changed while reading, a sentence each."""
     dislikes: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=["user_id", "item_id"], dtype="str"))
-    """The zeros of a 0/1 rating, with the columns of `interactions`. Their items are in the catalogue."""
+    """Rows rated as disliked, with the columns of `interactions`. Their items are in the catalogue."""
     sources: list[str] = field(default_factory=list)
     """Where each table came from, a line each."""
+    returns: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=["user_id", "item_id"], dtype="str"))
+    """Every line of the pairs that had a return, with `units` negative for the return. An update needs them to
+    count each return once."""
+    not_products: list[str] = field(default_factory=list)
+    """The ids of postage, fees and discounts."""
+
+    def __post_init__(self) -> None:
+        missing = {name: value for name, value in _ITEM_DEFAULTS.items() if name not in self.items}
+        object.__setattr__(self, "items", self.items.assign(**missing))
 
     @staticmethod
     def from_frames(
@@ -69,5 +81,13 @@ class Dataset:
         return cls(**tables, **json.loads((folder / "notes.json").read_text()))
 
 
-_TEXTS = ("notes", "sources")
+def low_ratings(ratings: np.ndarray) -> np.ndarray:
+    """Which of all the ratings are two stars of five or worse, on a scale of 5, 10 or 100. 0 means "not rated"."""
+    highest = np.nanmax(ratings, initial=0)
+    top = next((top for top in (5, 10, 100) if 2 < highest <= top), 0)
+    return (ratings > 0) & (ratings <= 0.4 * top)
+
+
+_ITEM_DEFAULTS = {"parent_id": "", "available": True}
+_TEXTS = ("notes", "sources", "not_products")
 _TABLES = [table.name for table in fields(Dataset) if table.name not in _TEXTS]

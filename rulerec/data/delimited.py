@@ -1,45 +1,60 @@
-"""Delimited text as a grid of cells."""
+"""Delimited text as a grid of cells. We find the header, and DuckDB reads the rows."""
 
 import csv
-import io
 import re
 from collections.abc import Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
+import duckdb
+import numpy as np
 import pandas as pd
 
-from rulerec.data.columns import Columns
+from rulerec.data.headers import Columns
+from rulerec.data.tables import Table, counted
 from rulerec.errors import InputError
 
 DELIMITERS = ["\t", ",", ";", "::", "|", " "]
 HEADER_WITHIN_LINES = 50
 SPARE_CELLS = 2
-ROWS_AT_ONCE = 250_000
+"""Rows may end in delimiters."""
+_QUOTES_AND_ESCAPES = [('"', '"'), ('"', "\\"), ("", "")]
+"""Given outright, because DuckDB's own guess takes the apostrophes of `'70s` and `Lovin'` for quotes."""
 
 
-def read_delimited(text: str, columns: Columns, headers: Sequence[str], source: str) -> tuple[pd.DataFrame, str]:
-    """The rows under the header, or under `headers` if the text has none, and their delimiter."""
-    if headers:
-        lines = text[: 2**18].split("\n")[:HEADER_WITHIN_LINES]
-        delimiter = max(
-            DELIMITERS, key=lambda mark: sum(len(_split(line.strip(), mark)) == len(headers) for line in lines)
-        )
-        return _read_grid(text, delimiter, headers, 1, source), delimiter
-    at, delimiter = _find_header(text, columns)
-    *_, header, text = (text if text.endswith("\n") else text + "\n").split("\n", at + 1)
-    headers = [name.strip() for name in _split(header, delimiter)]
-    columns.rename(list(filter(None, headers)), source)  # a wrong header explains more than a row of the wrong width
-    return _read_grid(text, delimiter, headers, at + 2, source), delimiter
-
-
-def _find_header(text: str, columns: Columns) -> tuple[int, str]:
-    """The header's line, from 0, and its delimiter: the pair under which most of the known columns appear."""
+def read_delimited(text: str, columns: Columns, headers: Sequence[str], source: str) -> Table:
+    """The rows under the header, or under `headers` if the text has none. With neither, the headers are 1, 2, ..."""
     lines = text[: 2**18].split("\n")[:HEADER_WITHIN_LINES]
+    if headers:
+        skipped = 0
+        delimiter = max(DELIMITERS, key=lambda mark: sum(len(_split(line, mark)) == len(headers) for line in lines))
+    else:
+        at, delimiter = _find_header(lines, columns)
+        headers = _split(lines[at], delimiter)
+        skipped = at + 1
+        if columns.lacks_header(headers, source):
+            headers = [str(position) for position in range(1, len(headers) + 1)]
+            skipped = at
+    grid = _read_grid("".join(text.split("\n", skipped)[skipped:]), delimiter, len(headers), skipped, source)
+    table = Table(source, grid.iloc[:, : len(headers)].set_axis(list(headers), axis="columns"), delimiter=delimiter)
+    too_wide = grid.index[grid.iloc[:, len(headers) :].apply(lambda cells: cells.str.strip() != "").any(axis="columns")]
+    if len(too_wide) and all(":" in header for header in headers):  # RecBole's files have such rows, and it reads them
+        table.note(f"left out the extra cell of {counted(len(too_wide), 'row')}, the first on line {too_wide[0]}")
+    elif len(too_wide):
+        raise _too_wide(source, too_wide[0], len(headers))
+    return table
+
+
+def _find_header(lines: list[str], columns: Columns) -> tuple[int, str]:
+    """The header's line, from 0, and its delimiter: the pair under which most of the known columns appear."""
 
     def merit(choice: tuple[int, str]) -> tuple[int, bool, int, int]:
         at, delimiter = choice
         cells = [cell for cell in _split(lines[at], delimiter) if cell.strip()]
         known = columns.count_in(cells)
-        if delimiter == " " and not known == len(cells) > 1:  # titles have spaces too
+        if delimiter == " " and not (known == len(cells) > 1 or "".join(cells).isdecimal()):  # titles have spaces too
+            known = -1
+        if len(cells) == 1 and len(columns.required) > 1:
             known = -1
         return known, len(cells) > 1, -at if cells else -len(lines), len(cells)
 
@@ -52,54 +67,54 @@ def _split(line: str, delimiter: str) -> list[str]:
     return next(csv.reader([line[:100_000].strip(" ")], delimiter=delimiter, skipinitialspace=True), [])
 
 
-def _read_grid(text: str, delimiter: str, headers: Sequence[str], first_line: int, source: str) -> pd.DataFrame:
+def _read_grid(text: str, delimiter: str, width: int, skipped: int, source: str) -> pd.DataFrame:
     """A row per record, indexed by the line on which it starts."""
-    if delimiter == "::":
-        text, delimiter = text.replace("::", "\x1f"), "\x1f"
-    if '"' in text:
-        text = _quote_stray_quotes(text, delimiter)
-    width = len(headers)
-    # A blank first row fixes the width; the spare cells let rows end in delimiters.
-    blank_row = ('""' + delimiter) * (width + SPARE_CELLS - 1) + '""\n'
-    try:
-        with pd.read_csv(
-            io.BytesIO(blank_row.encode() + text.encode()),
-            sep=delimiter,
-            names=range(width + SPARE_CELLS),
-            dtype="str",
-            na_filter=False,
-            skip_blank_lines=False,
-            skipinitialspace=True,
-            chunksize=ROWS_AT_ONCE,
-        ) as chunks:
-            grid = pd.concat(chunks).iloc[1:]
-    except pd.errors.ParserError as error:
-        row = re.search(r"line (\d+)", str(error))
-        raise _too_wide(source, int(row[1]) + first_line - 2 if row else first_line, width) from error
-    grid.index = pd.RangeIndex(first_line, first_line + len(grid))
-    if text.count("\n") + (not text.endswith("\n")) > len(grid) > 0:
-        breaks = grid.apply(lambda cells: cells.str.count("\n")).sum(axis="columns")
-        grid.index += (breaks.cumsum() - breaks).to_numpy()
-    overflow = grid.iloc[:, width:].ne("").any(axis="columns")
-    if overflow.any():
-        raise _too_wide(source, overflow.idxmax(), width)
-    return grid.iloc[:, :width].set_axis(headers, axis="columns")
+    if delimiter == " ":
+        text = re.sub(r"(?m)^ +| +(?= |$)", "", text)
+    if '"' in text:  # a cell such as `"Weird Al" live` starts with a quote but is not quoted
+        mark = re.escape(delimiter[0])
+        stray = rf'"(?<![^{mark}\n]")[^"\\{mark}\n]+" *[^" {mark}\n][^{mark}\n]*'
+        text = re.sub(stray, lambda cell: '"' + cell[0].replace('"', '""') + '"', text)
+    content = (text + "\n").encode()
+    line_ends = np.flatnonzero(np.frombuffer(content, np.uint8) == ord("\n"))
+    filled_lines = np.flatnonzero(np.diff(line_ends, prepend=-1) > 1) + skipped + 1
+    with TemporaryDirectory(prefix="rulerec-") as folder:
+        path = Path(folder, "rows.csv")
+        path.write_bytes(content)
+        failures = []
+        for quote, escape in _QUOTES_AND_ESCAPES:
+            grid, bad_line = _read_csv(path, delimiter, width + SPARE_CELLS, quote, escape)
+            if not bad_line:
+                break
+            failures.append(bad_line)
+        else:
+            raise _too_wide(source, max(failures) + skipped, width)
+    if not quote:
+        quoted = r'^"((?:[^"]|"")*)"$'
+        grid = grid.apply(lambda cells: cells.mask(cells.str.match(quoted), cells.str[1:-1].str.replace('""', '"')))
+    if len(grid) == len(filled_lines):
+        return grid.set_axis(filled_lines)
+    lengths = 1 + grid.apply(lambda cells: cells.str.count("\n+")).sum(axis="columns")
+    return grid.set_axis(filled_lines[lengths.cumsum() - lengths])
+
+
+def _read_csv(path: Path, delimiter: str, width: int, quote: str, escape: str) -> tuple[pd.DataFrame, int]:
+    """The cells, and the first line that does not read with this quoting, or 0."""
+    with duckdb.connect(config={"threads": 1}) as db:
+        db.execute("SET enable_progress_bar = false")
+        rows = db.sql(
+            "FROM read_csv(?, delim = ?, quote = ?, escape = ?, columns = ?, header = false, auto_detect = false,"
+            " null_padding = true, parallel = false, store_rejects = true, rejects_limit = 1, max_line_size = ?)",
+            params=[str(path), delimiter, quote, escape, {f"c{at}": "VARCHAR" for at in range(width)}, 2**24],
+        ).to_arrow_table()
+        rejected = db.execute("SELECT line FROM reject_errors").fetchall()
+    grid = rows.to_pandas().astype("str").fillna("")
+    # Tab-separated files often quote nothing, so what spans both cells and lines lies between two stray quotes.
+    if delimiter == "\t" and quote and any(grid[at].str.contains(r"(?s)\t.*\n|\n.*\t").any() for at in grid):
+        return grid, 1
+    return grid, rejected[0][0] if rejected else 0
 
 
 def _too_wide(source: str, line: int, width: int) -> InputError:
-    fix = "Put quotes around any cell that holds the delimiter."
+    fix = "Put quotes around any cell that holds the delimiter, and close every quote."
     return InputError(f"{source}, line {line}: more than the {width} cells expected. {fix}")
-
-
-def _quote_stray_quotes(text: str, delimiter: str) -> str:
-    """Keep a cell that starts with a quote but is not quoted, as `"Weird Al" live` is, from swallowing rows."""
-    mark = re.escape(delimiter)
-    inside = r'(?:[^"]++|"")*+'
-    if delimiter == "\t":  # tab-separated files often quote nothing, so what spans both cells and lines is not one cell
-        inside = r'(?:(?:[^"\t]++|"")*+|(?:[^"\n]++|"")*+)'
-    sound_cell = rf'(?: *+"{inside}" *?|(?! *")[^{mark}\n]*+)(?:[{mark}\n]|\Z)'
-
-    def repair(match: re.Match[str]) -> str:
-        return match[1] + ('"' + match[2].replace('"', '""') + '"' if match[2] else "")
-
-    return re.sub(rf"((?:{sound_cell})*+)([^{mark}\n]*)", repair, text)

@@ -1,44 +1,63 @@
-"""Which files of a dataset folder hold what. Light, because the pipeline asks on every run."""
+"""Which files of a dataset hold what. Light, because the pipeline asks on every run."""
 
 import re
-from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 from typing import get_args
 
-from rulerec.data.rdf_suffixes import RDF_SUFFIXES
 from rulerec.data.streams import first_lines, format_suffix, stem
 from rulerec.errors import InputError
 from rulerec.settings.data import DataSettings, TableName
 
 TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".dat")
 TABLE_SUFFIXES = (*TEXT_SUFFIXES, ".jsonl", ".ndjson", ".json", ".parquet", ".xlsx")
-_UNREADABLE_SUFFIXES = ("", ".xls", ".ods", ".numbers", ".zip", ".xz", ".zst", ".feather", ".pkl")
-_OTHER_STEMS = {
-    "interactions": ("ratings", "orders", "purchases", "transactions", "sales"),
-    "items": ("products", "movies", "catalog", "catalogue"),
+RDF_SYNTAXES = {
+    ".nt": "nt",
+    ".nq": "nquads",
+    ".ttl": "turtle",
+    ".n3": "turtle",
+    ".trig": "trig",
+    ".rdf": "xml",
+    ".owl": "xml",
+    ".jsonld": "json-ld",
 }
-_SPLIT_STEMS = {"train": ("train",), "valid": ("valid", "validation", "val", "dev"), "test": ("test",)}
-_RECBOLE = {".inter": "interactions", ".item": "items", ".user": "users", ".kg": "kg", ".link": "links"}
-RELEASE_TEXTS = ("title", "brand", "description")
-RELEASE_ASSOCIATIONS = ("also_buy", "also_view", "buy_after_view", "buy_together")
+FORMATS = ("movielens", "recbole", "amazon", "rulerec_release", "kgat", "split_files")
+"""The modules of `formats`, in the order in which they are tried. Each has `find` and `read`."""
+
+_UNREADABLE_SUFFIXES = ("", ".xls", ".ods", ".numbers", ".xz", ".zst", ".feather", ".pkl")
+_ORDER_LINES = r"(order|invoice|basket|sales?|transaction)s? ?(item|line|detail|product)s?\b|line ?items"
+_OTHER_NAMES: dict[TableName, list[str]] = {
+    "interactions": [
+        "ratings|orders|purchases|transactions|sales",
+        "(.* )?(interaction|rating|order|purchase|transaction|sale|invoice|basket)s?",
+        "(.* )?(event|review|behaviou?r)s?",
+    ],
+    "items": ["products|movies|catalog|catalogue", "(.* )?(item|product|article|book|movie|catalog|catalogue)s?"],
+    "users": ["(.* )?(user|customer|household|demographic)s?"],
+}
+_FILLER = r"\b(export(ed)?|data(set)?|all|full|raw|list|table|log|report|history|sample|train|part|v|\d+)\b"
 
 Files = dict[str, Path]
 
 
 @dataclass(frozen=True)
 class Layout:
-    tables: dict[TableName, Path]
-    """Tables in our own form. Each replaces the same table of a published format."""
-    rdf: list[Path]
-    format: str
-    """The published format that the folder is in, or empty."""
-    format_files: Files
+    tables: dict[TableName, list[Path]]
+    """Tables in our own form, each in one file or in parts. Each replaces the same table of a published format."""
+    order_lines: list[Path] = field(default_factory=list)
+    """The items of each order, where the interactions have only a row per order."""
+    rdf: list[Path] = field(default_factory=list)
+    format: ModuleType | None = None
+    """The published format that the folder is in."""
+    format_files: Files = field(default_factory=dict)
     """That format's files, by their part in it."""
 
     @property
     def files(self) -> list[Path]:
-        return sorted({*self.tables.values(), *self.rdf, *self.format_files.values()})
+        parts = [path for paths in self.tables.values() for path in paths]
+        return sorted({*parts, *self.order_lines, *self.rdf, *self.format_files.values()})
 
 
 def dataset_files(folder: str | Path, settings: DataSettings) -> list[Path]:
@@ -46,36 +65,74 @@ def dataset_files(folder: str | Path, settings: DataSettings) -> list[Path]:
     return locate(Path(folder), settings).files
 
 
-def locate(folder: Path, settings: DataSettings) -> Layout:
-    if not folder.is_dir():
-        raise InputError(f"{folder} is not a folder. A dataset is a folder that holds interactions.csv.")
-    paths = visible_files(folder)
-    named = {table: _named_files(folder, table, name) for table, name in settings.files.items()}
-    free = [path for path in paths if not any(path in taken for taken in named.values())]
-    rdf = [path for path in named.get("kg", free) if path.name.lower().endswith(RDF_SUFFIXES)]
-    found = {table: named.get(table) or _tables_called(free, table) for table in get_args(TableName)}
+def locate(folder: Path, settings: DataSettings, need_interactions: bool = True) -> Layout:
+    """A single file is the interactions. The files that the settings name then lie beside it."""
+    if not folder.exists():
+        raise InputError(f"{folder} is not a folder or a file. Give the shop's export, or the folder that holds it.")
+    home = folder if folder.is_dir() else folder.parent
+    names = {table: name for table, name in settings.files.items() if folder.is_dir() or table != "interactions"}
+    named = {table: _named_files(home, table, name) for table, name in names.items()}
+    if folder.is_file():
+        named["interactions" if need_interactions else "items"] = [folder]
+    free = [path for path in visible_files(folder) if not any(path in taken for taken in named.values())]
+    rdf = [path for path in named.get("kg", free) if is_rdf(path)]
+    found = {table: named.get(table) or _one_table(tables_called(free, table), table) for table in get_args(TableName)}
     if "kg" not in named:
         rdf = [path for path in rdf if stem(path).startswith("kg")] or ([] if found["kg"] else rdf)
     found["kg"] = [path for path in found["kg"] if path not in rdf]
     # MovieLens has a links.csv of its own, to IMDb and TMDb.
-    found["links"] = [path for path in found["links"] if not _starts_with(path, "movieId,imdbId,tmdbId$")]
+    found["links"] = [path for path in found["links"] if not starts_with(path, r"(?i)\W*movieId\W+imdbId\W+tmdbId")]
 
-    formats = ((name, files) for name, find in _FORMATS.items() if not found["interactions"] and (files := find(free)))
-    format_name, format_files = next(formats, ("", {}))
-    for table, stems in _OTHER_STEMS.items():
-        if table not in format_files and not (table == "interactions" and format_name):
-            found[table] = found[table] or _tables_called(free, *stems)
-    tables = {table: _only(candidates, table) for table, candidates in found.items() if candidates}
+    published, format_files = (None, {}) if found["interactions"] else _published_format(free)
+    left = [path for path in free if format_suffix(path) in TABLE_SUFFIXES and path not in format_files.values()]
+    left = [path for path in left if stem(path) not in found]
+    order_lines = [] if published else [path for path in left if re.search(_ORDER_LINES, _name_words(path))]
+    left = [path for path in left if path not in order_lines]
+    for table, patterns in _OTHER_NAMES.items():
+        if not found[table] and table not in format_files and not (table == "interactions" and published):
+            found[table] = _under_other_names(left, patterns, table)
+            left = [path for path in left if path not in found[table]]
+    if not found["interactions"] and not published and need_interactions:
+        unnamed = [path for path in left if format_suffix(path) != ".txt"] or left
+        found["interactions"] = order_lines or (unnamed if _are_parts(unnamed) else [])
+    if found["interactions"] == order_lines or not any("order" in stem(path) for path in found["interactions"]):
+        order_lines = []
     for path in free:
-        missing = stem(path) in found and stem(path) not in tables and not (stem(path) == "kg" and rdf)
+        missing = stem(path) in found and not found[stem(path)] and not (stem(path) == "kg" and rdf)
         if missing and format_suffix(path) in _UNREADABLE_SUFFIXES:
             raise InputError(f"{path} is not in a form that can be read. Save it as .csv, .xlsx, .parquet or .jsonl.")
-    return Layout(tables, rdf, format_name, format_files)
+    return Layout({table: paths for table, paths in found.items() if paths}, order_lines, rdf, published, format_files)
 
 
 def visible_files(folder: Path) -> list[Path]:
     """Without hidden files and Office's lock files."""
     return sorted(path for path in folder.glob("[!.~]*") if path.is_file())
+
+
+def is_rdf(path: Path) -> bool:
+    """Freebase's dump, `freebase-rdf-latest.gz`, says so in its name and has no suffix for it."""
+    return format_suffix(path) in RDF_SYNTAXES or (not format_suffix(path) and "rdf" in _name_words(path).split())
+
+
+def tables_called(paths: list[Path], *stems: str) -> list[Path]:
+    return [path for path in paths if stem(path) in stems and format_suffix(path) in TABLE_SUFFIXES]
+
+
+def starts_with(path: Path, pattern: str) -> bool:
+    return format_suffix(path) in TEXT_SUFFIXES and bool(re.match(pattern, first_lines(path), re.MULTILINE))
+
+
+def present(candidates: dict[str, list[Path]]) -> Files:
+    """The file of each part that has one."""
+    return {part: _one_table(paths, part)[0] for part, paths in candidates.items() if paths}
+
+
+def _published_format(paths: list[Path]) -> tuple[ModuleType | None, Files]:
+    for name in FORMATS:
+        module = import_module(f"rulerec.data.formats.{name}")
+        if files := module.find(paths):
+            return module, files
+    return None, {}
 
 
 def _named_files(folder: Path, table: str, name: str) -> list[Path]:
@@ -86,79 +143,33 @@ def _named_files(folder: Path, table: str, name: str) -> list[Path]:
     return paths
 
 
-def _tables_called(paths: list[Path], *stems: str) -> list[Path]:
-    return [path for path in paths if stem(path) in stems and format_suffix(path) in TABLE_SUFFIXES]
+def _name_words(path: Path) -> str:
+    """`wc product` for `wc-product-export-1-3-2025.csv`."""
+    words = " ".join(re.findall(r"[^\W\d_]+|\d+", stem(path)))
+    return " ".join(re.sub(_FILLER, "", words).split())
 
 
-def _only(paths: list[Path], part: str) -> Path:
+def _under_other_names(paths: list[Path], patterns: list[str], table: TableName) -> list[Path]:
+    """The first pattern that some file's name fits decides. A plain name beats one with filler words."""
+    for pattern in patterns:
+        fits = [path for path in paths if re.fullmatch(pattern, stem(path))]
+        fits = fits or [path for path in paths if re.fullmatch(pattern, _name_words(path))]
+        if fits:
+            return fits if _are_parts(fits) else [] if table == "users" else _one_table(fits, table)
+    return []
+
+
+def _are_parts(paths: list[Path]) -> bool:
+    """Whether the names differ only in their numbers or months, as the parts of one export do."""
+    dates = r"\d+|\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)\b"
+    return len({re.sub(dates, "", path.name.lower()) for path in paths}) == 1
+
+
+def _one_table(paths: list[Path], part: str) -> list[Path]:
     if len(paths) > 1:
-        names, fix = " and ".join(path.name for path in paths), "Keep one in the folder"
+        fix = "Keep one in the folder"
         if part in get_args(TableName) and format_suffix(paths[0]) in TABLE_SUFFIXES:
             fix += f', or name it in the settings file:\n\n[data.files]\n{part} = "{paths[0].name}"'
+        names = " and ".join(path.name for path in paths)
         raise InputError(f"{paths[0].parent}: {names} could each hold the {part} table. {fix}")
-    return paths[0]
-
-
-def _starts_with(path: Path, pattern: str) -> bool:
-    return format_suffix(path) in TEXT_SUFFIXES and bool(re.match(pattern, first_lines(path), re.MULTILINE))
-
-
-def _present(candidates: dict[str, list[Path]]) -> Files:
-    return {part: _only(paths, part) for part, paths in candidates.items() if paths}
-
-
-def _split_files(paths: list[Path]) -> Files:
-    files = _present({split: _tables_called(paths, *stems) for split, stems in _SPLIT_STEMS.items()})
-    return files if "train" in files else {}
-
-
-def _recbole(paths: list[Path]) -> Files:
-    parts = {part: [path for path in paths if format_suffix(path) == suffix] for suffix, part in _RECBOLE.items()}
-    for split, stems in _SPLIT_STEMS.items():
-        parts[split] = [path for path in parts["interactions"] if stem(path).rpartition(".")[2] in stems]
-    if parts["train"]:
-        del parts["interactions"]
-    return _present(parts)
-
-
-def _movielens_100k(paths: list[Path]) -> Files:
-    names = {"u.data": "interactions", "u.item": "items", "u.user": "users"}
-    return _present(
-        {part: [path for path in paths if stem(path) + format_suffix(path) == name] for name, part in names.items()}
-    )
-
-
-def _amazon(paths: list[Path]) -> Files:
-    dumps = [path for path in paths if format_suffix(path) in (".json", ".jsonl")]
-    products = [path for path in dumps if stem(path).startswith("meta_")]
-    categories = [stem(path).removeprefix("meta_") for path in products]
-    reviews = [path for path in dumps if stem(path).endswith("_5") and path not in products]
-    reviews = reviews or [path for path in dumps if stem(path).startswith("reviews_") or stem(path) in categories]
-    return _present({"Amazon reviews": reviews, "Amazon products": products})
-
-
-def _rulerec_release(paths: list[Path]) -> Files:
-    if not _tables_called(paths, "item_dic"):
-        return {}
-    folder = paths[0].parent.resolve()
-    if folder.parent.name == "RecData":  # the release keeps the other half of each dataset under KGData
-        paths = paths + visible_files(folder.parent.parent / "KGData" / folder.name)
-    parts = ["item_dic", *RELEASE_TEXTS, *(f"{text}_entities" for text in RELEASE_TEXTS), *RELEASE_ASSOCIATIONS]
-    return _split_files(paths) | _present({part: _tables_called(paths, part) for part in [*parts, "rule_score"]})
-
-
-def _kgat(paths: list[Path]) -> Files:
-    files = _split_files(paths)
-    if not files or format_suffix(files["train"]) != ".txt" or not _starts_with(files["train"], r"\s*\d[\d \t]*$"):
-        return {}
-    return files | _present({part: _tables_called(paths, part) for part in ("kg_final", "relation_list")})
-
-
-_FORMATS: dict[str, Callable[[list[Path]], Files]] = {
-    "MovieLens 100K": _movielens_100k,
-    "RecBole": _recbole,
-    "Amazon": _amazon,
-    "RuleRec": _rulerec_release,
-    "KGAT": _kgat,
-    "split files": _split_files,
-}
+    return paths

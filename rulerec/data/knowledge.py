@@ -1,14 +1,33 @@
-"""The graph's side of a dataset: triples, names and the links that tie them to items."""
+"""The graph's side of a dataset: associations, triples, names and the links that tie them to items."""
+
+from dataclasses import dataclass
 
 import pandas as pd
 
+from rulerec.data.attributes import usual_spellings
 from rulerec.data.cells import among, distinct_sorted
-from rulerec.data.rdf import Knowledge, canonical_ids
+from rulerec.data.ids import canonical_ids
 from rulerec.data.tables import Table, counted, samples
 from rulerec.errors import InputError
 from rulerec.text import from_spreadsheet
 
 _KINDS = {"": "same", "same": "same", "mentions": "mentions", "mention": "mentions"}
+
+
+@dataclass(frozen=True)
+class Knowledge:
+    triples: pd.DataFrame
+    """`head`, `relation`, `tail`, sorted."""
+    names: pd.DataFrame
+    """`entity_id`, `label`: each entity's name, then its aliases."""
+    notes: list[str]
+
+
+def associations_of(table: Table) -> pd.DataFrame:
+    rows = table.rows.reindex(columns=["item_id", "other_item_id", "type"], fill_value="").astype("str")
+    table.rows = rows.assign(type=usual_spellings(rows["type"].mask(rows["type"] == "", "related"), table, "type"))
+    table.drop(rows["item_id"] == rows["other_item_id"], "joining an item to itself")
+    return table.distinct()
 
 
 def table_knowledge(kg: Table, entities: Table) -> Knowledge:

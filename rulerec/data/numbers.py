@@ -13,7 +13,9 @@ _WRITTEN_WITH = {
 
 def bare_numbers(cells: pd.Series) -> pd.Series:
     """The cells without currency signs and spaces; empty where what is left is not a number."""
-    bare = cells.str.normalize("NFKC").str.replace("[ '’]", "", regex=True).str.replace("\N{MINUS SIGN}", "-")
+    bare = cells.str.normalize("NFKC").str.replace("\N{MINUS SIGN}", "-")
+    several = bare.str.contains(r"\d[ '’]+(?:\d\d?|\d{4,})(?:\D|$)|(?:\d{4}|[.,]\d+)[ '’]+\d")  # the sizes `38 40`
+    bare = bare.mask(several, "").str.replace("[ '’]", "", regex=True)
     bare = bare.str.replace(rf"^([+-]?){_CURRENCY}", r"\1", regex=True).str.replace(f"{_CURRENCY}$", "", regex=True)
     bare = bare.str.replace(r"^\((.*)\)$", r"-\1", regex=True)
     return bare.where(bare.str.fullmatch(f"(?:{_WRITTEN_WITH['.']}|{_WRITTEN_WITH[',']})"), "")

@@ -1,42 +1,35 @@
-"""Reads a dataset from a folder or from frames."""
+"""Reads a dataset from a folder, from one file or from frames."""
 
 from dataclasses import replace
 from pathlib import Path
 
-import pandas as pd
 import rdflib
 
 from rulerec.data.assembly import assemble
 from rulerec.data.columns import columns_of
 from rulerec.data.dataset import Dataset
-from rulerec.data.files import TABLE_SUFFIXES, locate, visible_files
-from rulerec.data.formats import amazon, kgat, movielens, recbole, rulerec_release, split_files
+from rulerec.data.files import Layout, locate, visible_files
 from rulerec.data.formats.networkx_graph import networkx_tables
-from rulerec.data.formats.plain import read_plain
-from rulerec.data.rdf import Knowledge, from_rdflib
-from rulerec.data.streams import format_suffix
-from rulerec.data.tables import Tables, frame_table
+from rulerec.data.formats.plain import plain_cells
+from rulerec.data.joins import with_matching_ids, with_order_lines
+from rulerec.data.knowledge import Knowledge
+from rulerec.data.rdf import from_rdflib
+from rulerec.data.streams import stem
+from rulerec.data.tables import Tables, frame_cells, join_tables
 from rulerec.errors import InputError
 from rulerec.settings.data import DataSettings, TableName
-
-_READERS = {
-    "MovieLens 100K": movielens.read,
-    "RecBole": recbole.read,
-    "Amazon": amazon.read,
-    "RuleRec": rulerec_release.read,
-    "KGAT": kgat.read,
-    "split files": split_files.read,
-}
 
 
 def read_dataset(
     folder: str | Path, settings: DataSettings | None = None, *, need_interactions: bool = True
 ) -> Dataset:
-    """Read a folder of tables, or a published dataset as it was downloaded."""
-    folder, settings = Path(folder), settings or DataSettings()
-    layout = locate(folder, settings)
-    tables = _READERS[layout.format](layout.format_files, settings) if layout.format else {}
-    tables |= {name: read_plain(name, path, settings) for name, path in layout.tables.items()}
+    """Read a shop's export, a folder of tables, or a published dataset as it was downloaded."""
+    folder = Path(folder)
+    settings = settings or DataSettings()
+    layout = locate(folder, settings, need_interactions)
+    tables: Tables = layout.format.read(layout.format_files, settings) if layout.format else {}
+    own, read = own_tables(layout, settings)
+    tables |= with_matching_ids(own, settings)
     if "interactions" not in tables and (need_interactions or "items" not in tables):
         table = "interactions" if need_interactions else "items"
         held = ", ".join(path.name for path in visible_files(folder)[:20]) or "no files"
@@ -45,22 +38,39 @@ def read_dataset(
             f'or name it in the settings file:\n\n[data.files]\n{table} = "..."'
         )
     dataset = assemble(tables, settings, layout.rdf)
-    unread = [path for path in visible_files(folder) if format_suffix(path) in TABLE_SUFFIXES]
-    if names := ", ".join(path.name for path in unread if path not in layout.files):
+    if names := ", ".join(path.name for path in visible_files(folder) if path not in read):
         return replace(dataset, sources=[*dataset.sources, f"not read: {names}"])
     return dataset
 
 
+def own_tables(layout: Layout, settings: DataSettings) -> tuple[Tables, list[Path]]:
+    """The tables that are in no published format, under their own headers, and the files that count as read."""
+    tables: Tables = {
+        name: join_tables([plain_cells(name, path, settings) for path in paths])
+        for name, paths in layout.tables.items()
+    }
+    unread = set(layout.order_lines)
+    if unread and not columns_of("interactions", settings).candidates("item_id", tables["interactions"].rows):
+        lines = join_tables([plain_cells("interactions", path, settings) for path in layout.order_lines])
+        tables["interactions"] = with_order_lines(tables["interactions"], lines, settings)
+        unread = set()
+    # A table that only its loose name makes the users' is not worth an error.
+    users = layout.tables.get("users", [])
+    is_loose = users and stem(users[0]) != "users" and "users" not in settings.files
+    if is_loose and not columns_of("users", settings).candidates("user_id", tables["users"].rows):
+        del tables["users"]
+        unread |= set(users)
+    return tables, [path for path in layout.files if path not in unread]
+
+
 def read_frames(frames: dict[TableName, object], settings: DataSettings) -> Dataset:
-    tables: Tables = {}
+    given = {name: frame for name, frame in frames.items() if frame is not None}
+    graph_tables: Tables = {}
     rdf: Knowledge | tuple[()] = ()
-    for name, frame in frames.items():
-        if isinstance(frame, pd.DataFrame):
-            tables[name] = frame_table(frame, columns_of(name, settings), name)
-        elif name == "kg" and isinstance(frame, rdflib.Graph):
-            rdf = from_rdflib(frame, settings.language)
-        elif name == "kg" and hasattr(frame, "is_multigraph"):
-            tables["kg"], tables["entities"] = networkx_tables(frame)
-        elif frame is not None:
-            raise InputError(f"{name} is a {type(frame).__name__}. Pass a pandas DataFrame.")
-    return assemble(tables, settings, rdf)
+    if isinstance(graph := given.get("kg"), rdflib.Graph):
+        rdf = from_rdflib(graph, settings.language)
+        del given["kg"]
+    elif hasattr(graph, "is_multigraph"):
+        graph_tables["kg"], graph_tables["entities"] = networkx_tables(given.pop("kg"))
+    tables = with_matching_ids({name: frame_cells(frame, name) for name, frame in given.items()}, settings)
+    return assemble(graph_tables | tables, settings, rdf)

@@ -2,6 +2,7 @@
 
 import ast
 import json
+import re
 import warnings
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -12,18 +13,21 @@ from rulerec.errors import InputError
 MAX_NESTING = 20
 
 
+def _literal(text: str) -> object:
+    with warnings.catch_warnings(action="ignore"):  # unknown escapes such as \/ stay as written
+        return ast.literal_eval(text.strip())
+
+
 def parse_record(text: str, where: str) -> dict[Any, Any]:
+    """JSON has its keys in double quotes. Python printed the older datasets with single ones."""
+    parse = json.loads if re.match(r'\s*\{\s*"', text) else _literal
     try:
-        record = _parse(text)
-        too_deep = sum(map(text.count, "{[(")) > MAX_NESTING and _deeper_than(MAX_NESTING, record)
-    except (RecursionError, MemoryError):  # how the parsers report very deep nesting
-        too_deep = True
-    except (ValueError, SyntaxError, TypeError) as error:
-        too_deep, record = "too many nested" in str(error), None
-    if too_deep:
-        raise InputError(f"{where}: values are nested more than {MAX_NESTING} deep. Flatten the record.")
-    if not isinstance(record, dict):
-        raise InputError(f"{where}: {text[:60]!r} is not a whole record. Write one {{...}} per line.")
+        record = parse(text)
+    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+        record = None
+    if not isinstance(record, dict) or _deeper_than(MAX_NESTING, text, record):
+        fix = f"Write one {{...}} per line, nested at most {MAX_NESTING} deep."
+        raise InputError(f"{where}: {text[:60]!r} is not a whole record. {fix}")
     return record
 
 
@@ -31,16 +35,8 @@ def parse_lines(lines: Iterable[tuple[int, str]], path: Path) -> Iterator[tuple[
     return ((number, parse_record(line, f"{path}, line {number}")) for number, line in lines if line.strip())
 
 
-def _parse(text: str) -> object:
-    try:
-        return json.loads(text)
-    except json.JSONDecodeError:
-        with warnings.catch_warnings(action="ignore"):  # unknown escapes such as \/ stay as written
-            return ast.literal_eval(text.strip())
-
-
-def _deeper_than(levels: int, value: object) -> bool:
-    layer = [value]
+def _deeper_than(levels: int, text: str, record: object) -> bool:
+    layer = [record] if sum(map(text.count, "{[(")) > levels else []
     for _ in range(levels + 1):
         nests = [nest for nest in layer if isinstance(nest, dict | list | tuple)]
         if not nests:

@@ -73,6 +73,7 @@ class Split:
 def split_dataset(dataset: Dataset, settings: SplitSettings, seed: int) -> Split:
     """Use the dataset's own split, or hold rows out as `settings` say."""
     rows = pd.concat([dataset.interactions.assign(liked=True), dataset.dislikes.assign(liked=False)], ignore_index=True)
+    rows = rows.drop_duplicates(["user_id", "item_id", "liked"])
     users, items = Vocabulary(sorted(rows["user_id"].unique()), "user"), Vocabulary(dataset.items["item_id"], "item")
     given, timed = "split" in dataset.interactions, "timestamp" in dataset.interactions
     events = pd.DataFrame(

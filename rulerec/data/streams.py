@@ -2,13 +2,13 @@
 
 import bz2
 import gzip
-import io
+import json
+import zipfile
 import zlib
 from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
-
-from charset_normalizer import from_bytes
+from typing import IO
 
 from rulerec.errors import InputError
 
@@ -16,7 +16,6 @@ MAX_LINE_BYTES = 16 * 2**20
 MAX_GROWTH = 200
 GROWTH_EXEMPT_BYTES = 32 * 2**20
 BLOCK_BYTES = 2**20
-USUAL_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 
 
 def format_suffix(path: Path) -> str:
@@ -30,16 +29,20 @@ def stem(path: Path) -> str:
 
 
 def _unpacked_name(path: Path) -> Path:
-    return Path(path.name.lower().removesuffix(".gz").removesuffix(".bz2"))
+    return Path(path.name.lower().removesuffix(".gz").removesuffix(".bz2").removesuffix(".zip"))
+
+
+def most_unpacked_bytes(path: Path) -> int:
+    return max(GROWTH_EXEMPT_BYTES, MAX_GROWTH * path.stat().st_size)
 
 
 def check_growth(path: Path, unpacked_bytes: int) -> None:
-    if unpacked_bytes > max(GROWTH_EXEMPT_BYTES, MAX_GROWTH * path.stat().st_size):
+    if unpacked_bytes > most_unpacked_bytes(path):
         raise InputError(f"{path} unpacks to over {MAX_GROWTH} times its size. If that is right, unpack it first.")
 
 
 def blocks(path: Path) -> Iterator[bytes]:
-    """Yield the unpacked bytes of a plain, .gz or .bz2 file."""
+    """Yield the unpacked bytes of a plain, .gz, .bz2 or .zip file."""
     size = lines = open_line = 0
     try:
         with _open(path) as stream:
@@ -55,7 +58,7 @@ def blocks(path: Path) -> Iterator[bytes]:
                     open_line = len(block) - max(block.rfind(b"\n"), block.rfind(b"\r")) - 1
                 lines += block.count(b"\n")
                 yield block
-    except (EOFError, zlib.error) as error:
+    except (EOFError, zlib.error, zipfile.BadZipFile) as error:
         raise InputError(f"{path} is cut off or damaged ({error}). Copy or download it again.") from error
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror or error}.") from error
@@ -69,13 +72,16 @@ def read_bytes(path: Path) -> bytes:
 
 def read_text(path: Path, encoding: str | None = None) -> str:
     """The whole file as text, with `\\n` ending its lines."""
-    encodings = [encoding] if encoding else USUAL_ENCODINGS
-    matches = from_bytes(read_bytes(path), cp_isolation=encodings, threshold=float("inf"), preemptive_behaviour=False)
-    # Windows-1252 fits nearly any bytes, and the library's ranking puts it above true UTF-8 that mixes scripts.
-    match = min(matches, key=lambda match: match.encoding == "cp1252", default=None)
-    if match is None:
-        raise InputError(f"{path} is not text in {' or '.join(encodings)}. Save it as UTF-8, or set data.encoding.")
-    text = str(match).replace("\r\n", "\n").replace("\r", "\n")
+    content = read_bytes(path)
+    try:
+        text = content.decode(encoding or json.detect_encoding(content))
+    except UnicodeError:
+        if encoding:
+            raise InputError(f"{path} is not text in {encoding}. Save it as UTF-8, or correct data.encoding.") from None
+        text = content.decode("cp1252", errors="replace")
+    except LookupError:
+        raise InputError(f"data.encoding is {encoding!r}, which is not the name of an encoding.") from None
+    text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
     if "\0" in text:
         line = text.count("\n", 0, text.index("\0")) + 1
         raise InputError(f"{path}, line {line}: a NUL character is not text. Remove it, or save the file as UTF-8.")
@@ -92,7 +98,8 @@ def first_lines(path: Path) -> str:
 
 def stream_lines(path: Path) -> Iterator[tuple[int, str]]:
     """Yield the numbered lines of a UTF-8 file that is too large to hold, except the blank ones."""
-    rest, number = b"", 0
+    rest = b""
+    number = 0
     for block in chain(blocks(path), [b"\n"]):
         *lines, rest = (rest + block).split(b"\n")
         for at, line in enumerate(lines, number + 1):
@@ -101,6 +108,12 @@ def stream_lines(path: Path) -> Iterator[tuple[int, str]]:
         number += len(lines)
 
 
-def _open(path: Path) -> io.BufferedIOBase:
+def _open(path: Path) -> IO[bytes] | gzip.GzipFile:
     suffix = path.suffix.lower()
+    if suffix == ".zip":
+        with zipfile.ZipFile(path) as archive:
+            names = [name for name in archive.namelist() if not name.endswith("/") and "__MACOSX" not in name]
+            if len(names) != 1 or archive.getinfo(names[0]).flag_bits & 1:
+                raise InputError(f"{path} does not hold just one file with no password. Unpack it first.")
+            return archive.open(names[0])
     return gzip.open(path) if suffix == ".gz" else bz2.open(path) if suffix == ".bz2" else path.open("rb")

@@ -1,17 +1,12 @@
-"""The one way in for every table: any file or frame becomes trimmed text cells under known column names."""
+"""The one form of every table: trimmed text cells, under our names for the columns that we know."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import pandas as pd
 
 from rulerec.data.cells import as_text, column_as_text, distinct_sorted
-from rulerec.data.columns import Columns, without_type
-from rulerec.data.delimited import read_delimited
-from rulerec.data.records import parse_lines
-from rulerec.data.streams import format_suffix, read_text
-from rulerec.data.typed_files import read_parquet, read_workbook
+from rulerec.data.headers import Columns, plain, without_type
 from rulerec.errors import InputError
 from rulerec.settings.data import TableName
 
@@ -25,20 +20,23 @@ class Table:
     notes: list[str] = field(default_factory=list)
     unit: str = "line"
     headers: dict[str, str] = field(default_factory=dict)
-    """Each column's header as it was written."""
+    """The header of each column that took a role, as it was written."""
+    ignored: list[str] = field(default_factory=list)
+    """The headers that the settings left out."""
     delimiter: str = ""
     parts: list["Table"] = field(default_factory=list)
     """If several files were joined, their tables. The index then counts on through them."""
 
     def error(self, line: int, column: str, problem: str) -> InputError:
         """An error about one cell; `problem` continues the sentence that starts with its value."""
-        value, part = self.rows.at[line, column][:80], self
+        value = self.rows.at[line, column][:80]
+        part = self
         for part in self.parts:
             if line < len(part.rows):
                 line = part.rows.index[line]
                 break
             line -= len(part.rows)
-        header = part.headers.get(column, column)
+        header = self.headers.get(column, column)
         return InputError(f"{part.source}, {part.unit} {line}, column {header}: {value!r} {problem}")
 
     def note(self, text: str) -> None:
@@ -58,13 +56,14 @@ class Table:
         return rows
 
     def origin(self) -> str:
-        renamed = ", ".join(
-            f"{name} from {header!r}" for name, header in self.headers.items() if name != without_type(header)
+        """The file, its size, and which column took which role."""
+        roles = ", ".join(
+            role if role == header else f"{role} from {header!r}" for role, header in self.headers.items()
         )
-        return f"{self._file_names()}, {counted(len(self.rows), 'row')}" + (f" ({renamed})" if renamed else "")
+        return f"{self._file_names()}, {counted(len(self.rows), 'row')}" + (f" ({roles})" if roles else "")
 
     def _file_names(self) -> str:
-        return ", ".join(Path(part.source).name for part in self.parts or [self])
+        return ", ".join(dict.fromkeys(Path(part.source).name for part in self.parts or [self]))
 
 
 Tables = dict[TableName, Table]
@@ -78,54 +77,60 @@ def samples(ids: pd.Series) -> str:
     return ", ".join(repr(sample[:60]) for sample in ids.drop_duplicates().sort_values().head(3))
 
 
-def read_table(path: Path, columns: Columns, *, encoding: str | None = None, headers: Sequence[str] = ()) -> Table:
-    """Read CSV and its relatives, JSON Lines, Parquet or xlsx. Pass `headers` for a text file that has none."""
-    suffix = format_suffix(path)
-    if suffix == ".parquet":
-        table = Table(str(path), _numbered(read_parquet(path)), unit="row")
-    elif suffix == ".xlsx":
-        rows, sheets = read_workbook(path, columns)
-        table = Table(str(path), rows, unit="row")
-        if len(sheets) > 1:
-            table.note(f"read the sheet {sheets[0]} and not {', '.join(sheets[1:])}")
-    elif suffix in (".jsonl", ".ndjson", ".json"):
-        records = dict(parse_lines(enumerate(read_text(path, encoding).split("\n"), 1), path))
-        table = Table(str(path), pd.DataFrame(list(records.values()), index=list(records), dtype=object))
-    else:
-        rows, delimiter = read_delimited(read_text(path, encoding), columns, headers, str(path))
-        table = Table(str(path), rows, delimiter=delimiter)
-    return tidy(table, columns)
+def empty_table(name: str, columns: Columns) -> Table:
+    return Table(name, pd.DataFrame(columns=columns.required, dtype="str"))
 
 
 def frame_table(frame: pd.DataFrame, columns: Columns, source: str) -> Table:
-    return tidy(Table(source, _numbered(frame), unit="row"), columns)
+    return with_roles(frame_cells(frame, source), columns)
+
+
+def frame_cells(frame: object, source: str) -> Table:
+    """A frame as a table that still has its own headers. A named index is a column."""
+    if not isinstance(frame, pd.DataFrame):
+        raise InputError(f"{source} is a {type(frame).__name__}. Pass a pandas DataFrame.")
+    if named := [name for name in frame.index.names if name is not None and name not in frame.columns]:
+        frame = frame.reset_index(named)
+    return as_cells(Table(source, frame.set_axis(pd.RangeIndex(1, len(frame) + 1)), unit="row"))
 
 
 def join_tables(parts: list[Table]) -> Table:
+    if len(parts) == 1:
+        return replace(parts[0], notes=[*parts[0].notes])
     rows = pd.concat([part.rows for part in parts], ignore_index=True).fillna("")
     notes = [note for part in parts for note in part.notes]
     return replace(parts[0], rows=rows, notes=notes, parts=parts)
 
 
-def _numbered(frame: pd.DataFrame) -> pd.DataFrame:
-    if named := [name for name in frame.index.names if name is not None and name not in frame.columns]:
-        frame = frame.reset_index(named)
-    return frame.set_axis(pd.RangeIndex(1, len(frame) + 1))
-
-
-def tidy(table: Table, columns: Columns) -> Table:
-    """Name the columns, make the cells trimmed text, and drop blank rows and repeats of the header."""
-    cells = [column_as_text(column).str.strip() for _, column in table.rows.items()]
-    headers = [as_text(header).strip() for header in table.rows.columns]
-    named = [at for at, header in enumerate(headers) if header and not header.startswith("Unnamed: ")]
-    names = columns.rename([headers[at] for at in named], table.source)
-    for at, column in enumerate(cells):
-        if at not in named and column.ne("").any():
-            table.note(f"did not use column {at + 1}, which has no header")
-    table.headers = {name: headers[at] for name, at in zip(names, named, strict=True)}
-    rows = pd.DataFrame({name: cells[at] for name, at in zip(names, named, strict=True)}, copy=False)
+def as_cells(table: Table) -> Table:
+    """Make the cells trimmed text and the headers distinct, and drop blank rows and columns with no header."""
+    columns: dict[str, pd.Series] = {}
+    for position, (label, values) in enumerate(table.rows.items(), 1):
+        header = as_text(label).strip()
+        cells = column_as_text(values).str.strip()
+        if header and not header.startswith("Unnamed: "):
+            columns[f"{header} ({position})" if header in columns else header] = cells
+        elif cells.ne("").any():
+            table.note(f"did not use column {position}, which has no header")
+    rows = pd.DataFrame(columns, copy=False)
     filled = rows.ne("").any(axis="columns")
     table.rows = rows if filled.all() else rows[filled]
-    repeats = pd.DataFrame({name: table.rows[name].isin([name, table.headers[name]]) for name in columns.required})
+    return table
+
+
+def with_roles(table: Table, columns: Columns) -> Table:
+    """A copy with our names for the columns that take a role, and without repeats of the header."""
+    unwanted = set(map(plain, columns.ignored))
+    ignored = [header for header in table.rows if plain(header) in unwanted]
+    rows = table.rows.drop(columns=ignored)
+    headers = columns.find(rows, table.source)
+    named = {role: rows[header] for role, header in headers.items()}
+    for header in rows.columns.drop(list(set(headers.values()))):
+        name = without_type(header)
+        while name in columns.roles or name in named:  # a header that did not get its role must not pass for it
+            name += " (2)"
+        named[name] = rows[header]
+    table = replace(table, rows=pd.DataFrame(named, copy=False), notes=[*table.notes], headers=headers, ignored=ignored)
+    repeats = pd.DataFrame({role: table.rows[role].isin([role, headers[role]]) for role in columns.required})
     table.drop(repeats.all(axis="columns"), "repeating the header")
     return table

@@ -1,62 +1,76 @@
 """Times as people write them, as seconds since 1970."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
+from pandas.tseries.api import guess_datetime_format
 
 from rulerec.data.tables import Table
 
-_EPOCH = r"-?\d+(?:[.,]\d+)?(?:[eE]\+\d\d)?"
-_NUMERIC_DATE = r"^(?:[A-Za-z]+,? )?(\d{1,2})([./ -]) ?(\d{1,2})[./ ,-] ?(\d{4}|\d\d)\b,?(.*)$"
-_STYLES = ("ISO8601", "%Y-%m-%d %I:%M %p", "%Y-%m-%d %I:%M:%S %p", "mixed")
-"""The last reads the rest, month names included, but is far slower."""
+_NUMBER = r"-?\d+(?:[.,]\d+)?(?:[eE]\+\d\d)?"
+_COMPACT = r"(?:19|20)\d\d[01]\d[0-3]\d(?:[0-2]\d[0-5]\d(?:[0-5]\d)?)?"
+_DAY_AND_MONTH = r"^(?:[A-Za-z]+,? )?(\d{1,2})([./ -]) ?(\d{1,2})[./ ,-] ?(?:\d{4}|\d\d)\b.*$"
 _LATEST_SECONDS = 1e11
+_SPREADSHEET_DAYS = (29_221, 54_789)
+"""1980 to 2050, as a spreadsheet counts days."""
+_SPREADSHEET_1970 = 25_569
 
 
 def parse_times(table: Table, column: str, day_first: bool | None) -> pd.Series:
     """NaN where a cell is empty. A time without a zone counts as UTC."""
     cells = table.rows[column]
-    is_epoch = cells.str.fullmatch(_EPOCH)
-    seconds = cells.where(is_epoch).str.replace(",", ".").astype("float64[pyarrow]").astype(float)
-    for _ in ("milliseconds", "microseconds", "nanoseconds"):
-        seconds = seconds.mask(seconds.abs() > _LATEST_SECONDS, seconds / 1000)
-    dates = cells[~is_epoch & (cells != "")]
-    if len(dates):
-        distinct = dates.drop_duplicates()
-        parsed = _parse_dates(_year_first(distinct, table, column, day_first))
+    distinct = cells.drop_duplicates()
+    seconds = pd.Series(np.nan, index=distinct.index)
+    written = distinct[~distinct.str.fullmatch(r"|0000-00-00.*|NULL|\\N")]
+    numbers = written[written.str.fullmatch(_NUMBER)]
+    if numbers.str.removesuffix(".0").str.fullmatch(_COMPACT).all():
+        written = written.mask(written.index.isin(numbers.index), numbers.str.removesuffix(".0"))
+        numbers = numbers[:0]
+    seconds[numbers.index] = _from_numbers(numbers.str.replace(",", ".").astype(float))
+    if len(dates := written.drop(numbers.index)):
+        parsed = _from_dates(dates, _is_day_first(dates, table, column, day_first))
         if parsed.isna().any():
             raise table.error(parsed.isna().idxmax(), column, "is not a time. Write it as 2025-12-31 14:30.")
-        seconds[dates.index] = parsed.to_numpy()[pd.factorize(dates)[0]]
-    return seconds
+        seconds[dates.index] = parsed
+    return pd.Series(seconds.to_numpy()[pd.factorize(cells)[0]], index=cells.index)
 
 
-def _parse_dates(dates: pd.Series) -> pd.Series:
+def _from_numbers(numbers: pd.Series) -> pd.Series:
+    if numbers.between(*_SPREADSHEET_DAYS).all():
+        return ((numbers - _SPREADSHEET_1970) * 86_400).round()
+    for _ in ("milliseconds", "microseconds", "nanoseconds"):
+        numbers = numbers.mask(numbers.abs() > _LATEST_SECONDS, numbers / 1000)
+    return numbers
+
+
+def _from_dates(dates: pd.Series, day_first: bool) -> pd.Series:
+    """The first date's format reads most columns at once. pandas works out the other cells one by one."""
+    dated = dates[dates.str.contains(r"\d{4}|\d[ ./-]+\w+[ ./,-]+\d\d")]  # pandas would take "now" or "14:30" as today
     seconds = pd.Series(np.nan, index=dates.index)
-    dated = dates.str.contains(r"\d{4}|\d[ -][A-Za-z]{3}[ -]\d\d")  # pandas would take "now" or "14:30" as today
-    dates = dates.str.removesuffix(" UTC")
-    for style in _STYLES:
-        left = dated & seconds.isna()
-        times = pd.to_datetime(dates[left], format=style, utc=True, errors="coerce")
-        seconds[left] = (times - pd.Timestamp(0, unit="s", tz="UTC")).dt.total_seconds()
+    with warnings.catch_warnings(action="ignore"):
+        for style in (guess_datetime_format(dates.iloc[0], day_first), "mixed"):
+            left = dated[seconds[dated.index].isna()]
+            times = pd.to_datetime(left, format=style, dayfirst=day_first, utc=True, errors="coerce")
+            seconds[left.index] = (times - pd.Timestamp(0, unit="s", tz="UTC")).dt.total_seconds()
     return seconds
 
 
-def _year_first(dates: pd.Series, table: Table, column: str, day_first: bool | None) -> pd.Series:
-    """Rewrite 31.12.2025 and 12/31/25 as 2025-12-31, with one order for the whole column."""
-    numeric = dates[dates.str.match(_NUMERIC_DATE)]
+def _is_day_first(dates: pd.Series, table: Table, column: str, day_first: bool | None) -> bool:
+    """One order for the whole column, where pandas would choose for each cell."""
+    numeric = dates[dates.str.match(_DAY_AND_MONTH)]
     if numeric.empty:
-        return dates
-    first, mark, second, year, clock = (numeric.str.replace(_NUMERIC_DATE, rf"\{n}", regex=True) for n in range(1, 6))
-    days, months = first.astype(int) > 12, second.astype(int) > 12
+        return False
+    first = numeric.str.replace(_DAY_AND_MONTH, r"\1", regex=True).astype(int)
+    second = numeric.str.replace(_DAY_AND_MONTH, r"\3", regex=True).astype(int)
     if day_first is None:
-        day_first = bool(days.any() or ((mark == ".").all() and not months.any()))
-        differ = first.astype(int) != second.astype(int)
-        if not day_first and not months.any() and differ.any():
+        dotted = numeric.str.replace(_DAY_AND_MONTH, r"\2", regex=True).eq(".").all()
+        day_first = bool(first.max() > 12 or (dotted and second.max() <= 12))
+        if not day_first and second.max() <= 12 and (first != second).any():
             problem = "could have the day or the month first. Which is it? Set data.day_first to true or false."
-            raise table.error(differ.idxmax(), column, problem)
-    if (misfits := months if day_first else days).any():
+            raise table.error((first != second).idxmax(), column, problem)
+    if (misfits := (second if day_first else first) > 12).any():
         order = "day" if day_first else "month"
         problem = f"is not a date with the {order} first. Use one order throughout, and check data.day_first."
         raise table.error(misfits.idxmax(), column, problem)
-    day, month = (first, second) if day_first else (second, first)
-    year = year.mask(year.str.len() == 2, ("20" + year).where(year < "69", "19" + year))
-    return dates.mask(dates.index.isin(numeric.index), year + "-" + month.str.zfill(2) + "-" + day.str.zfill(2) + clock)
+    return day_first

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from rulerec.data.columns import Columns
-from rulerec.data.tables import Table, read_table
+from rulerec.data.table_files import read_table
+from rulerec.data.tables import Table
 from rulerec.graph.graph import BOUGHT, Graph, Step
 from rulerec.rules.rule import MAX_HOPS, Rule
 from rulerec.rules.walks import arrivals, narrowest_cut

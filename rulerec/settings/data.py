@@ -3,6 +3,7 @@ from typing import Literal
 from rulerec.settings.section import Section
 
 TableName = Literal["interactions", "items", "users", "associations", "kg", "entities", "links"]
+Meaning = Literal["purchase", "return", "other"]
 
 
 class DataSettings(Section):
@@ -12,8 +13,16 @@ class DataSettings(Section):
     """The language of the labels taken from an RDF graph."""
     files: dict[TableName, str] = {}  # noqa: RUF012 (pydantic copies defaults)
     """The file that holds a table, relative to the folder: `interactions = "sales 2025.xlsx"`."""
-    columns: dict[TableName, dict[str, str]] = {}  # noqa: RUF012
-    """The header that holds a column: `interactions.user_id = "Buyer"`. Empty text turns an optional column off."""
+    columns: dict[TableName, dict[str, str | int]] = {}  # noqa: RUF012
+    """The header that holds a column, or its position from 1. Empty text turns an optional column off."""
+    ignore_columns: tuple[str, ...] = ()
+    """Headers to leave out of every table, such as a cost or a margin that no reason may quote."""
+    meanings: dict[str, Meaning] = {}  # noqa: RUF012
+    """What an event type or an order status stands for, where it is not known or is known otherwise."""
+    is_product: dict[str, bool] = {}  # noqa: RUF012
+    """Item ids that are, or are not, products, where their titles mislead."""
+    min_rating: float | None = None
+    """A row with a lower rating is a dislike and no purchase."""
     day_first: bool | None = None
     """Whether 03/04/2025 is in April. Needed only if no date in the column settles it."""
     decimal: Literal[".", ","] | None = None

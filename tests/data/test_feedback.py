@@ -66,21 +66,27 @@ def test_a_row_without_a_time_is_the_oldest(read):
     assert "1 interaction without a time" in dataset.notes[0]
 
 
-def test_a_repeated_pair_is_one_interaction(read):
-    dataset = read({"interactions.csv": "user_id,item_id,timestamp,rating\nu,a,20,5\nu,a,10,2\nv,a,30,0"})
-    assert dataset.interactions.values.tolist() == [["u", "a", 10, 5], ["v", "a", 30, 0]]
-    assert dataset.notes == ["Merged 1 row repeating a user and item."]
+@pytest.mark.parametrize("column", ["timestamp", "order_id", "position"])
+def test_a_pair_counts_once_in_each_order(read, column):
+    dataset = read({"interactions.csv": f"user_id,item_id,{column},rating\nu,a,20,5\nu,a,10,3\nu,a,10,4\nv,a,10,3"})
+    assert dataset.interactions[["user_id", "rating"]].values.tolist() == [["u", 4], ["u", 5], ["v", 3]]
+    assert dataset.notes == ["Merged 1 row repeating a user and item in one order."]
 
 
-def test_a_test_row_seen_in_training_is_dropped_whole(read):
-    rows = "u,a,1,5,test\nu,a,9,2,train\nu,b,1,5,TEST\nu,b,8,3,validation\nu,c,7,4,test"
-    dataset = read({"interactions.csv": f"user_id,item_id,timestamp,rating,split\n{rows}"})
+def test_without_orders_a_test_row_seen_in_training_is_dropped_whole(read):
+    rows = "u,a,5,test\nu,a,3,train\nu,b,5,TEST\nu,b,3,validation\nu,c,4,test"
+    dataset = read({"interactions.csv": f"user_id,item_id,rating,split\n{rows}"})
     assert dataset.interactions.values.tolist() == [
-        ["u", "a", 9, 2, "train"],
-        ["u", "b", 8, 3, "valid"],
-        ["u", "c", 7, 4, "test"],
+        ["u", "a", 3, "train"],
+        ["u", "b", 3, "valid"],
+        ["u", "c", 4, "test"],
     ]
     assert dataset.notes == ["Dropped 2 test rows whose pair is also in train or valid."]
+
+
+def test_with_times_a_test_row_may_repeat_a_purchase(read):
+    dataset = read({"interactions.csv": "user_id,item_id,timestamp,split\nu,a,2,test\nu,a,1,train"})
+    assert dataset.interactions["split"].tolist() == ["train", "test"]
 
 
 @pytest.mark.parametrize(("no", "yes"), [("0", "1"), ("0.0", "1.0"), ("FALSE", "TRUE")])

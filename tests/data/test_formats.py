@@ -117,7 +117,7 @@ def test_ncr_rows_are_in_time_order(read):
             "test.csv": header + "1\t1\t1\n",
         }
     )
-    in_time = dataset.interactions.sort_values("timestamp")
+    in_time = dataset.interactions.sort_values("position")
     assert in_time[["item_id", "split"]].values.tolist() == [
         ["9", "train"],
         ["3", "train"],
@@ -146,7 +146,7 @@ def test_amazon_2014(read):
     files = {"reviews_Phones_5.json.gz": REVIEWS, "meta_Phones.json.gz": meta}
     dataset = read(files)
     assert dataset.interactions.values.tolist() == [["A1", "01", 1400, 5], ["A1", "02", 1400, 5]]
-    assert dataset.items.values.tolist() == [["01", "", ""], ["02", "Men's case", ""]]
+    assert dataset.items.iloc[:, :3].values.tolist() == [["01", "", ""], ["02", "Men's case", ""]]
     assert attributes(dataset, "01") == {"category": ["Cases", "Phones"], "price": ["3.5"]}
     assert dataset.associations.values.tolist() == [["01", "02", "also_bought"], ["01", "09", "also_bought"]]
     assert len(read(files, unreviewed_products=True).items) == 3
@@ -170,7 +170,10 @@ def test_amazon_2018(read):
     }
     other = {"asin": "02", "category": ["Gift Cards", "Toys", "No expiry and no fees."], "price": ".a-box{color:#fff}"}
     dataset = read({"Gift_Cards_5.json.gz": REVIEWS, "meta_Gift_Cards.json.gz": json_lines(product, other, product)})
-    assert dataset.items.values.tolist() == [["01", "Barnes & Noble&notebook ?", "One two 3 < 4"], ["02", "", ""]]
+    assert dataset.items.iloc[:, :3].values.tolist() == [
+        ["01", "Barnes & Noble&notebook ?", "One two 3 < 4"],
+        ["02", "", ""],
+    ]
     assert attributes(dataset, "01") == {"category": ["Gift Cards"], "price": ["25"]}
     assert attributes(dataset, "02") == {"category": ["Gift Cards", "Toys"]}
     assert dataset.associations.values.tolist() == [["01", "02", "also_buy"]]

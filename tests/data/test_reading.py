@@ -39,7 +39,7 @@ def assert_same(dataset, other, ignore=()):
 def test_a_folder_of_tables(read):
     dataset = read(SHOP)
     assert dataset.items.values.tolist() == [
-        [item, title, ""] for item, title in zip("abcdz", ["Cast", "Phone", "Cable", "New", ""], strict=True)
+        [item, title, "", "", True] for item, title in zip("abcdz", ["Cast", "Phone", "Cable", "New", ""], strict=True)
     ]
     assert dataset.associations.values.tolist() == [["a", "b", "Also Bought"], ["a", "outside", "viewed"]]
     assert dataset.user_attributes.values.tolist() == [["u", "age", "20", 20], ["v", "age", "30", 30]]
@@ -159,7 +159,7 @@ def test_a_folder_without_interactions(folder_of):
     with pytest.raises(InputError, match=r"no interactions table\. It holds items\.csv"):
         read_dataset(folder)
     with pytest.raises(InputError, match="not a folder"):
-        read_dataset(folder / "items.csv")
+        read_dataset(folder / "lost")
 
 
 def test_strangers_are_not_dataset_files(folder_of):
@@ -178,8 +178,8 @@ def test_the_summary(read):
     assert {
         "  users: users.csv, 2 rows (user_id from 'Customer ID')",
         "  not read: old.csv",
-        "  4 interactions of 2 users, with timestamps and ratings",
+        "  5 interactions of 2 users, with timestamps and ratings",
         "  given links: 2 of 5 items",
-        "  Merged 1 row repeating a user and item.",
+        "  1 repeat of an item that the user had bought before",
     } <= set(lines)
     assert "\x1b" not in "".join(lines)

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from rulerec.data import streams
 from rulerec.data.columns import Columns
-from rulerec.data.tables import read_table
+from rulerec.data.table_files import read_table
 
 IDS = ["000255478X", "007", "7", "9007199254740993"]
 CLEAN = "user_id,item_id,rating\nZoë,café,4.5\nJosé,thé,3\n"

@@ -1,6 +1,5 @@
 """McAuley Lab's Amazon reviews and product metadata, in the editions of 2014, 2018 and 2023."""
 
-import html
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -8,20 +7,28 @@ from typing import Any
 
 import pandas as pd
 
-from rulerec.data.cells import as_text
+from rulerec.data.cells import as_text, plain_text
 from rulerec.data.columns import COLUMNS
-from rulerec.data.files import Files
+from rulerec.data.files import Files, present
 from rulerec.data.records import parse_lines, parse_record
-from rulerec.data.streams import stream_lines
-from rulerec.data.tables import Table, Tables, counted, tidy
+from rulerec.data.streams import format_suffix, stem, stream_lines
+from rulerec.data.tables import Table, Tables, as_cells, counted, with_roles
 from rulerec.errors import InputError
 from rulerec.progress import track
-from rulerec.settings.data import DataSettings
+from rulerec.settings.data import DataSettings, TableName
 
 Record = dict[str, Any]
 _ASSOCIATIONS = ("also_buy", "also_view", "bought_together")
 _PRODUCT_ID = re.compile(r"""["'](?:parent_)?asin["']: *["']([^"']*)""")
-_MARKUP = re.compile(r"<(script|style)\b.*?(?:</\1>|\Z)|<!--.*?(?:-->|\Z)|</?[a-z][^<>]*>", re.DOTALL | re.IGNORECASE)
+
+
+def find(paths: list[Path]) -> Files:
+    dumps = [path for path in paths if format_suffix(path) in (".json", ".jsonl")]
+    products = [path for path in dumps if stem(path).startswith("meta_")]
+    categories = [stem(path).removeprefix("meta_") for path in products]
+    reviews = [path for path in dumps if stem(path).endswith("_5") and path not in products]
+    reviews = reviews or [path for path in dumps if stem(path).startswith("reviews_") or stem(path) in categories]
+    return present({"Amazon reviews": reviews, "Amazon products": products})
 
 
 def read(files: Files, settings: DataSettings) -> Tables:
@@ -38,7 +45,7 @@ def read(files: Files, settings: DataSettings) -> Tables:
 def clean_text(value: object) -> str:
     """Scraped text without its tags, character references and runs of spaces."""
     text = " ".join(map(as_text, value)) if isinstance(value, list) else as_text(value)
-    return " ".join(re.sub(r"&#?\w+;", lambda reference: html.unescape(reference[0]), _MARKUP.sub(" ", text)).split())
+    return plain_text(text)
 
 
 def _reviews(path: Path) -> Table:
@@ -48,7 +55,7 @@ def _reviews(path: Path) -> Table:
         for line, review in parse_lines(track(stream_lines(path), f"Reading {path.name}"), path)
     }
     rows = pd.DataFrame(reviews.values(), list(reviews), ["item_id", *fields], dtype=object)
-    return tidy(Table(str(path), rows), COLUMNS["interactions"])
+    return _table(path, rows, "interactions")
 
 
 def _products(path: Path, wanted: set[str] | None) -> tuple[Table, Table]:
@@ -66,11 +73,15 @@ def _products(path: Path, wanted: set[str] | None) -> tuple[Table, Table]:
     if skipped and not products:
         raise InputError(f"{path} describes none of the reviewed products. Use files of one category and edition.")
     columns = ["item_id", "title", "description", "brand", "category", "price"]
-    items = tidy(Table(str(path), pd.DataFrame(products.values(), list(products), columns)), COLUMNS["items"])
+    items = _table(path, pd.DataFrame(products.values(), list(products), columns), "items")
     if skipped:
         items.note(f"left out {counted(skipped, 'product')} with no review; data.unreviewed_products keeps them")
     associations = pd.DataFrame(pairs, columns=["item_id", "other_item_id", "type"])
-    return items, tidy(Table(str(path), associations), COLUMNS["associations"])
+    return items, _table(path, associations, "associations")
+
+
+def _table(path: Path, rows: pd.DataFrame, name: TableName) -> Table:
+    return with_roles(as_cells(Table(str(path), rows)), COLUMNS[name])
 
 
 def _product_id(record: Record) -> str:

@@ -5,11 +5,20 @@ from pathlib import Path
 import pandas as pd
 
 from rulerec.data.columns import COLUMNS, Columns
-from rulerec.data.files import Files
+from rulerec.data.files import Files, present, starts_with, tables_called
+from rulerec.data.formats import split_files
 from rulerec.data.formats.split_files import join_splits, splits_of
-from rulerec.data.streams import read_text
-from rulerec.data.tables import Table, Tables, read_table
+from rulerec.data.streams import format_suffix, read_text
+from rulerec.data.table_files import read_table
+from rulerec.data.tables import Table, Tables
 from rulerec.settings.data import DataSettings
+
+
+def find(paths: list[Path]) -> Files:
+    files = split_files.find(paths)
+    if not files or format_suffix(files["train"]) != ".txt" or not starts_with(files["train"], r"\s*\d[\d \t]*$"):
+        return {}
+    return files | present({part: tables_called(paths, part) for part in ("kg_final", "relation_list")})
 
 
 def read(files: Files, settings: DataSettings) -> Tables:

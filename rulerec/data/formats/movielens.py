@@ -1,13 +1,17 @@
 """GroupLens's MovieLens. The 100K edition has its own files; the later ones are ordinary tables."""
 
+from pathlib import Path
+
 import pandas as pd
 
 from rulerec.data.columns import columns_of
-from rulerec.data.files import Files
-from rulerec.data.tables import Tables, read_table
+from rulerec.data.files import Files, present
+from rulerec.data.streams import format_suffix, stem
+from rulerec.data.table_files import read_table
+from rulerec.data.tables import Tables
 from rulerec.settings.data import DataSettings, TableName
 
-NO_GENRE = "(no genres listed)"
+_FILES_100K = {"interactions": "u.data", "items": "u.item", "users": "u.user"}
 DAT_HEADERS: dict[TableName, list[str]] = {
     "interactions": ["user_id", "item_id", "rating", "timestamp"],
     "items": ["item_id", "title", "genres"],
@@ -20,6 +24,11 @@ _HEADERS_100K: dict[TableName, list[str]] = {
     "items": ["item_id", "title", "release_year", "video_release", "url", "unknown", *_GENRES.split()],
     "users": ["user_id", "age", "gender", "occupation", "zip_code"],
 }
+
+
+def find(paths: list[Path]) -> Files:
+    names = {path: stem(path) + format_suffix(path) for path in paths}
+    return present({part: [path for path in paths if names[path] == name] for part, name in _FILES_100K.items()})
 
 
 def read(files: Files, settings: DataSettings) -> Tables:

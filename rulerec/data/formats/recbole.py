@@ -4,10 +4,24 @@ from pathlib import Path
 from typing import get_args
 
 from rulerec.data.columns import columns_of
-from rulerec.data.files import Files
-from rulerec.data.formats.split_files import join_splits, splits_of
-from rulerec.data.tables import Table, Tables, read_table
+from rulerec.data.files import Files, present
+from rulerec.data.formats.split_files import SPLIT_NAMES, join_splits, splits_of
+from rulerec.data.headers import without_type
+from rulerec.data.streams import format_suffix, stem
+from rulerec.data.table_files import read_cells
+from rulerec.data.tables import Table, Tables, with_roles
 from rulerec.settings.data import DataSettings, TableName
+
+_SUFFIXES = {"interactions": ".inter", "items": ".item", "users": ".user", "kg": ".kg", "links": ".link"}
+
+
+def find(paths: list[Path]) -> Files:
+    parts = {part: [path for path in paths if format_suffix(path) == suffix] for part, suffix in _SUFFIXES.items()}
+    for split, names in SPLIT_NAMES.items():
+        parts[split] = [path for path in parts["interactions"] if stem(path).rpartition(".")[2] in names]
+    if parts["train"]:
+        del parts["interactions"]
+    return present(parts)
 
 
 def read(files: Files, settings: DataSettings) -> Tables:
@@ -18,8 +32,12 @@ def read(files: Files, settings: DataSettings) -> Tables:
 
 
 def _atomic(name: TableName, path: Path, settings: DataSettings) -> Table:
-    table = read_table(path, columns_of(name, settings), encoding=settings.encoding)
-    for column, header in table.headers.items():
+    columns = columns_of(name, settings)
+    raw = read_cells(path, columns, encoding=settings.encoding)
+    table = with_roles(raw, columns)
+    headers = {without_type(header): header for header in raw.rows} | table.headers
+    for column in table.rows.columns.intersection(list(headers)):
+        header = headers[column]
         cells = table.rows[column]
         if header.endswith(":float_seq"):
             table.note(f"did not use the vectors in column {column}")

@@ -9,17 +9,31 @@ import pandas as pd
 
 from rulerec.data.cells import as_text
 from rulerec.data.columns import COLUMNS, Columns
-from rulerec.data.files import RELEASE_ASSOCIATIONS, RELEASE_TEXTS, Files
+from rulerec.data.files import Files, present, tables_called, visible_files
+from rulerec.data.formats import split_files
 from rulerec.data.formats.amazon import clean_text
 from rulerec.data.formats.kgat import read_lists
 from rulerec.data.formats.split_files import join_splits, splits_of
 from rulerec.data.records import parse_record
 from rulerec.data.streams import first_lines, read_text
-from rulerec.data.tables import Table, Tables, frame_table, join_tables, read_table
+from rulerec.data.table_files import read_table
+from rulerec.data.tables import Table, Tables, frame_table, join_tables
 from rulerec.errors import InputError
 from rulerec.settings.data import DataSettings
 
+RELEASE_TEXTS = ("title", "brand", "description")
+RELEASE_ASSOCIATIONS = ("also_buy", "also_view", "buy_after_view", "buy_together")
 _KEY_OR_END = re.compile(rb"""(['"])(.{0,2000}?)\1: *(\{?)|\}""")
+
+
+def find(paths: list[Path]) -> Files:
+    if not tables_called(paths, "item_dic"):
+        return {}
+    folder = paths[0].parent.resolve()
+    if folder.parent.name == "RecData":  # the release keeps the other half of each dataset under KGData
+        paths = paths + visible_files(folder.parent.parent / "KGData" / folder.name)
+    parts = ["item_dic", *RELEASE_TEXTS, *(f"{text}_entities" for text in RELEASE_TEXTS), *RELEASE_ASSOCIATIONS]
+    return split_files.find(paths) | present({part: tables_called(paths, part) for part in [*parts, "rule_score"]})
 
 
 def read(files: Files, settings: DataSettings) -> Tables:
@@ -33,7 +47,8 @@ def read(files: Files, settings: DataSettings) -> Tables:
     if mentions := [
         _mentions(files[name], text, settings) for text in RELEASE_TEXTS if (name := f"{text}_entities") in files
     ]:
-        tables["links"], tables["entities"] = join_tables(mentions), join_tables(mentions)
+        tables["links"] = join_tables(mentions)
+        tables["entities"] = join_tables(mentions)
     if path := files.get("rule_score"):
         tables["kg"] = frame_table(pd.DataFrame(_paths(path), columns=COLUMNS["kg"].required), COLUMNS["kg"], str(path))
         tables["kg"].note("took each recorded path between two entities as one edge")

@@ -1,11 +1,32 @@
 """Interactions in a file per split, as the NCR authors and many benchmarks publish them."""
 
+import re
+from pathlib import Path
+
 from rulerec.data.columns import columns_of
-from rulerec.data.files import Files
-from rulerec.data.tables import Table, Tables, join_tables, read_table
+from rulerec.data.files import TABLE_SUFFIXES, Files, present, tables_called
+from rulerec.data.streams import format_suffix, stem
+from rulerec.data.table_files import read_table
+from rulerec.data.tables import Table, Tables, join_tables
 from rulerec.settings.data import DataSettings
 
+SPLIT_NAMES = {"train": ("train",), "valid": ("valid", "validation", "val", "dev"), "test": ("test",)}
 _NCR_HEADERS = {"user_id": "uid", "item_id": "iid", "rating": "label"}
+
+
+def find(paths: list[Path]) -> Files:
+    """`train.csv` and its siblings, or files that differ only in that word, as `ml100k.train.csv` and `ml100k.test.csv`."""
+    files = present({split: tables_called(paths, *names) for split, names in SPLIT_NAMES.items()})
+    if "train" in files:
+        return files
+    trains = [path for path in paths if re.search(r"[._-]train$", stem(path)) and format_suffix(path) in TABLE_SUFFIXES]
+    if len(trains) != 1:
+        return {}
+    start = stem(trains[0]).removesuffix("train")
+    files = present(
+        {split: tables_called(paths, *(start + name for name in names)) for split, names in SPLIT_NAMES.items()}
+    )
+    return files if len(files) > 1 else {}
 
 
 def read(files: Files, settings: DataSettings) -> Tables:
@@ -14,8 +35,8 @@ def read(files: Files, settings: DataSettings) -> Tables:
         {split: read_table(path, columns, encoding=settings.encoding) for split, path in splits_of(files).items()}
     )
     if table.headers == _NCR_HEADERS:
-        table.rows["timestamp"] = table.rows.index.astype("str")
-        table.note("took the order of the rows as their order in time, as in NCR's files")
+        table.rows["position"] = table.rows.index.astype("str")
+        table.headers = {**table.headers, "position": "the order of the rows"}
     return {"interactions": table}
 
 

@@ -12,10 +12,9 @@ from xml.parsers import expat
 import pyarrow as pa
 import rdflib
 
-from rulerec.data.files import format_suffix
+from rulerec.data.files import RDF_SYNTAXES
 from rulerec.data.rdf.statements import BASE, Row, terms_of
-from rulerec.data.rdf_suffixes import SYNTAXES
-from rulerec.data.streams import read_bytes
+from rulerec.data.streams import format_suffix, read_bytes
 from rulerec.errors import InputError
 
 DEEPEST_XML = 200
@@ -24,7 +23,8 @@ _SCHEMA_ORG = re.compile(r"https?://schema\.org/?")
 
 def read_document(path: Path) -> pa.Table:
     """The terms of every statement in the file, in whichever named graph."""
-    data, syntax = read_bytes(path), SYNTAXES[format_suffix(path)]
+    data = read_bytes(path)
+    syntax = RDF_SYNTAXES[format_suffix(path)]
     graph = rdflib.Graph()
     try:
         if syntax == "xml":

@@ -11,9 +11,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyoxigraph
 
-from rulerec.data.files import format_suffix
 from rulerec.data.rdf.statements import BASE, TERMS, Row, is_foreign, terms_of, useful_statements
-from rulerec.data.streams import blocks
+from rulerec.data.streams import blocks, format_suffix
 from rulerec.errors import InputError
 from rulerec.shards import map_shards
 
@@ -42,7 +41,7 @@ class Block:
 def is_dump(path: Path) -> bool:
     """N-Triples, also under Turtle's suffix, as DBpedia publishes it."""
     if format_suffix(path) != ".ttl":
-        return format_suffix(path) == ".nt"
+        return format_suffix(path) in (".nt", "")
     lines = _lines(next(_blocks(path)))
     whole, turtle = (pc.mean(pc.match_substring_regex(lines, form)).as_py() for form in (_WHOLE_LINE, _ONLY_TURTLE))
     return whole >= 1 - MOST_BAD_SHARE and not turtle

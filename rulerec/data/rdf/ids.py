@@ -2,20 +2,12 @@
 
 import re
 
-import pandas as pd
-
 FREEBASE = "http://rdf.freebase.com/ns/"
 WIKIDATA = "http://www.wikidata.org/entity/"
 DBPEDIA = "http://dbpedia.org/resource/"
 
-_FREEBASE_ID = r"^(?:<?https?://rdf\.freebase\.com/ns/|ns:|/)([mg])[./]([0-9a-z_]+)>?$"
 _WIKIDATA_ID = re.compile(r"(?:wd:|https?://www\.wikidata\.org/(?:wiki|entity)/)?(Q\d+)")
 _DBPEDIA_ID = re.compile(r"(?:dbr:|https?://dbpedia\.org/(?:page|resource)/)(.+)")
-
-
-def canonical_ids(ids: pd.Series) -> pd.Series:
-    """Write `/m/012rkqx`, `ns:m.012rkqx` and the full Freebase IRI as `m.012rkqx`. Other ids stay as they are."""
-    return ids.astype("str").str.replace(_FREEBASE_ID, r"\1.\2", regex=True)
 
 
 def full_iri(entity_id: str) -> str:

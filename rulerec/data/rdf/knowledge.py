@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -13,10 +12,12 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import rdflib
 
+from rulerec.data.ids import canonical_ids
+from rulerec.data.knowledge import Knowledge
 from rulerec.data.rdf import facts
 from rulerec.data.rdf.documents import read_document, terms_of_graph
 from rulerec.data.rdf.dumps import is_dump, read_dump
-from rulerec.data.rdf.ids import DBPEDIA, WIKIDATA, canonical_ids, full_iri
+from rulerec.data.rdf.ids import DBPEDIA, WIKIDATA, full_iri
 from rulerec.data.rdf.names import NAME_STATEMENTS, find_names
 from rulerec.data.rdf.neighbourhood import keep_neighbourhood
 from rulerec.data.rdf.seeds import seed_by_names
@@ -30,15 +31,6 @@ SEARCH_MEMORY = "1GiB"
 SEARCH_THREADS = 4
 """More would not fit in that memory."""
 _EVERY_HEAD = "SELECT head AS node FROM edges"
-
-
-@dataclass(frozen=True)
-class Knowledge:
-    triples: pd.DataFrame
-    """`head`, `relation`, `tail`, sorted."""
-    names: pd.DataFrame
-    """`entity_id`, `label`: each entity's name, then its aliases."""
-    notes: list[str]
 
 
 def read_rdf(paths: Iterable[Path], *, language: str, linked: set[str], texts: Iterable[str]) -> Knowledge:

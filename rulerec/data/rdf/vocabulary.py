@@ -25,7 +25,11 @@ _FREEBASE = r"rdf\.freebase\.com/ns/"
 _DBPEDIA = r"(\w+\.)?dbpedia\.org/(ontology|property)/"
 _PATTERNS = {
     Role.NAME: [r"www\.w3\.org/.*/(rdf-schema#label|skos/core#prefLabel)", _FREEBASE + r"type\.object\.name"],
-    Role.OTHER_NAME: [r"(schema\.org|xmlns\.com/foaf/0\.1)/name", r"purl\.org/dc/.*/title", r".*[/#](name|label)"],
+    Role.OTHER_NAME: [
+        r"(schema\.org|xmlns\.com/foaf/0\.1)/name",
+        r"purl\.org/dc/.*/title",
+        r"(?!.*dbpedia\.org/property/label).*[/#](name|label)",
+    ],
     Role.ALIAS: [r".*[/#](altLabel|alternateName|alias)", _FREEBASE + r"common\.topic\.alias"],
     Role.REDIRECT: [_DBPEDIA + "wikiPageRedirects"],
     Role.TYPE: [
@@ -43,7 +47,8 @@ _PATTERNS = {
         r"rdf\.freebase\.com/key/.*",
         # Wikidata's statement nodes repeat its direct claims, with qualifiers and references.
         r"(www\.wikidata\.org/prop|wikiba\.se)/.*",
-        r"schema\.org/(description|version|dateModified|isPartOf|sameAs|url|image)",
+        r"schema\.org/(description|version|softwareVersion|dateModified|isPartOf|inLanguage|sameAs|url|image)",
+        r"creativecommons\.org/ns#.*",
         _DBPEDIA + r"(wikiPage.*|abstract|description|thumbnail)",
         r"xmlns\.com/foaf/0\.1/(isPrimaryTopicOf|primaryTopic|depiction|thumbnail|homepage|page)",
         r"purl\.org/dc/.*/description",

@@ -1,7 +1,7 @@
 import pandas as pd
 import pytest
 
-from rulerec.data.rdf import canonical_ids
+from rulerec.data.ids import canonical_ids
 from rulerec.data.rdf.vocabulary import relation_names
 
 NS, WD, DBR = "http://rdf.freebase.com/ns/", "http://www.wikidata.org/entity/", "http://dbpedia.org/resource/"

@@ -1,0 +1,63 @@
+"""Reads a shop's two tables together, since each says things about the other."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import pandas as pd
+
+from rulerec.data.catalogue import charges_among, completed, tidy_listing
+from rulerec.data.cells import among
+from rulerec.data.ids import check_ids, refuse_rounded_ids, strip_decimals
+from rulerec.data.item_columns import commonest, described_items
+from rulerec.data.order_lines import drop_stock_corrections, fill_orders, typed_lines
+from rulerec.data.tables import Table
+from rulerec.settings.data import DataSettings
+
+
+@dataclass(frozen=True)
+class Sales:
+    lines: pd.DataFrame
+    """As `typed_lines` gives them."""
+    items: Table
+    """All that either table says of the products."""
+    not_products: list[str]
+
+
+def read_sales(
+    orders: Table,
+    items: Table,
+    settings: DataSettings,
+    known_users: Collection[str] = (),
+    known_items: Collection[str] = (),
+) -> Sales:
+    """Both tables lose the rows that are not about a product, and gain notes that say so."""
+    for column in orders.rows.columns.intersection(["user_id", "order_id"]):
+        strip_decimals(orders, column)
+    fill_orders(orders)
+    check_ids(orders, "item_id")
+    refuse_rounded_ids(orders, "user_id")
+    refuse_rounded_ids(orders, "item_id")
+    if "order_id" in orders.rows:
+        refuse_rounded_ids(orders, "order_id")
+    drop_stock_corrections(orders)
+
+    ordered = orders.rows["item_id"].drop_duplicates()
+    tidy_listing(items, ordered, settings)
+    described = described_items(orders)
+    tidy_listing(described, ordered, settings)
+    products = completed(items, described)
+    if products is described:
+        described.notes = orders.notes
+
+    is_shop = bool({"order_id", "quantity"} & set(orders.rows))
+    charges = charges_among(ordered, products, is_shop, settings, known_items)
+    _drop_charges(orders, products, charges)
+    return Sales(typed_lines(orders, settings, known_users), products, charges)
+
+
+def _drop_charges(orders: Table, products: Table, charges: list[str]) -> None:
+    titles = commonest(products.rows, "title") if charges and "title" in products.rows else {}
+    listed = ", ".join(f"{item} ({titles[item]})" if item in titles else item for item in charges[:20])
+    unwanted = pd.Series(charges, dtype="str")
+    orders.drop(among(orders.rows["item_id"], unwanted), f"of no product: {listed}; data.is_product can say otherwise")
+    products.rows = products.rows[~among(products.rows["item_id"], unwanted)]
