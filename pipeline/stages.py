@@ -117,6 +117,13 @@ class SelectRules(Stage):
         return [f"{'Enabled in your file' if self.job.rules else 'Selected'}: {len(selected.table):,} rules"]
 
 
+class Tune(Stage):
+    """The backbone alone, which every variant and rule count shares."""
+
+    declared = stages.tuned
+    result_type = "rulerec.training.tuning:Tuned"
+
+
 class Train(Stage):
     declared = stages.trained
     publishes = ("model",)

@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from rulerec.rules.mining import MinedRules
     from rulerec.rules.selection import SelectedRules
     from rulerec.training.trained import Trained
+    from rulerec.training.tuning import Tuned
 
 MODELS_OWN = "the section named after the model"
 STAGES: dict[str, Stage] = {}
@@ -121,28 +122,29 @@ def graph(dataset: Dataset, links: pd.DataFrame, inferred: pd.DataFrame | None) 
     return build_graph(dataset, links, inferred)
 
 
-@stage("mining", "seed")
+@stage("mining", "seed", "privacy.min_customers")
 def mined(split: Split, graph: Graph, settings: Settings) -> MinedRules:
     from rulerec.rules.mining import mine_rules
 
-    return mine_rules(graph, split.train, settings.mining, settings.seed)
+    return mine_rules(graph, split.train, settings.mining, settings.seed, settings.privacy.min_customers)
 
 
 @stage()
-def described(split: Split, graph: Graph, mined: MinedRules) -> pd.DataFrame:
+def described(split: Split, graph: Graph, mined: MinedRules, settings: Settings) -> pd.DataFrame:
     from rulerec.model.batch import mined_sheet
 
-    return mined_sheet(mined, graph, split)
+    return mined_sheet(mined, graph, split, settings.privacy.min_customers)
 
 
 @stage("features.last_step")
 def features(
     split: Split, graph: Graph, mined: MinedRules, edited: EditedRules | None, settings: Settings
 ) -> PairFeatures:
+    from rulerec.graph.orders import with_events
     from rulerec.rules.features import pair_features
 
-    rules = edited.graph_rules(graph.with_purchases(split.train.bought)) if edited else mined.rules
-    return pair_features(graph, split.train, rules, mined.pairs, settings.features)
+    rules = edited.graph_rules(with_events(graph, split.train, 1)) if edited else mined.rules
+    return pair_features(graph, split.train, rules, mined.pairs, settings.features, settings.privacy.min_customers)
 
 
 @stage("selection", "features", "training.new_item_weights")
@@ -150,6 +152,17 @@ def selected(graph: Graph, features: PairFeatures, edited: EditedRules | None, s
     from rulerec.rules.selection import select_rules
 
     return select_rules(graph, features, settings, keep_all=edited is not None)
+
+
+@stage(
+    *("model", MODELS_OWN, "seed", "privacy.min_customers"),
+    *("training.search", "training.l2", "training.epochs", "training.dimensions", "training.loss"),
+    "training.reads_history",
+)
+def tuned(dataset: Dataset, split: Split, settings: Settings, checkpoints: Path | None) -> Tuned:
+    from rulerec.training.tuning import tune
+
+    return tune(dataset, split, settings, checkpoints)
 
 
 @stage(
@@ -165,25 +178,26 @@ def trained(
     graph: Graph,
     features: PairFeatures,
     selected: SelectedRules,
+    tuned: Tuned,
     edited: EditedRules | None,
     settings: Settings,
     checkpoints: Path | None,
 ) -> Trained:
     """The model stores its settings, so `reads` names those that it only stores too."""
-    from rulerec.model.facts import Facts
+    from rulerec.training.fitting import RuleInputs
     from rulerec.training.trained import train
-    from rulerec.training.training import RuleInputs
 
-    facts = Facts.of(dataset, split.users, links, inferred)
-    rules = RuleInputs(graph, features, selected) if settings.uses_graph_rules else None
-    return train(facts, split, rules, settings, edited, checkpoints)
+    rules = None
+    if settings.uses_graph_rules:
+        rules = RuleInputs(graph, features, selected, edited.terms(graph) if edited else None)
+    return train(dataset, split, links, inferred, tuned, rules, settings, edited, checkpoints)
 
 
 @stage("evaluation")
 def evaluation(split: Split, trained: Trained, settings: Settings) -> Evaluation:
-    from rulerec.training.trained import evaluate
+    from rulerec.evaluation.measuring import measure
 
-    return evaluate(trained, split, settings)
+    return measure(trained.measured.scorer, split, settings)
 
 
 @stage()

@@ -1,21 +1,27 @@
-"""Who bought what, as integer arrays: the form in which every model is trained and asked."""
+"""Who bought what and when, as integer arrays: the form in which every model is trained and asked."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from pathlib import Path
-from typing import Self
+from typing import Literal, Self
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
 VISITOR = -1
+View = Literal["all", "recent", "last"]
+"""How a rule reads a history: every item alike, each order fading with its age, or the last order alone."""
+FADING = 0.7
+"""In the view `recent`, an order counts this share of the one after it."""
+RECENT_ORDERS = 20
+"""Older orders have faded to nothing."""
+_EVENT_FIELDS = ("items", "liked", "ratings", "orders", "times", "in_cart")
 
 
 @dataclass(frozen=True)
 class Histories:
-    """A row per person. Row `r` holds the events `starts[r]:starts[r + 1]`, oldest first."""
+    """A row per person. Row `r` holds the events `starts[r]:starts[r + 1]`, oldest first, repeats included."""
 
     users: np.ndarray
     """Each row's position among the known users, or `VISITOR`."""
@@ -25,14 +31,51 @@ class Histories:
     """False for an event that is no purchase, such as the 0 of a 0/1 rating."""
     ratings: np.ndarray
     """NaN where there is none."""
+    orders: np.ndarray
+    """A number that the events of one order share, and that rises along a row."""
+    times: np.ndarray
+    """In seconds. NaN where there is none, which reads as now."""
+    in_cart: np.ndarray
     n_items: int
 
     @classmethod
+    def of_users(cls, events: pd.DataFrame, n_users: int, n_items: int) -> Self:
+        """A row for every user, from the columns that `events_of` gives."""
+        everyone = np.arange(n_users + 1, dtype=np.int32)
+        return cls(
+            users=everyone[:-1],
+            starts=np.searchsorted(events["user"], everyone),
+            items=events["item"].to_numpy(np.int32, copy=True),
+            liked=events["liked"].to_numpy(bool, copy=True),
+            ratings=events["rating"].to_numpy(np.float32, copy=True),
+            orders=events["order"].to_numpy(np.int32, copy=True),
+            times=events["timestamp"].to_numpy(float) if "timestamp" in events else np.full(len(events), np.nan),
+            in_cart=np.zeros(len(events), bool),
+            n_items=n_items,
+        )
+
+    @classmethod
     def of_visitors(cls, histories: Sequence[Sequence[int] | np.ndarray] | np.ndarray, n_items: int) -> Self:
-        starts = np.cumsum([0, *map(len, histories)])
+        """Each item of a visitor's history is an order of its own."""
         items = np.array([item for history in histories for item in history], np.int32)
-        liked, ratings = np.ones(len(items), bool), np.full(len(items), np.nan, np.float32)
-        return cls(np.full(len(histories), VISITOR, np.int32), starts, items, liked, ratings, n_items)
+        return cls(
+            users=np.full(len(histories), VISITOR, np.int32),
+            starts=np.cumsum([0, *map(len, histories)]),
+            items=items,
+            liked=np.ones(len(items), bool),
+            ratings=np.full(len(items), np.nan, np.float32),
+            orders=np.arange(len(items), dtype=np.int32),
+            times=np.full(len(items), np.nan),
+            in_cart=np.zeros(len(items), bool),
+            n_items=n_items,
+        )
+
+    @classmethod
+    def stacked(cls, parts: Sequence[Self]) -> Self:
+        """The rows of several histories, one after another."""
+        sizes = np.concatenate([[0], *(np.diff(part.starts) for part in parts)])
+        columns = {name: np.concatenate([getattr(part, name) for part in parts]) for name in ("users", *_EVENT_FIELDS)}
+        return cls(starts=np.cumsum(sizes), n_items=parts[0].n_items, **columns)
 
     def __len__(self) -> int:
         return len(self.users)
@@ -43,62 +86,112 @@ class Histories:
         return np.repeat(np.arange(len(self)), np.diff(self.starts))
 
     @cached_property
+    def order_numbers(self) -> np.ndarray:
+        """Each event's order, counted from 0 through all the rows."""
+        begins = (np.diff(self.rows, prepend=-1) != 0) | (np.diff(self.orders, prepend=-1) != 0)
+        return np.cumsum(begins) - 1
+
+    @cached_property
+    def purchases(self) -> "Histories":
+        """The same rows without their dislikes."""
+        return self.keep(self.liked)
+
+    @cached_property
+    def ages(self) -> np.ndarray:
+        """For each event, how many orders of its row came after it."""
+        return self.order_numbers[self.starts[self.rows + 1] - 1] - self.order_numbers
+
+    @cached_property
+    def last_time(self) -> float:
+        """NaN without dates."""
+        return float(np.fmax.reduce(self.times, initial=np.nan))
+
+    @cached_property
     def bought(self) -> sparse.csr_array:
         """Rows by items, 1 for a purchase, with sorted indices."""
-        pairs = self.rows[self.liked].astype(np.int32), self.items[self.liked]
-        return sparse.csr_array((np.ones(len(pairs[0]), np.float32), pairs), shape=(len(self), self.n_items))
+        counts = self.purchases.summed(np.ones(self.liked.sum()))
+        counts.data[:] = 1
+        return counts
 
     @cached_property
     def lengths(self) -> np.ndarray:
-        """Purchases in each row."""
+        """Distinct items bought in each row."""
         return np.diff(self.bought.indptr)
 
     @cached_property
     def popularity(self) -> np.ndarray:
-        """Purchases of each item."""
-        return np.bincount(self.items[self.liked], minlength=self.n_items)
+        """Buyers of each item."""
+        return np.bincount(self.bought.indices, minlength=self.n_items)
+
+    def summed(self, values: np.ndarray) -> sparse.csr_array:
+        """Rows by items: a value for each event, added up over an item's events."""
+        matrix = sparse.csr_array(
+            (values.astype(np.float32), self.items.copy(), self.starts.copy()), shape=(len(self), self.n_items)
+        )
+        matrix.sum_duplicates()
+        return matrix
+
+    def weights(self, view: View) -> sparse.csr_array:
+        """Rows by items: how much each item of a history counts in a view."""
+        return self.bought if view == "all" else self._last if view == "last" else self._recent
+
+    @cached_property
+    def _last(self) -> sparse.csr_array:
+        return self.purchases.keep(self.purchases.ages == 0).bought
+
+    @cached_property
+    def _recent(self) -> sparse.csr_array:
+        recent = self.purchases.keep(self.purchases.ages < RECENT_ORDERS)
+        return recent.summed(FADING**recent.ages)
+
+    def places(self, items: np.ndarray) -> np.ndarray:
+        """Where `bought.data` has each row's own row of `items`, or -1 if the row did not buy it."""
+        keys = np.repeat(np.arange(len(self)) * self.n_items, self.lengths) + self.bought.indices
+        wanted = np.arange(len(self))[:, None] * self.n_items + items
+        places = np.searchsorted(keys, wanted)
+        return np.where((np.append(keys, -1)[places] == wanted) & (items >= 0), places, -1)
+
+    @cached_property
+    def places_of_events(self) -> np.ndarray:
+        """Where `bought.data` has the item of each event, all of which must be purchases."""
+        return np.unique(self.rows * self.n_items + self.items, return_inverse=True)[1]
 
     def holds(self, items: np.ndarray) -> np.ndarray:
         """Whether each row bought each of its own row of `items`; -1 is never bought."""
-        if not items.size:
-            return np.zeros(items.shape, bool)
-        rows = np.repeat(np.arange(len(self)), items.shape[1])
-        return (self.bought[rows, items.clip(0).ravel()] > 0).reshape(items.shape) & (items >= 0)
+        return self.places(items) >= 0
 
     def take(self, rows: np.ndarray | slice) -> Self:
         """The given rows, which may repeat."""
-        first, last = self.starts[:-1][rows], self.starts[1:][rows]
-        starts = np.concatenate([[0], np.cumsum(last - first)])
-        events = np.repeat(first - starts[:-1], last - first) + np.arange(starts[-1])
-        return self._with_events(self.users[rows], starts, events)
+        return self.spans(self.users[rows], self.starts[:-1][rows], self.starts[1:][rows])
+
+    def spans(self, users: np.ndarray, begins: np.ndarray, ends: np.ndarray) -> Self:
+        """A row for each run of events `begins[r]:ends[r]`."""
+        starts = np.concatenate([[0], np.cumsum(ends - begins)])
+        events = np.repeat(begins - starts[:-1], ends - begins) + np.arange(starts[-1])
+        return self._with_events(users, starts, events)
 
     def keep(self, events: np.ndarray) -> Self:
         """The same rows with only the events that a mask marks."""
         return self._with_events(self.users, np.concatenate([[0], np.cumsum(events)])[self.starts], events)
 
-    @classmethod
-    def stacked(cls, parts: Sequence[Self]) -> Self:
-        """The rows of several histories, one after another."""
-        sizes = np.concatenate([[0], *(np.diff(part.starts) for part in parts)])
-        names = ("users", "items", "liked", "ratings")
-        columns = {name: np.concatenate([getattr(part, name) for part in parts]) for name in names}
-        return cls(starts=np.cumsum(sizes), n_items=parts[0].n_items, **columns)
+    def widely_bought(self, min_customers: int) -> Self:
+        """Without the items of so few buyers that what else they bought would give one of them away."""
+        return self.keep(self.popularity[self.items] >= min_customers)
 
     def with_cart(self, cart: np.ndarray) -> Self:
-        """The one row with the items of `cart` as its newest."""
-        both = self.stacked([self.keep(~np.isin(self.items, cart)), self.of_visitors([cart], self.n_items)])
-        return both._with_events(self.users, both.starts[::2], np.arange(len(both.items)))
-
-    def save(self, path: Path) -> None:
-        events = {"user": self.users[self.rows], "item": self.items, "liked": self.liked, "rating": self.ratings}
-        pd.DataFrame(events).to_parquet(path, index=False)
-
-    @classmethod
-    def of_users(cls, events: pd.DataFrame, n_users: int, n_items: int) -> Self:
-        """A row for every user, from the columns that `save` writes, sorted by user."""
-        everyone = np.arange(n_users + 1, dtype=np.int32)
-        items, liked, ratings = (events[column].to_numpy(copy=True) for column in ("item", "liked", "rating"))
-        return cls(everyone[:-1], np.searchsorted(events["user"], everyone), items, liked, ratings, n_items)
+        """Every row with the items of `cart` as its newest order."""
+        ends = np.repeat(self.starts[1:], len(cart))
+        added = {
+            "items": np.tile(cart, len(self)),
+            "liked": True,
+            "ratings": np.nan,
+            "orders": self.orders.max(initial=0) + 1,
+            "times": np.nan,
+            "in_cart": True,
+        }
+        columns = {name: np.insert(getattr(self, name), ends, values) for name, values in added.items()}
+        return replace(self, starts=self.starts + len(cart) * np.arange(len(self) + 1), **columns)
 
     def _with_events(self, users: np.ndarray, starts: np.ndarray, events: np.ndarray) -> Self:
-        return type(self)(users, starts, self.items[events], self.liked[events], self.ratings[events], self.n_items)
+        columns = {name: getattr(self, name)[events] for name in _EVENT_FIELDS}
+        return replace(self, users=users, starts=starts, **columns)

@@ -1,5 +1,6 @@
 """Decides which rows each step may see."""
 
+import json
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -9,13 +10,23 @@ import numpy as np
 import pandas as pd
 
 from rulerec.data.dataset import Dataset
+from rulerec.data.events import SECONDS_PER_DAY, Timeline, customers_of, events_of
 from rulerec.data.histories import Histories
 from rulerec.data.vocabulary import Vocabulary
 from rulerec.errors import InputError
 from rulerec.settings.method import SplitSettings
 
-TRAIN, VALID, TEST = 0, 1, 2
+TRAIN, VALID, TEST = range(3)
 PARTS = {"train": TRAIN, "valid": VALID, "test": TEST}
+TEST_SHARE = 0.2
+VALID_SHARE = 0.15
+WINDOW_SHARE = 0.1
+"""Of the orders, in each window of time."""
+ENOUGH_CUSTOMERS = 300
+ENOUGH_SHARE = 0.2
+"""A window is used if that many customers bought before it and in it, or this share of those who ever came back."""
+REPEAT_SHARE = 0.05
+"""Customers buy again if this share of the validation purchases are repeats."""
 
 
 @dataclass(frozen=True)
@@ -23,13 +34,21 @@ class Split:
     """Every event, marked as train, valid or test."""
 
     events: pd.DataFrame
-    """`user`, `item` (positions), `liked`, `rating`, `part`; sorted by user, then by time."""
-    users: Vocabulary
+    """The columns of `events_of`, and `part`."""
+    customers: pd.DataFrame
+    """`user_id`, `guest`."""
     items: Vocabulary
     given: bool
     """Whether the data came with its split. Its test rows are then never learned from."""
-    timed: bool
     description: str
+
+    @cached_property
+    def users(self) -> Vocabulary:
+        return Vocabulary(self.customers["user_id"], "user")
+
+    @property
+    def timeline(self) -> Timeline:
+        return Timeline.of(self.events)
 
     @cached_property
     def train(self) -> Histories:
@@ -48,82 +67,145 @@ class Split:
         return self._histories(TRAIN, VALID)
 
     @cached_property
-    def published(self) -> Histories:
-        """The rows behind the model that users get."""
-        return self.train_and_valid if self.given else self._histories(TRAIN, VALID, TEST)
+    def everything(self) -> Histories:
+        return self._histories(TRAIN, VALID, TEST)
+
+    @cached_property
+    def sequential(self) -> bool:
+        """Whether each customer's validation rows come after their training rows, so that the next order is asked."""
+        return self.timeline.ordered and _comes_last(self.events[self.events["part"] < TEST], VALID)
+
+    @cached_property
+    def by_time(self) -> bool:
+        """Whether one moment divides all training rows from all validation rows, so that trends can be judged."""
+        return self.timeline.dated and bool(len(self.valid.times)) and self.valid.times.min() > self.train.last_time
+
+    @cached_property
+    def repeat_share(self) -> float:
+        """The share of returning customers' validation purchases that they had bought before."""
+        wanted = self.valid.lengths[self.train.lengths > 0].sum()
+        return float(self.valid.bought.multiply(self.train.bought).sum() / max(wanted, 1))
+
+    def repeats(self, setting: bool | None) -> bool:
+        """Whether items already bought are offered: as the setting says, or else as the data suggests."""
+        return self.repeat_share >= REPEAT_SHARE if setting is None else setting
 
     def _histories(self, *parts: int) -> Histories:
         return Histories.of_users(self.events[self.events["part"].isin(parts)], len(self.users), len(self.items))
 
     def save(self, folder: Path) -> None:
-        events = self.events.copy(deep=False)
-        events.attrs = {"given": self.given, "timed": self.timed, "description": self.description}
-        events.to_parquet(folder / "events.parquet", index=False)
-        for vocabulary in (self.users, self.items):
-            pd.DataFrame({"id": vocabulary.ids}).to_parquet(folder / f"{vocabulary.noun}_ids.parquet")
+        self.events.to_parquet(folder / "events.parquet", index=False)
+        self.customers.to_parquet(folder / "customers.parquet", index=False)
+        pd.DataFrame({"item_id": self.items.ids}).to_parquet(folder / "items.parquet", index=False)
+        (folder / "split.json").write_text(json.dumps({"given": self.given, "description": self.description}))
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        events = pd.read_parquet(folder / "events.parquet")
-        users, items = (Vocabulary(pd.read_parquet(folder / f"{n}_ids.parquet")["id"], n) for n in ("user", "item"))
-        facts, events.attrs = events.attrs, {}
-        return cls(events, users, items, facts["given"], facts["timed"], facts["description"])
+        return cls(
+            events=pd.read_parquet(folder / "events.parquet"),
+            customers=pd.read_parquet(folder / "customers.parquet"),
+            items=Vocabulary(pd.read_parquet(folder / "items.parquet")["item_id"], "item"),
+            **json.loads((folder / "split.json").read_text()),
+        )
 
 
 def split_dataset(dataset: Dataset, settings: SplitSettings, seed: int) -> Split:
     """Use the dataset's own split, or hold rows out as `settings` say."""
-    rows = pd.concat([dataset.interactions.assign(liked=True), dataset.dislikes.assign(liked=False)], ignore_index=True)
-    rows = rows.drop_duplicates(["user_id", "item_id", "liked"])
-    users, items = Vocabulary(sorted(rows["user_id"].unique()), "user"), Vocabulary(dataset.items["item_id"], "item")
-    given, timed = "split" in dataset.interactions, "timestamp" in dataset.interactions
-    events = pd.DataFrame(
-        {
-            "user": users.find(rows["user_id"]),
-            "item": items.find(rows["item_id"]),
-            "liked": rows["liked"].astype(bool),
-            "rating": pd.Series(rows.get("rating", np.nan), rows.index).astype(np.float32),
-            "time": rows["timestamp"] if timed else 0.0,
-            "part": rows["split"].map(PARTS) if given else TRAIN,
-        }
-    ).query("item >= 0")
-    # Ties in time fall in an order that depends on the seed and the pair alone, never on other rows.
-    order = pd.util.hash_pandas_object(events[["user", "item"]].assign(seed=seed), index=False)
-    events = events.assign(order=order).sort_values(["user", "time", "order"], ignore_index=True, na_position="first")
-
-    if given and settings.method != "hold_out":
+    customers = customers_of(dataset)
+    items = Vocabulary(dataset.items["item_id"], "item")
+    events = events_of(dataset, Vocabulary(customers["user_id"], "user"), items, seed)
+    given = "split" in events
+    if given and settings.method not in ("auto", "hold_out"):
         raise InputError(
             f'split.method is "{settings.method}", but the interactions have a `split` column. Remove one of the two.'
         )
-    description = "the data's own split" if given else _mark_test_rows(events, settings, timed, seed)
+
+    if given:
+        events["part"] = events.pop("split").map(PARTS).astype(np.int8)
+        description = "the data's own split"
+    else:
+        test, description = _test_rows(events, settings, seed)
+        events["part"] = np.where(test, TEST, TRAIN).astype(np.int8)
     if not (events["liked"] & (events["part"] == VALID)).any():
-        share = 0 if settings.method == "leave_one_out" else settings.valid_share
-        events.loc[_latest(events[events["part"] == TRAIN], share), "part"] = VALID
+        valid = _valid_rows(events, settings, given)
+        events.loc[valid.index[valid], "part"] = VALID
     if not (events["liked"] & (events["part"] == TRAIN)).any():
         raise InputError(f"No interaction is left to train on under {description}. Mark or keep some rows as train.")
-    events = events.drop(columns=["time", "order"]).astype({"part": np.int8})
-    return Split(events, users, items, given, timed, description)
+    return Split(events, customers, items, given, description)
 
 
-def _mark_test_rows(events: pd.DataFrame, settings: SplitSettings, timed: bool, seed: int) -> str:
-    """Mark the test rows in place, and say in words which they are."""
-    if settings.method == "date":
-        if not timed or settings.date is None:
-            raise InputError('split.method "date" needs a `timestamp` column and a split.date such as 2025-06-30.')
-        events.loc[events["time"] >= pd.Timestamp(settings.date, tz="UTC").timestamp(), "part"] = TEST
-        return f"rows from {settings.date} on held out"
+def _test_rows(events: pd.DataFrame, settings: SplitSettings, seed: int) -> tuple[pd.Series, str]:
+    """A mask of the test rows, and the same in words."""
+    timeline = Timeline.of(events)
     if settings.method == "new_items":
-        hidden = np.random.default_rng(seed).random(events["item"].max() + 1) < settings.test_share
-        events.loc[hidden[events["item"]], "part"] = TEST
-        return f"every row of {settings.test_share:.0%} of the items held out"
-    share = 0 if settings.method == "leave_one_out" else settings.test_share
-    events.loc[_latest(events, share), "part"] = TEST
-    amount = f"{share:.0%} of each user's rows" if share else "one row of each user"
-    return f"the last {amount} held out" if timed else f"a random {amount.removeprefix('one ')} held out"
+        share = settings.test_share or TEST_SHARE
+        hidden = np.random.default_rng(seed).random(events["item"].max() + 1) < share
+        return pd.Series(hidden[events["item"]]), f"every row of {share:.0%} of the items held out"
+    if settings.method == "date":
+        if not timeline.dated or settings.date is None:
+            raise InputError('split.method "date" needs a `timestamp` column and a split.date such as 2025-06-30.')
+        return _from(events, pd.Timestamp(settings.date, tz="UTC").timestamp())
+
+    automatic = settings.method == "auto"
+    if automatic and (start := _window_start(events, settings.test_share)) is not None:
+        return _from(events, start)
+    share = _share(settings, settings.test_share, TEST_SHARE, timeline)
+    unit = "order" if timeline.baskets else "row"
+    amount = f"{share:.0%} of each customer's {unit}s" if share else f"{unit} of each customer"
+    description = f"{'the last' if timeline.ordered else 'a random'} {amount} held out"
+    if automatic and timeline.dated:
+        description += ", since too few customers bought on both sides of any late date"
+    return _last_orders(events, share), description
 
 
-def _latest(events: pd.DataFrame, share: float) -> pd.Index:
-    """The last `share` of each user's purchases, at least one and never all, with the events that follow them."""
-    purchases = events["liked"].groupby(events["user"])
-    count = purchases.transform("sum")
+def _valid_rows(events: pd.DataFrame, settings: SplitSettings, given: bool) -> pd.Series:
+    """A mask over the training rows. Where we chose the test rows, these are chosen in the same way."""
+    rest = events[events["part"] == TRAIN]
+    if given:  # its test rows must decide nothing, so they cannot tell us how they were chosen
+        return _last_orders(rest, settings.valid_share or VALID_SHARE)
+    test = events[events["part"] == TEST]
+    by_time = settings.method in ("auto", "date") and "timestamp" in events
+    by_time = by_time and not test["timestamp"].min() <= rest["timestamp"].max()
+    if by_time and (start := _window_start(rest, settings.valid_share)) is not None:
+        return rest["timestamp"] >= start
+    return _last_orders(rest, _share(settings, settings.valid_share, VALID_SHARE, Timeline.of(events)))
+
+
+def _share(settings: SplitSettings, chosen: float | None, usual: float, timeline: Timeline) -> float:
+    """The share of each customer's orders to hold out, where 0 means one order."""
+    if settings.method == "leave_one_out":
+        return 0
+    return chosen or (0 if timeline.ordered and settings.method != "hold_out" else usual)
+
+
+def _from(events: pd.DataFrame, start: float) -> tuple[pd.Series, str]:
+    return events["timestamp"] >= start, f"the orders from {pd.Timestamp(start, unit='s'):%Y-%m-%d} on held out"
+
+
+def _window_start(events: pd.DataFrame, share: float | None) -> float | None:
+    """The midnight before the last `share` of the orders, or None if too few customers bought on both sides of it."""
+    if "timestamp" not in events or not events["liked"].any():
+        return None
+    orders = events[events["liked"]].drop_duplicates(["user", "order"])
+    start = orders["timestamp"].quantile(1 - (share or WINDOW_SHARE), "higher") // SECONDS_PER_DAY * SECONDS_PER_DAY
+    times = orders.groupby("user")["timestamp"]
+    spanning = ((times.min() < start) & (times.max() >= start)).sum()
+    enough = min(ENOUGH_CUSTOMERS, ENOUGH_SHARE * (times.size() > 1).sum())
+    return start if spanning >= max(enough, 1) else None
+
+
+def _last_orders(events: pd.DataFrame, share: float) -> pd.Series:
+    """The last `share` of each customer's orders, at least one and never all, with the events that follow them."""
+    orders = events[events["liked"]].drop_duplicates(["user", "order"])
+    count = orders.groupby("user")["order"].transform("size")
     held = np.maximum(np.floor(count * share + 0.5), 1).clip(upper=count - 1)
-    return events.index[purchases.cumsum() > count - held.clip(lower=0)]
+    first_held = orders[orders.groupby("user").cumcount() == count - held].set_index("user")["order"]
+    return events["order"] >= events["user"].map(first_held)
+
+
+def _comes_last(events: pd.DataFrame, part: int) -> bool:
+    """Whether nearly all of a part's rows are as late as their customer's other rows."""
+    inside = events["part"] == part
+    latest_other = events[~inside].groupby("user")["order"].max()
+    too_early = events["order"][inside] < events["user"][inside].map(latest_other)
+    return not too_early.mean() > 0.1

@@ -1,36 +1,53 @@
-"""The two baselines that every run is measured against."""
+"""What a few lines of pandas would recommend. Every run is measured against the best of these."""
 
 import numpy as np
 from scipy import sparse
 
+from rulerec.data.events import SECONDS_PER_DAY
 from rulerec.data.histories import Histories
-from rulerec.shards import slices
+from rulerec.graph.products import strongest_products
 
-NEIGHBOURS, SHRINKAGE = 200, 100.0
-ITEMS_AT_ONCE = 2048
+NEIGHBOURS = 200
+SHRINKAGE = 10.0
+BESTSELLER_DAYS = 14
+BUY_AGAIN_FADING = 0.9
 
 
-class Popularity:
-    def __init__(self, known: Histories) -> None:
-        self.counts = known.popularity.astype(np.float32)
+class Bestsellers:
+    """The same list for everyone."""
+
+    def __init__(self, sales: np.ndarray) -> None:
+        self.sales = sales.astype(np.float32)
+
+    @classmethod
+    def recent(cls, known: Histories) -> "Bestsellers":
+        """Each sale fades with its age."""
+        purchases = known.purchases
+        days = (purchases.last_time - purchases.times) / SECONDS_PER_DAY
+        return cls(np.bincount(purchases.items, np.exp(-days / BESTSELLER_DAYS), known.n_items))
 
     def scores(self, histories: Histories, items: np.ndarray | None = None) -> np.ndarray:
-        return np.tile(self.counts, (len(histories), 1)) if items is None else self.counts[items]
+        return np.tile(self.sales, (len(histories), 1)) if items is None else self.sales[items]
+
+
+class BuyAgain:
+    """What the customer has ordered most, later orders counting for more, and then the bestsellers."""
+
+    def __init__(self, bestsellers: Bestsellers) -> None:
+        self.tie_breaks = 1e-3 * bestsellers.sales / bestsellers.sales.max()
+
+    def scores(self, histories: Histories, items: np.ndarray | None = None) -> np.ndarray:
+        purchases = histories.purchases
+        scores = purchases.summed(0.01 + BUY_AGAIN_FADING**purchases.ages).toarray() + self.tie_breaks
+        return scores if items is None else np.take_along_axis(scores, items, axis=1)
 
 
 class ItemKnn:
     """Shrunk cosine similarity of the items' buyers, keeping each item's nearest neighbours."""
 
     def __init__(self, known: Histories) -> None:
-        buyers, norms, blocks = known.bought.T.tocsr(), np.sqrt(known.popularity), []
-        for at in slices(known.n_items, ITEMS_AT_ONCE):
-            shared = (buyers[at] @ known.bought).tocoo()
-            row, column = shared.coords
-            cosine = shared.data * (row + at.start != column) / (norms[at][row] * norms[column] + SHRINKAGE)
-            order = np.argsort(row - cosine, kind="stable")  # by row, then from the most similar
-            kept = order[np.arange(len(order)) - np.searchsorted(row, row[order]) < NEIGHBOURS]
-            blocks.append(sparse.csr_array((cosine[kept], (row[kept], column[kept])), shared.shape, np.float32))
-        self.similarity = sparse.vstack(blocks, format="csr")
+        scaled = sparse.csr_array(known.bought / np.sqrt(known.popularity + SHRINKAGE))
+        self.similarity = strongest_products(scaled.T.tocsr(), scaled, NEIGHBOURS)
 
     def scores(self, histories: Histories, items: np.ndarray | None = None) -> np.ndarray:
         scores = (histories.bought @ self.similarity).toarray()

@@ -1,7 +1,7 @@
-"""The Evaluate stage: a model beside the baselines, in slices, with a verdict on its rules."""
+"""The Evaluate stage: a model beside the baselines, in parts and slices, with a verdict."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -10,15 +10,16 @@ import pandas as pd
 
 from rulerec.data.histories import Histories
 from rulerec.data.splits import Split
-from rulerec.evaluation.baselines import ItemKnn, Popularity
-from rulerec.evaluation.metrics import Gain, paired_gain, user_metrics
-from rulerec.evaluation.protocols import Protocol
-from rulerec.model.ranking import Scoring
+from rulerec.evaluation.baselines import Bestsellers, BuyAgain, ItemKnn
+from rulerec.evaluation.metrics import paired_gain, user_metrics
+from rulerec.evaluation.protocols import Protocol, is_repeat
+from rulerec.evaluation.verdict import FEWEST_USERS, verdict
+from rulerec.model.ranking import Repeats, Scoring
+from rulerec.model.scorer import Scorer
 from rulerec.settings import Settings
 
-MODEL, BACKBONE = "model", "without_rules"
-FEWEST_USERS = 20
-"""With fewer, a bootstrap interval is far too narrow."""
+MODEL = "model"
+BACKBONE = "without_rules"
 HISTORY_EDGES = (0, 1, 3, 5, 10, 20, 50, 100)
 POPULARITY_EDGES = (0, 1, 5, 20, 100)
 
@@ -39,64 +40,105 @@ class Evaluation:
         return cls(json.loads((folder / "metrics.json").read_text()), pd.read_parquet(folder / "users.parquet"))
 
 
-def measure(
-    model: Scoring, backbone: Scoring | None, rules_used: bool | None, split: Split, settings: Settings
-) -> Evaluation:
-    """Measure on the test rows. `backbone` is the model without its mined rules, if it takes any.
-
-    `rules_used` says whether they score known items, and is None if there is no rule.
-    """
+def measure(scorer: Scorer, split: Split, settings: Settings) -> Evaluation:
+    """Measure a model that has not seen the test rows."""
+    known = split.train_and_valid
+    rng = np.random.default_rng(settings.seed)
+    test, rows_name = _test_rows(split, settings, rng)
+    unsold = known.popularity == 0
+    among_unsold = f"only the {unsold.sum():,} items with no history; {rows_name}"
     candidates = settings.evaluation.candidates or ("new" if settings.split.method == "new_items" else "all")
-    protocol, known = Protocol.of(split, candidates, settings), split.train_and_valid
-    metrics: dict[str, Any] = {"model": settings.model, "protocol": protocol.name, "users": len(protocol)}
-    if not len(protocol):
-        verdict = "Nothing was measured: no user has a test row under this protocol."
-        users = pd.DataFrame(columns=["user_id", "scoring"], dtype=str)
-        return Evaluation({**metrics, "test": {}, "baselines": {}, "slices": {}, "verdict": verdict}, users)
+    # Every purchase counts, also a repeat that the model does not offer.
+    protocol = Protocol.of(known, test, True, unsold if candidates == "new" else None)
+    protocol = replace(protocol, repeats=split.repeats(settings.recommend.repeats))
+    name = among_unsold if candidates == "new" else f"whole catalogue; {rows_name}"
+    if candidates == "sampled":
+        protocol = protocol.sampled(settings.evaluation.sampled, rng)
+        name = f"one test item against {settings.evaluation.sampled} sampled items; {rows_name}"
 
-    scorings = {MODEL: model, BACKBONE: backbone, "item_knn": ItemKnn(known), "popularity": Popularity(known)}
-    lists = {name: protocol.lists(s, f"Ranking: {name}") for name, s in scorings.items() if s is not None}
+    metrics: dict[str, Any] = {"model": settings.model, "protocol": name, "users": len(protocol)}
+    metrics["too_few_users"] = len(protocol) < FEWEST_USERS
+    if not len(protocol):
+        metrics |= {"test": {}, "baselines": {}, "slices": {}, "verdict": _why_nothing(split)}
+        return Evaluation(metrics, pd.DataFrame(columns=["user_id", "scoring"], dtype=str))
+
+    has_repeats = candidates == "all" and bool((is_repeat(known, test) & test.liked).any())
+    baselines = _baselines(split, has_repeats)
+    scorings = {MODEL: scorer, **({} if scorer.rules is None else {BACKBONE: scorer.base}), **baselines}
+    lists = {
+        name: replace(protocol, repeats=protocol.repeats or name == "buy_again").lists(scoring, f"Ranking: {name}")
+        for name, scoring in scorings.items()
+    }
     users = {name: user_metrics(items, protocol.relevant) for name, items in lists.items()}
-    figures = {name: _summary(users[name], lists[name], protocol) for name in lists}
+    figures = {name: _summary(items, protocol) for name, items in lists.items()}
     metrics |= {"test": figures.pop(MODEL), "baselines": figures}
-    differences = {name: (users[MODEL] - users[name])["ndcg@10"].to_numpy() for name in figures}
-    gains = {name: paired_gain(difference, settings.seed) for name, difference in differences.items()}
+
+    gains = {name: paired_gain((users[MODEL] - users[name])["ndcg@10"].to_numpy(), settings.seed) for name in figures}
+    best = max(baselines, key=lambda name: figures[name]["ndcg@10"])
+    has_terms = scorer.rules is not None and bool(scorer.rules.known.weight.any())
     metrics["ndcg@10_gain_over"] = {name: gain._asdict() for name, gain in gains.items()}
-    metrics["verdict"] = _verdict(gains.get(BACKBONE), rules_used, len(protocol))
+    metrics["best_baseline"] = best
+    metrics["verdict"] = verdict(best, gains[best], gains.get(BACKBONE), has_terms, len(protocol))
     metrics["slices"] = _slices({name: lists[name] for name in (MODEL, BACKBONE) if name in lists}, protocol, known)
-    if candidates != "new" and len(new := Protocol.of(split, "new", settings)):
-        items = new.lists(model, "Ranking new items")
-        metrics["new_items"] = {
-            "protocol": new.name,
-            "users": len(new),
-            **_summary(user_metrics(items, new.relevant), items, new),
-        }
+
+    parts: dict[str, tuple[Repeats, str]] = {
+        "repeats": ("only", "only the items that the customer bought before"),
+        "new_to_customer": (False, "only the items that the customer had not bought"),
+    }
+    for part, (repeats, words) in parts.items() if has_repeats else ():
+        metrics |= _part(part, f"{words}; {rows_name}", Protocol.of(known, test, repeats), scorer, baselines)
+    if candidates != "new":
+        metrics |= _part("new_items", among_unsold, Protocol.of(known, test, False, unsold), scorer, {})
     ids = split.users.ids[protocol.histories.users]
     return Evaluation(metrics, pd.concat(table.assign(user_id=ids, scoring=name) for name, table in users.items()))
 
 
-def _summary(users: pd.DataFrame, lists: np.ndarray, protocol: Protocol) -> dict[str, float]:
+def _test_rows(split: Split, settings: Settings, rng: np.random.Generator) -> tuple[Histories, str]:
+    """The test rows of those who are tested, and the same in words. Only a customer whom we know gets a list."""
+    tested = (split.test.lengths > 0) & ~split.customers["guest"].to_numpy()
+    if not split.given:
+        tested &= split.train_and_valid.lengths > 0
+    name = split.description
+    most = settings.evaluation.max_users
+    if tested.sum() > most:
+        name += f"; {most:,} of {tested.sum():,} users, drawn at random"
+        tested[rng.choice(np.flatnonzero(tested), tested.sum() - most, replace=False)] = False
+    return split.test.keep(tested[split.test.rows]), name
+
+
+def _why_nothing(split: Split) -> str:
+    if split.given:
+        return "Nothing was measured: the `split` column marks no purchase as test that this protocol can use."
+    if not split.test.lengths.any() and split.events["order"].max() == 0:
+        return "Nothing was measured: no customer has a second order, so there is no later purchase to predict."
+    return f"Nothing was measured: with {split.description}, no customer has both an earlier and a test purchase."
+
+
+def _baselines(split: Split, has_repeats: bool) -> dict[str, Scoring]:
+    known = split.train_and_valid
+    bestsellers = Bestsellers(known.popularity)
+    baselines: dict[str, Scoring] = {"item_knn": ItemKnn(known), "popularity": bestsellers}
+    if split.timeline.dated:
+        baselines["recent_bestsellers"] = bestsellers = Bestsellers.recent(known)
+    if has_repeats:
+        baselines["buy_again"] = BuyAgain(bestsellers)
+    return baselines
+
+
+def _part(key: str, name: str, protocol: Protocol, model: Scoring, baselines: dict[str, Scoring]) -> dict[str, Any]:
+    """One kind of purchase by itself, if there is any."""
+    if not len(protocol):
+        return {}
+    figures: dict[str, Any] = {"protocol": name, "users": len(protocol), **_summary(protocol.lists(model), protocol)}
+    if baselines:
+        figures["baselines"] = {name: _summary(protocol.lists(other), protocol) for name, other in baselines.items()}
+    return {key: figures}
+
+
+def _summary(lists: np.ndarray, protocol: Protocol) -> dict[str, float]:
     catalogue = protocol.histories.n_items if protocol.allowed is None else int(protocol.allowed.sum())
-    return {**users.mean().to_dict(), "coverage@10": len(np.unique(lists[lists >= 0])) / catalogue}
-
-
-def _verdict(gain: Gain | None, rules_used: bool | None, users: int) -> str:
-    if gain is None:
-        return "This model ran without mined rules."
-    if rules_used is None:
-        return "No rule was found or left enabled, so the backbone ranks alone."
-    figure = (
-        f"NDCG@10 {gain.mean:+.4f} against the same backbone alone (95% interval {gain.low:+.4f} to {gain.high:+.4f})"
-    )
-    if not rules_used:
-        return (
-            "The rules added nothing for known items on validation, so those are ranked by the backbone alone. "
-            f"They still serve `similar`, and those that end in a fact serve new items. {figure}."
-        )
-    if users < FEWEST_USERS:
-        return f"Too few users were tested to say whether the rules helped: NDCG@10 {gain.mean:+.4f}."
-    outcome = "helped" if gain.low > 0 else "hurt" if gain.high < 0 else "made no clear difference"
-    return f"The rules {outcome}: {figure}."
+    means = user_metrics(lists, protocol.relevant).mean().to_dict()
+    return {**means, "coverage@10": len(np.unique(lists[lists >= 0])) / catalogue}
 
 
 def _slices(lists: dict[str, np.ndarray], protocol: Protocol, known: Histories) -> dict[str, list[dict[str, Any]]]:
@@ -112,9 +154,7 @@ def _slices(lists: dict[str, np.ndarray], protocol: Protocol, known: Histories) 
             part = relevant.keep((low <= count) & (count < high))
             if len(rows := np.flatnonzero(part.lengths)):
                 label = f"{low}+" if high == np.inf else str(low) if high == low + 1 else f"{low}-{high - 1}"
-                wanted = part.take(rows)
-                figures = {
-                    s: _summary(user_metrics(items[rows], wanted), items[rows], protocol) for s, items in lists.items()
-                }
+                sliced = replace(protocol, relevant=part.take(rows))
+                figures = {scoring: _summary(items[rows], sliced) for scoring, items in lists.items()}
                 slices[name].append({"slice": label, "users": len(rows), **figures})
     return slices

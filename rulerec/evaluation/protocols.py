@@ -1,4 +1,4 @@
-"""Who is tested, on which items, against which candidates."""
+"""Who is tested, on which items, against which candidates. Validation and the test both use this."""
 
 from dataclasses import dataclass, replace
 from typing import Self
@@ -6,9 +6,8 @@ from typing import Self
 import numpy as np
 
 from rulerec.data.histories import Histories
-from rulerec.data.splits import Split
-from rulerec.model.ranking import Ranker, Scoring, rank_candidates, top_k
-from rulerec.settings import Settings
+from rulerec.evaluation.metrics import ndcg
+from rulerec.model.ranking import Ranker, Repeats, Scoring, rank_candidates, top_k
 from rulerec.shards import slices
 
 K = 10
@@ -17,42 +16,55 @@ ROWS_AT_ONCE = 256
 
 @dataclass(frozen=True)
 class Protocol:
-    name: str
     histories: Histories
     """What the model knows of each tested user."""
     relevant: Histories
+    """What each of them bought in the held-out rows."""
+    repeats: Repeats = False
     allowed: np.ndarray | None = None
+    """A mask over the items."""
     candidates: np.ndarray | None = None
     """Each row's own items to rank, in place of the catalogue."""
-    repeats: bool = False
 
     @classmethod
-    def of(cls, split: Split, candidates: str, settings: Settings) -> Self:
-        """`candidates` is "all", "sampled" or "new"."""
-        known, rng = split.train_and_valid, np.random.default_rng(settings.seed)
-        new = known.popularity == 0
-        test = split.test.keep(split.test.liked & (new[split.test.items] | (candidates != "new")))
-        rows, note = np.flatnonzero(test.lengths), ""
-        if len(rows) > settings.evaluation.max_users:
-            note = f"; {settings.evaluation.max_users:,} of {len(rows):,} users, drawn at random"
-            rows = np.sort(rng.choice(rows, settings.evaluation.max_users, replace=False))
-        whole = cls(f"whole catalogue; {split.description}{note}", known.take(rows), test.take(rows))
-        if candidates == "new":
-            return replace(
-                whole, name=f"only the {new.sum():,} items with no history; {split.description}{note}", allowed=new
-            )
-        if candidates == "all":
-            return replace(whole, repeats=settings.recommend.repeats)
-        size, every = settings.evaluation.sampled, whole.relevant
-        last = every.keep(np.arange(len(every.items)) + 1 == every.starts[every.rows + 1])
-        negatives = _untouched_items([whole.histories, every], size, rng)
-        name = f"one test item against {size} sampled items; {split.description}{note}"
-        return cls(name, whole.histories, last, candidates=np.column_stack([last.items, negatives]))
+    def of(cls, known: Histories, held_out: Histories, repeats: Repeats, allowed: np.ndarray | None = None) -> Self:
+        """Every user with a held-out purchase that could be listed for them."""
+        wanted = held_out.liked if allowed is None else held_out.liked & allowed[held_out.items]
+        if repeats is not True:
+            wanted = wanted & (is_repeat(known, held_out) == (repeats == "only"))
+        relevant = held_out.keep(wanted)
+        rows = np.flatnonzero(relevant.lengths)
+        return cls(known.take(rows), relevant.take(rows), repeats, allowed)
+
+    @classmethod
+    def for_training(cls, known: Histories, held_out: Histories, repeats: bool, most_users: int, seed: int) -> Self:
+        """A sample of the returning customers, in a random sequence, choosing among the items that have sold."""
+        everyone = cls.of(known, held_out, repeats, known.popularity > 0)
+        rows = np.random.default_rng(seed).permutation(np.flatnonzero(everyone.histories.lengths))
+        return everyone.take(rows[:most_users])
 
     def __len__(self) -> int:
         return len(self.histories)
 
-    def lists(self, scoring: Scoring, description: str) -> np.ndarray:
+    def take(self, rows: np.ndarray | slice) -> Self:
+        candidates = None if self.candidates is None else self.candidates[rows]
+        return replace(
+            self, histories=self.histories.take(rows), relevant=self.relevant.take(rows), candidates=candidates
+        )
+
+    def sampled(self, size: int, rng: np.random.Generator) -> Self:
+        """Each user's last held-out item against `size` items that they have no event with."""
+        every = self.relevant
+        last = every.keep(np.arange(len(every.items)) + 1 == every.starts[every.rows + 1])
+        blocks = [np.empty((0, size), np.int32)]
+        for at in slices(len(self), ROWS_AT_ONCE):
+            order = rng.random((at.stop - at.start, every.n_items), np.float32)
+            for events in (self.histories.take(at), every.take(at)):
+                order[events.rows, events.items] = -np.inf
+            blocks.append(top_k(order, size).items)
+        return replace(self, relevant=last, candidates=np.column_stack([last.items, np.concatenate(blocks)]))
+
+    def lists(self, scoring: Scoring, description: str = "Ranking") -> np.ndarray:
         """Each row's top ten, with ties going against the relevant items."""
         if self.candidates is None:
             ranker = Ranker(scoring, K, self.allowed, self.repeats)
@@ -61,13 +73,12 @@ class Protocol:
         scores = [scoring.scores(self.histories.take(at), self.candidates[at].clip(0)) for at in blocks]
         return rank_candidates(np.concatenate(scores), self.candidates, K, self.relevant).items
 
+    def ndcg(self, scoring: Scoring) -> float:
+        """The mean NDCG@10; 0 if there is nobody to test."""
+        return float(ndcg(self.lists(scoring), self.relevant).mean()) if len(self) else 0.0
 
-def _untouched_items(events: list[Histories], size: int, rng: np.random.Generator) -> np.ndarray:
-    """For each row, `size` distinct items drawn uniformly from those that it has no event with."""
-    blocks = [np.empty((0, size), np.int32)]
-    for at in slices(len(events[0]), ROWS_AT_ONCE):
-        order = rng.random((at.stop - at.start, events[0].n_items), np.float32)
-        for histories in (histories.take(at) for histories in events):
-            order[histories.rows, histories.items] = -np.inf
-        blocks.append(top_k(order, size).items)
-    return np.concatenate(blocks)
+
+def is_repeat(known: Histories, later: Histories) -> np.ndarray:
+    """For each event of `later`, whether the same row of `known` bought its item."""
+    before = known.purchases
+    return np.isin(later.rows * later.n_items + later.items, before.rows * later.n_items + before.items)

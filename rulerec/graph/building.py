@@ -6,7 +6,9 @@ import numpy as np
 import pandas as pd
 
 from rulerec.data.dataset import Dataset
+from rulerec.data.events import Timeline
 from rulerec.graph.graph import BOUGHT, Graph, Relation, RelationKind
+from rulerec.graph.title_words import title_words
 
 MIRROR_OVERLAP = 0.8
 """Two relations are one, walked both ways, if this share of each is the other reversed."""
@@ -15,14 +17,17 @@ COMMON_SHARE = 0.9
 
 
 def build_graph(dataset: Dataset, links: pd.DataFrame, inferred: pd.DataFrame | None = None) -> Graph:
-    """Build the stored graph, which holds facts and associations but no purchases.
+    """Build the stored graph, which holds facts and associations but no edge that comes from the events.
 
-    `inferred` has the columns of `associations`; its types become relations named `inferred_<type>`.
+    `inferred` has the columns of `associations` and a `score`; its types become relations named `inferred_<type>`.
     """
     graph = _Builder(dataset.items)
     values = dataset.item_attributes
     value_ids = values["attribute"] + "=" + values["value"]
-    graph.add_nodes("value", value_ids, values["value"].set_axis(value_ids))
+    words = title_words(dataset.items)
+    word_ids = "title word:" + words["word"]
+    labels = pd.concat([values["value"].set_axis(value_ids), words["word"].set_axis(word_ids)])
+    graph.add_nodes("value", pd.concat([value_ids, word_ids]), labels)
     graph.add_edges("attribute", values["attribute"], graph.items(values["item_id"]), graph.find("value", value_ids))
 
     pairs = dataset.associations
@@ -30,19 +35,27 @@ def build_graph(dataset: Dataset, links: pd.DataFrame, inferred: pd.DataFrame | 
     graph.add_nodes("outside", ends[graph.find("item", ends) < 0], pd.Series(dtype=str))
     graph.add_edges("association", pairs["type"], graph.items(pairs["item_id"]), graph.items(pairs["other_item_id"]))
     if inferred is not None:
-        heads, tails = graph.items(inferred["item_id"]), graph.items(inferred["other_item_id"])
-        graph.add_edges("fact", "inferred_" + inferred["type"], heads, tails)
+        heads = graph.items(inferred["item_id"])
+        tails = graph.items(inferred["other_item_id"])
+        graph.add_edges("fact", "inferred_" + inferred["type"], heads, tails, inferred["score"].to_numpy())
 
-    triples, links = dataset.triples, links[graph.find("item", links["item_id"]) >= 0]
+    triples = dataset.triples
+    links = links[graph.find("item", links["item_id"]) >= 0]
     entities = pd.concat([triples["head"], triples["tail"], links["entity_id"]])
     graph.add_nodes("entity", entities, dataset.names.set_index("entity_id")["label"])
-    same, mentions = links[links["kind"] == "same"], links[links["kind"] != "same"]
+    same = links[links["kind"] == "same"]
+    mentions = links[links["kind"] != "same"]
     stand_ins = pd.DataFrame({"entity": graph.find("entity", same["entity_id"]), "item": graph.items(same["item_id"])})
-    heads, tails = graph.find("entity", triples["head"]), graph.find("entity", triples["tail"])
+    heads = graph.find("entity", triples["head"])
+    tails = graph.find("entity", triples["tail"])
     graph.add_edges("fact", triples["relation"], heads, tails)
     fields = (mentions["field"].fillna("") + "_mentions").str.lstrip("_")
     graph.add_edges("mention", fields, graph.items(mentions["item_id"]), graph.find("entity", mentions["entity_id"]))
-    return graph.finish(stand_ins)
+
+    # Our own relations are named last, so that one of the user's with the same name keeps it.
+    names = pd.Series("title_word", words.index)
+    graph.add_edges("word", names, words["item"].to_numpy(), graph.find("value", word_ids), words["weight"].to_numpy())
+    return graph.finish(stand_ins, Timeline.of(dataset.interactions))
 
 
 class _Builder:
@@ -70,17 +83,27 @@ class _Builder:
         inside = self.find("item", ids)
         return inside if (inside >= 0).all() else np.where(inside >= 0, inside, self.find("outside", ids))
 
-    def add_edges(self, kind: RelationKind, names: pd.Series, heads: np.ndarray, tails: np.ndarray) -> None:
+    def add_edges(
+        self,
+        kind: RelationKind,
+        names: pd.Series,
+        heads: np.ndarray,
+        tails: np.ndarray,
+        weights: np.ndarray | float = 1.0,
+    ) -> None:
         codes, unique = pd.factorize(names, sort=True)
         edges = pd.DataFrame({"relation": codes + len(self.relations), "head": heads, "tail": tails}, dtype=np.int32)
-        self.edges.append(edges)
+        self.edges.append(edges.assign(weight=weights))
         for name in unique:
-            name = re.sub(r"[^\w.-]+", "_", name).strip("_.-") or kind
-            while name in self.relations or name == BOUGHT:
-                name = f"{kind}_{name}"
-            self.relations[name] = Relation(kind)
+            self.relations[self._free_name(name, kind)] = Relation(kind)
 
-    def finish(self, stand_ins: pd.DataFrame) -> Graph:
+    def _free_name(self, name: str, prefix: str) -> str:
+        name = re.sub(r"[^\w.-]+", "_", name).strip("_.-") or prefix
+        while name in self.relations or name == BOUGHT:
+            name = f"{prefix}_{name}"
+        return name
+
+    def finish(self, stand_ins: pd.DataFrame, timeline: Timeline) -> Graph:
         edges = pd.concat(self.edges, ignore_index=True).query("head != tail")
         for end in ("head", "tail"):
             taken = np.isin(edges[end], stand_ins["entity"])
@@ -89,9 +112,14 @@ class _Builder:
         edges = self._without_common_values(self._merge_mirrors(_sorted(edges.query("head != tail"))))
 
         used = np.flatnonzero(np.bincount(edges["relation"]))
-        edges = edges.assign(relation=np.searchsorted(used, edges["relation"])).astype(np.int32).reset_index(drop=True)
+        edges = edges.assign(relation=np.searchsorted(used, edges["relation"]).astype(np.int32)).reset_index(drop=True)
         named = list(self.relations.items())
-        relations = dict(named[number] for number in used) | {BOUGHT: Relation("purchase")}
+        relations = dict(named[number] for number in used)
+        if timeline.baskets:
+            relations[self._free_name("same_order", "order")] = Relation("same_order")
+        if timeline.ordered:
+            relations[self._free_name("next", "order")] = Relation("next")
+        relations[BOUGHT] = Relation("purchase")
         nodes = pd.concat(self.nodes.values(), ignore_index=True).drop(columns="node").astype(str)
         return Graph(nodes, edges, relations, self.n_items)
 
@@ -107,7 +135,8 @@ class _Builder:
         """Fold each mirrored relation into its twin, keeping the name that reads from the item outwards."""
         names = list(self.relations)
         facts = edges[np.array([self.relations[name].kind == "fact" for name in names], bool)[edges["relation"]]]
-        heads, tails = facts["head"].to_numpy(np.int64), facts["tail"].to_numpy(np.int64)
+        heads = facts["head"].to_numpy(np.int64)
+        tails = facts["tail"].to_numpy(np.int64)
         both_ways = facts[_among(heads << 32 | tails, tails << 32 | heads)]
         twins = both_ways.merge(both_ways, left_on=["head", "tail"], right_on=["tail", "head"])
         sizes = facts["relation"].value_counts()
@@ -128,9 +157,11 @@ def _sorted(edges: pd.DataFrame) -> pd.DataFrame:
     """In order, and each once."""
     relations, heads, tails = (edges[column].to_numpy(np.int64) for column in ("relation", "head", "tail"))
     sizes = [int(numbers.max(initial=0)) + 1 for numbers in (relations, heads, tails)]
-    keys = np.sort(np.ravel_multi_index((relations, heads, tails), sizes))
-    columns = np.unravel_index(keys[np.diff(keys, prepend=-1) > 0], sizes)
-    return pd.DataFrame(dict(zip(("relation", "head", "tail"), columns, strict=True)), dtype=np.int32)
+    keys = np.ravel_multi_index((relations, heads, tails), sizes)
+    order = np.argsort(keys)
+    starts = np.flatnonzero(np.diff(keys[order], prepend=-1))
+    unique = edges[["relation", "head", "tail"]].take(order[starts]).astype(np.int32).reset_index(drop=True)
+    return unique.assign(weight=np.maximum.reduceat(edges["weight"].to_numpy(np.float32)[order], starts))
 
 
 def _among(keys: np.ndarray, others: np.ndarray) -> np.ndarray:

@@ -11,7 +11,9 @@ import pandas as pd
 from scipy import sparse
 
 BOUGHT = "bought"
-RelationKind = Literal["attribute", "fact", "mention", "association", "purchase"]
+MOST_BUYERS = 500
+RelationKind = Literal["attribute", "fact", "mention", "word", "association", "same_order", "next", "purchase"]
+ORDER_KINDS: tuple[RelationKind, ...] = ("same_order", "next")
 
 
 class Step(NamedTuple):
@@ -37,7 +39,7 @@ class Relation:
     @property
     def is_behaviour(self) -> bool:
         """Whether it comes from what customers did, so that a new item has no such edge."""
-        return self.kind in ("association", "purchase")
+        return self.kind in ("association", "purchase", *ORDER_KINDS)
 
 
 class Adjacency(NamedTuple):
@@ -47,6 +49,8 @@ class Adjacency(NamedTuple):
     group_steps: np.ndarray
     group_starts: np.ndarray
     neighbours: np.ndarray
+    chances: np.ndarray
+    """Of each neighbour within its group."""
 
 
 @dataclass(frozen=True)
@@ -56,11 +60,13 @@ class Graph:
     nodes: pd.DataFrame
     """`kind` (item, value, entity, or outside: an associated item beyond the catalogue), `id`, `label`."""
     edges: pd.DataFrame
-    """`relation` (its position in `relations`), `head`, `tail`; sorted and unique."""
+    """`relation` (its position in `relations`), `head`, `tail`, `weight`; sorted and unique."""
     relations: dict[str, Relation]
     """`bought` comes last."""
     n_items: int
     n_users: int = 0
+    most_buyers: int | None = MOST_BUYERS
+    """A walk leaves an item through at most this many of its buyers, so a bestseller costs no more than others."""
 
     @property
     def first_user(self) -> int:
@@ -86,25 +92,34 @@ class Graph:
         """Lay a users by items matrix over the stored graph, as the relation `bought`."""
         users, items = bought.nonzero()
         purchases = pd.DataFrame({"relation": len(self.relations) - 1, "head": users + self.first_user, "tail": items})
-        edges = pd.concat([self.edges, purchases.astype(np.int32)], ignore_index=True)
+        edges = pd.concat([self.edges, purchases.astype(np.int32).assign(weight=np.float32(1))], ignore_index=True)
         return replace(self, edges=edges, n_users=bought.shape[0])
 
-    def without(self, kind: RelationKind) -> Self:
-        kept = np.array([relation.kind != kind for relation in self.relations.values()])
+    def without(self, *kinds: RelationKind) -> Self:
+        kept = np.array([relation.kind not in kinds for relation in self.relations.values()])
         return replace(self, edges=self.edges[kept[self.edges["relation"]]])
 
     def ends(self, step: Step) -> tuple[np.ndarray, np.ndarray]:
         """The nodes that each edge of a step leaves and enters."""
-        relation, heads, tails = self._columns
-        number = np.int32(self.step_numbers.get(step, -1) // 2)
-        edges = slice(np.searchsorted(relation, number), np.searchsorted(relation, number, side="right"))
+        _, heads, tails = self._columns
+        edges = self._edges_of(step)
         return (tails[edges], heads[edges]) if step.backward else (heads[edges], tails[edges])
 
     def transition(self, step: Step) -> sparse.csr_array:
-        """Nodes by nodes: the chance of each move when an edge of `step` is drawn uniformly."""
-        sources, targets = self.ends(step)
-        chances = (1 / np.bincount(sources)[sources]).astype(np.float32)
-        return sparse.csr_array((chances, (sources, targets)), shape=(self.n_nodes, self.n_nodes))
+        """Nodes by nodes: the chance of each move when an edge of `step` is drawn by its weight."""
+        weights = self.edges["weight"].to_numpy()[self._edges_of(step)]
+        moves = sparse.csr_array((weights, self.ends(step)), shape=(self.n_nodes, self.n_nodes), dtype=np.float32)
+        sources = np.repeat(np.arange(self.n_nodes), np.diff(moves.indptr))
+        if step == Step(BOUGHT, backward=True) and self.most_buyers:
+            moves.data *= moves.indptr[sources + 1] - np.arange(moves.nnz) <= self.most_buyers
+        moves.data /= np.bincount(sources, moves.data)[sources]
+        moves.eliminate_zeros()
+        return moves
+
+    def _edges_of(self, step: Step) -> slice:
+        relation = self._columns[0]
+        number = np.int32(self.step_numbers.get(step, -1) // 2)
+        return slice(np.searchsorted(relation, number), np.searchsorted(relation, number, side="right"))
 
     @cached_property
     def adjacency(self) -> Adjacency:
@@ -117,7 +132,10 @@ class Graph:
         nodes, steps = np.divmod(keys[starts], len(self.steps))
         node_starts = np.searchsorted(nodes, np.arange(self.n_nodes + 1))
         neighbours = np.concatenate([tails, heads])[order]
-        return Adjacency(node_starts, steps.astype(np.int32), np.append(starts, len(keys)), neighbours)
+        group_starts = np.append(starts, len(keys))
+        chances = np.tile(self.edges["weight"].to_numpy(np.float32), 2)[order]
+        chances /= np.repeat(np.add.reduceat(chances, starts), np.diff(group_starts))
+        return Adjacency(node_starts, steps.astype(np.int32), group_starts, neighbours, chances)
 
     @cached_property
     def labels(self) -> np.ndarray:
@@ -138,10 +156,17 @@ class Graph:
     def save(self, folder: Path) -> None:
         self.nodes.to_parquet(folder / "nodes.parquet", index=False)
         self.edges.to_parquet(folder / "edges.parquet", index=False)
-        (folder / "relations.json").write_text(json.dumps({name: asdict(r) for name, r in self.relations.items()}))
+        relations = {name: asdict(relation) for name, relation in self.relations.items()}
+        (folder / "graph.json").write_text(json.dumps({"relations": relations, "most_buyers": self.most_buyers}))
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        nodes, edges = pd.read_parquet(folder / "nodes.parquet"), pd.read_parquet(folder / "edges.parquet")
-        relations = {name: Relation(**r) for name, r in json.loads((folder / "relations.json").read_text()).items()}
-        return cls(nodes, edges, relations, int((nodes["kind"] == "item").sum()))
+        nodes = pd.read_parquet(folder / "nodes.parquet")
+        stored = json.loads((folder / "graph.json").read_text())
+        return cls(
+            nodes=nodes,
+            edges=pd.read_parquet(folder / "edges.parquet"),
+            relations={name: Relation(**relation) for name, relation in stored["relations"].items()},
+            n_items=int((nodes["kind"] == "item").sum()),
+            most_buyers=stored["most_buyers"],
+        )

@@ -7,14 +7,15 @@ from rulerec.errors import InputError
 from rulerec.training.backbone import Catalogue
 
 REDRAWS = 4
-FEWEST_BATCHES, SMALLEST_BATCH = 32, 32
+FEWEST_BATCHES = 32
+SMALLEST_BATCH = 32
 
 
-def require_times(catalogue: Catalogue, model: str) -> None:
+def require_order(catalogue: Catalogue, model: str) -> None:
     if not catalogue.timed:
         raise InputError(
             f"{model} learns from the order of each user's purchases, but the interactions have no `timestamp` "
-            "column. Add one, or use a model that needs no times, such as bprmf."
+            "column, and no `position`. Add one, or use a model that needs no order, such as bprmf."
         )
 
 
@@ -39,17 +40,33 @@ def latest(histories: Histories, most: int) -> Windows:
     return Windows(np.maximum(histories.starts[:-1], histories.starts[1:] - most), histories.starts[1:])
 
 
+def order_starts(histories: Histories) -> np.ndarray:
+    """For each event, the first event of its order. An example may read only what lies before that."""
+    return np.searchsorted(histories.order_numbers, histories.order_numbers)
+
+
+def has_repeats(histories: Histories) -> bool:
+    """Where customers buy again, their own items are rivals too, or a model could not learn which come back."""
+    return bool(histories.liked.sum() > histories.lengths.sum())
+
+
+def draw_sold(histories: Histories, shape: tuple[int, ...], rng: np.random.Generator) -> np.ndarray:
+    """Items drawn uniformly from those that have a history."""
+    return rng.choice(np.flatnonzero(np.bincount(histories.items)), shape)
+
+
 def draw_unbought(histories: Histories, rows: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
-    """`count` items for each of `rows`, uniform over those that have a history and that the row did not buy.
+    """As `draw_sold`, `count` items for each of `rows`, but none that the row bought.
 
     A bought item is redrawn only a few times, so that someone who bought everything cannot stall training.
     """
-    known, owners = np.flatnonzero(np.bincount(histories.items)), np.repeat(rows, count)
-    items, doubtful = rng.choice(known, len(owners)), np.arange(len(owners))
+    owners = np.repeat(rows, count)
+    items = draw_sold(histories, owners.shape, rng)
+    doubtful = np.arange(len(owners))
     for _ in range(REDRAWS):
         if len(doubtful):
             doubtful = doubtful[histories.bought[owners[doubtful], items[doubtful]] > 0]
-            items[doubtful] = rng.choice(known, len(doubtful))
+            items[doubtful] = draw_sold(histories, doubtful.shape, rng)
     return items.reshape(len(rows), count)
 
 
@@ -60,4 +77,4 @@ def batch_size(count: int, largest: int) -> int:
 
 def batches(count: int, largest: int, rng: np.random.Generator) -> list[np.ndarray]:
     """The numbers below `count`, shuffled into batches of about one size."""
-    return np.array_split(rng.permutation(count), max(count // batch_size(count, largest), 1))
+    return np.array_split(rng.permutation(count), max(count // batch_size(count, largest), 1)) if count else []

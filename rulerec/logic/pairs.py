@@ -8,8 +8,8 @@ from torch.nn import functional
 from rulerec.data.histories import Histories
 from rulerec.settings import Settings
 from rulerec.shards import slices
-from rulerec.training.backbone import Backbone, Catalogue
-from rulerec.training.embeddings import spectral_start
+from rulerec.training.backbone import Catalogue, TorchBackbone
+from rulerec.training.backbones.factorisation import spectral_start
 
 PAIRS_AT_ONCE = 2**13
 
@@ -27,11 +27,12 @@ class Perceptron(nn.Module):
         return self.outer(sum(others, first))
 
 
-class PairBackbone(Backbone):
+class PairBackbone(TorchBackbone):
     def __init__(self, catalogue: Catalogue, settings: Settings, l2: float) -> None:
         super().__init__(catalogue, settings, l2)
         width = settings.training.dimensions
-        self.user_vectors, self.item_vectors = nn.Embedding(self.n_users, width), nn.Embedding(self.n_items, width)
+        self.user_vectors = nn.Embedding(self.n_users, width)
+        self.item_vectors = nn.Embedding(self.n_items, width)
         self.fold_in = nn.Buffer(torch.zeros(width + 2, width))
         for table in (self.user_vectors, self.item_vectors):
             nn.init.normal_(table.weight, std=0.01)
@@ -51,14 +52,15 @@ class PairBackbone(Backbone):
 
     def vectors_of(self, histories: Histories) -> Tensor:
         """Each row's user vector; a visitor's is estimated from their purchases."""
-        vectors, visitors = self.user_vectors(self.tensor(histories.users.clip(0))), histories.users < 0
+        vectors = self.user_vectors(self.tensor(histories.users.clip(0)))
+        visitors = histories.users < 0
         if visitors.any():
             return torch.where(self.tensor(visitors)[:, None], self._summary(histories) @ self.fold_in, vectors)
         return vectors
 
     @torch.no_grad()
     def prepare(self, histories: Histories, rng: np.random.Generator) -> None:
-        self.histories = histories
+        super().prepare(histories, rng)
         start = spectral_start(histories, self.fold_in.shape[1], rng)
         for table, values in zip((self.user_vectors, self.item_vectors), start, strict=True):
             table.weight[:, : values.shape[1]] += self.tensor(values)
@@ -68,12 +70,14 @@ class PairBackbone(Backbone):
 
     def finish(self) -> None:
         """Regress the known users' vectors on summaries of their purchases, for the sake of visitors."""
-        summary, vectors = self._summary(self.histories).double(), self.vectors_of(self.histories).double()
+        summary = self._summary(self.histories).double()
+        vectors = self.vectors_of(self.histories).double()
         ridge = 1e-3 * torch.eye(summary.shape[1], device=summary.device)
         self.fold_in.copy_(torch.linalg.solve(summary.T @ summary + ridge, summary.T @ vectors))
 
     def _summary(self, histories: Histories) -> Tensor:
-        items, starts = self.tensor(histories.bought.indices), self.tensor(histories.bought.indptr[:-1])
+        items = self.tensor(histories.bought.indices)
+        starts = self.tensor(histories.bought.indptr[:-1])
         sizes = self.tensor(histories.lengths).log1p()[:, None]
         mean = functional.embedding_bag(items, self.item_vectors.weight, starts)
         return torch.cat([mean, sizes, torch.ones_like(sizes)], dim=1)

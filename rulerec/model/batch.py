@@ -9,6 +9,7 @@ import pandas as pd
 
 from rulerec.data.splits import Split
 from rulerec.graph.graph import Graph
+from rulerec.graph.orders import with_events
 from rulerec.model.lists import ranked_lists
 from rulerec.model.queries import Query
 from rulerec.model.recommender import Recommender
@@ -35,8 +36,9 @@ class Recommendations:
         return cls(pd.read_parquet(folder / "recommendations.parquet"), pd.read_parquet(folder / "rules.parquet"))
 
 
-def mined_sheet(mined: MinedRules, graph: Graph, split: Split) -> pd.DataFrame:
+def mined_sheet(mined: MinedRules, graph: Graph, split: Split, min_customers: int) -> pd.DataFrame:
     """The rows of rules.csv before anything is selected or trained."""
+    graph = with_events(graph, split.train, min_customers)
     figures = headline_figures(mined.table, graph, mined.table["rule"].unique())
     return as_sheet(in_words(figures.sort_values("chi_square", ascending=False, kind="stable"), graph, split.train))
 
@@ -47,10 +49,7 @@ def recommend(model: Recommender, settings: Settings, edited: EditedRules | None
     request = model.resolve(Query(**dict(settings.recommend)))
     ranked = ranked_lists(scorer, request)
     used = ranked.contributions.sum(axis=0, dtype=float)
-    rules = scorer.rule_table.assign(share=used / used.sum() if used.any() else np.zeros(len(used)))
+    rules = scorer.term_table.assign(share=used / used.sum() if used.any() else np.zeros(len(used)))
     if scorer.graph is not None and scorer.rules is not None:
-        weights = rules["weight"] * scorer.rules.strength * (not scorer.rules.filters)
-        rules = in_words(
-            rules.assign(weight=weights, new_item_weight=rules["new_weight"]), scorer.graph, scorer.histories
-        )
+        rules = in_words(rules, scorer.walked_graph, scorer.histories)
     return Recommendations(model.frame(request, ranked), as_sheet(rules, edited.disabled if edited else ()))

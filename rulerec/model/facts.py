@@ -1,78 +1,119 @@
-"""What a model keeps of its dataset: enough to name items, to rebuild its backbone and to take in new items."""
+"""What a model keeps of its dataset: enough to name things, to count its events again and to take in more."""
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
+from functools import cached_property
 from pathlib import Path
 from typing import Self
 
 import pandas as pd
 
-from rulerec.data.additions import tidy_additions
-from rulerec.data.attributes import named_bins
 from rulerec.data.dataset import Dataset
-from rulerec.data.tables import Table
+from rulerec.data.events import Timeline
+from rulerec.data.histories import Histories
 from rulerec.data.vocabulary import Vocabulary
-from rulerec.graph.building import build_graph
-from rulerec.graph.graph import Graph
-from rulerec.linking import link_items
-from rulerec.linking.table import link_table
-from rulerec.settings import Settings
-from rulerec.training.backbone import Catalogue
+
+
+@dataclass(frozen=True)
+class Catalogue:
+    """All that a backbone may shape itself by, so that loading rebuilds the same shapes."""
+
+    users: Vocabulary
+    items: Vocabulary
+    user_attributes: pd.DataFrame
+    item_attributes: pd.DataFrame
+    timed: bool
+    """Whether each user's events are in the order in which they happened."""
+    sequential: bool = False
+    """Whether the next order is what is asked."""
 
 
 @dataclass(frozen=True)
 class Facts:
     users: pd.DataFrame
+    """`user_id`, `guest`. Users and items keep their places for good, and new ones are appended."""
     items: pd.DataFrame
-    user_attributes: pd.DataFrame
+    events: pd.DataFrame
+    """As `events_of` gives them."""
     item_attributes: pd.DataFrame
     associations: pd.DataFrame
     inferred: pd.DataFrame
     triples: pd.DataFrame
     names: pd.DataFrame
     links: pd.DataFrame
+    returns: pd.DataFrame
+    not_products: pd.DataFrame
 
     @classmethod
-    def of(cls, dataset: Dataset, users: Vocabulary, links: pd.DataFrame | None, inferred: pd.DataFrame | None) -> Self:
+    def of(
+        cls,
+        dataset: Dataset,
+        customers: pd.DataFrame,
+        events: pd.DataFrame,
+        links: pd.DataFrame | None,
+        inferred: pd.DataFrame | None,
+    ) -> Self:
         """`links` is None for a model without mined rules, which then keeps no graph."""
         rows = slice(0 if links is None else None)
+        returns = dataset.returns
         return cls(
-            users=pd.DataFrame({"user_id": users.ids}, dtype=str),
+            users=customers,
             items=dataset.items,
-            user_attributes=dataset.user_attributes,
+            events=events.reset_index(drop=True),
             item_attributes=dataset.item_attributes,
             associations=dataset.associations[rows],
-            inferred=dataset.associations[:0] if inferred is None else inferred[[*dataset.associations]],
+            inferred=dataset.associations[:0].assign(score=1.0)
+            if inferred is None
+            else inferred[[*dataset.associations, "score"]],
             triples=dataset.triples[rows],
             names=dataset.names[rows],
-            links=link_table([]) if links is None else links,
+            links=dataset.links[:0] if links is None else links,
+            returns=returns[returns["split"] != "test"].drop(columns="split") if "split" in returns else returns,
+            not_products=pd.DataFrame({"item_id": dataset.not_products}, dtype="str"),
         )
 
-    def catalogue(self, n_items: int, timed: bool) -> Catalogue:
-        """What the backbone was built for: the first `n_items`, without those added since."""
+    def dataset(self) -> Dataset:
+        """The reverse of `of`."""
+        users = self.users.take(self.events["user"]).reset_index(drop=True)
+        rows = self.events.assign(**users, item_id=self.items["item_id"].array.take(self.events["item"].to_numpy()))
+        unused = ["user", "item", "liked", "order"]
+        unused += [name for name in ("rating", "guest") if not rows[name].any()]
+        return Dataset(
+            interactions=rows[rows["liked"]].drop(columns=unused),
+            items=self.items,
+            item_attributes=self.item_attributes,
+            user_attributes=self.no_user_attributes,
+            associations=self.associations,
+            triples=self.triples,
+            names=self.names,
+            links=self.links,
+            dislikes=rows[~rows["liked"]].drop(columns=unused),
+            returns=self.returns,
+            not_products=list(self.not_products["item_id"]),
+        )
+
+    @cached_property
+    def histories(self) -> Histories:
+        return Histories.of_users(self.events, len(self.users), len(self.items))
+
+    @property
+    def timeline(self) -> Timeline:
+        return Timeline.of(self.events)
+
+    @property
+    def no_user_attributes(self) -> pd.DataFrame:
+        """An empty table. What a shop knows about its customers is never stored."""
+        return self.item_attributes[:0].rename(columns={"item_id": "user_id"})
+
+    def catalogue(self, n_users: int, n_items: int, user_attributes: pd.DataFrame | None = None) -> Catalogue:
+        """What a backbone was built for: the first users and items, without those added since."""
         ids = self.items["item_id"][:n_items]
-        attributes = self.item_attributes[self.item_attributes["item_id"].isin(ids)]
-        users = Vocabulary(self.users["user_id"], "user")
-        return Catalogue(users, Vocabulary(ids, "item"), self.user_attributes, attributes, timed)
-
-    def with_items(self, items: pd.DataFrame | Table, links: pd.DataFrame | Table | None, settings: Settings) -> Self:
-        added = tidy_additions(self._dataset(), items, links, settings.data)
-        attributes = pd.concat([self.item_attributes, added.item_attributes], ignore_index=True)
-        measures = attributes.dropna(subset="number")  # a new number may widen its bin, whose name must stay true
-        bins = measures.groupby(["attribute", "value"]).ngroup()
-        attributes.loc[measures.index, "value"] = named_bins(measures["number"], bins)
-        return replace(
-            self,
-            items=pd.concat([self.items, added.items], ignore_index=True),
-            item_attributes=attributes,
-            links=pd.concat([self.links, link_items(added, settings.linking)], ignore_index=True),
+        return Catalogue(
+            users=Vocabulary(self.users["user_id"][:n_users], "user"),
+            items=Vocabulary(ids, "item"),
+            user_attributes=self.no_user_attributes if user_attributes is None else user_attributes,
+            item_attributes=self.item_attributes[self.item_attributes["item_id"].isin(ids)],
+            timed=self.timeline.ordered,
         )
-
-    def graph(self) -> Graph:
-        return build_graph(self._dataset(), self.links, self.inferred)
-
-    def _dataset(self) -> Dataset:
-        tables = self.items, self.item_attributes, self.user_attributes, self.associations, self.triples, self.names
-        return Dataset(pd.DataFrame(), *tables, self.links)
 
     def save(self, folder: Path) -> None:
         for table in fields(self):

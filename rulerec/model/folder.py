@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from rulerec.errors import InputError
 from rulerec.files import files_in, latest_whole, replacing, sha256
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST = "model.json"
 T = TypeVar("T")
 
@@ -81,7 +81,7 @@ def _checked_manifest(folder: Path) -> dict[str, Any]:
         raise InputError(
             f"{folder} has model format {version}, and this rulerec reads up to {FORMAT}. Upgrade rulerec."
         )
-    kinds = {"settings": dict, "trained_items": int, "timed": bool, "sha256": dict}
+    kinds = {"settings": dict, "trained_items": int, "sha256": dict}
     if not all(isinstance(manifest.get(key), kind) for key, kind in kinds.items()) or not manifest["sha256"]:
         raise _damaged(folder, f"{MANIFEST} is incomplete")
     present = files_in(folder)

@@ -14,12 +14,12 @@ from rulerec.data.vocabulary import Vocabulary
 from rulerec.errors import InputError
 from rulerec.model.assortment import Assortment
 from rulerec.model.caps import Caps
+from rulerec.model.ranking import Repeats
 from rulerec.settings.method import RecommendSettings
 
 Id = str | int | float
 Ids = Iterable[Id] | Id
 Unknown = Literal["error", "fallback"]
-Repeats = bool | Literal["only"]
 
 
 class QueryError(InputError):

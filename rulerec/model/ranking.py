@@ -13,6 +13,8 @@ from rulerec.shards import map_shards, slices
 SCORES_PER_BLOCK = 2**21
 FEWEST_ROWS_PER_BLOCK = 64
 ROWS_PER_SHARD = 2048
+Repeats = bool | Literal["only"]
+"""Whether items already bought may be listed, or those alone."""
 
 
 class Scoring(Protocol):
@@ -22,7 +24,7 @@ class Scoring(Protocol):
 
 @runtime_checkable
 class Retrieving(Scoring, Protocol):
-    def retrieve(self, histories: Histories, k: int, allowed: np.ndarray | None, repeats: bool) -> np.ndarray | None:
+    def retrieve(self, histories: Histories, k: int, allowed: np.ndarray | None, repeats: Repeats) -> np.ndarray | None:
         """Each row's distinct candidates for its top `k`, padded with -1; or None to have every item scored."""
 
 
@@ -39,9 +41,9 @@ class Ranker:
     k: int = 10
     allowed: np.ndarray | None = None
     """A mask over the items."""
-    repeats: bool | Literal["only"] = False
+    repeats: Repeats = False
     top: Callable[[np.ndarray, int], Lists] | None = None
-    """Chooses the lists from the whole catalogue's scores, in place of `top_k`."""
+    """Takes the lists from the whole catalogue's scores, in place of `top_k`."""
 
     def rank(self, histories: Histories, relevant: Histories | None = None) -> Lists:
         """Each row's top `k`. The items in `relevant` lose every tie."""
@@ -58,21 +60,23 @@ class Ranker:
             if candidates is not None:
                 return rank_candidates(self.scoring.scores(histories, candidates.clip(0)), candidates, self.k, relevant)
         scores = self.scoring.scores(histories)
-        if self.repeats == "only":
-            scores[:] = -np.inf
-        if self.repeats and len(histories.items):
-            places = np.arange(len(histories.items)) - histories.starts[histories.rows]
-            own = np.zeros((len(histories), places.max() + 1), np.int32)
-            own[histories.rows, places] = histories.items
-            scores[histories.rows, histories.items] = self.scoring.scores(histories, own)[histories.rows, places]
-        else:
-            scores[histories.rows, histories.items] = -np.inf
-        if self.allowed is not None and not self.allowed.all():
-            scores[:, ~self.allowed] = -np.inf
+        rule_out(scores, histories, self.allowed, self.repeats)
         if relevant is not None:
             pairs = relevant.bought.nonzero()
             scores[pairs] = np.nextafter(scores[pairs], -np.inf)
         return (self.top or top_k)(scores, self.k)
+
+
+def rule_out(scores: np.ndarray, histories: Histories, allowed: np.ndarray | None, repeats: Repeats) -> None:
+    """Set to minus infinity what may not be listed. That always includes a dislike, and what is in the cart."""
+    if repeats == "only":
+        own = scores[histories.rows, histories.items]
+        scores[:] = -np.inf
+        scores[histories.rows, histories.items] = own
+    barred = ~histories.liked | histories.in_cart | (not repeats)
+    scores[histories.rows[barred], histories.items[barred]] = -np.inf
+    if allowed is not None and not allowed.all():
+        scores[:, ~allowed] = -np.inf
 
 
 def rank_candidates(scores: np.ndarray, candidates: np.ndarray, k: int, relevant: Histories | None = None) -> Lists:

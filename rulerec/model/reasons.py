@@ -8,10 +8,10 @@ import numpy as np
 from rulerec.data.histories import Histories
 from rulerec.model.explanation import Contribution, Path
 from rulerec.model.scorer import Scorer
+from rulerec.model.term_scores import TermScores
 from rulerec.rules.grounding import ground
 from rulerec.rules.walks import Walks
 from rulerec.rules.wording import tell
-from rulerec.training.rule_scores import RuleScores
 
 THIS_ITEM = "this item"
 POPULAR = "Popularity alone ranks it: there is no history to go by."
@@ -32,7 +32,7 @@ def reasons_for(scorer: Scorer, histories: Histories, items: np.ndarray) -> tupl
 
     The base score is named as the main reason where it, more than the rules, sets the item above a typical purchase.
     """
-    places, typical = items.shape[1], scorer.typical_items
+    places, typical = items.shape[1], _typical_items(scorer.histories.popularity)
     base, contributions = scorer.parts(histories, np.hstack([items.clip(0), np.tile(typical, (len(items), 1))]))
     base_lift, rule_lift = (
         part[:, :places] - part[:, places:].mean(axis=1, keepdims=True) for part in (base, contributions.sum(axis=2))
@@ -50,35 +50,39 @@ def reasons_for(scorer: Scorer, histories: Histories, items: np.ndarray) -> tupl
 
 
 def top_clauses(
-    head: RuleScores, roles: Sequence[str], histories: Histories, items: np.ndarray, best: np.ndarray
+    head: TermScores, roles: Sequence[str], histories: Histories, items: np.ndarray, best: np.ndarray
 ) -> np.ndarray:
     """Rows by places: the strongest path in words, for the rule of the head that `best` gives, or "" for -1."""
-    clauses, graph = np.full(items.shape, "", object), head.walks.graph
+    clauses = np.full(items.shape, "", object)
     for rule in np.unique(best[best >= 0]):
         rows, places = np.nonzero(best == rule)
-        nodes, _, customers = ground(head.walks, rule, histories, rows, items[rows, places])
-        told = tell(graph, head.walks.rules[rule], nodes, customers, THIS_ITEM)
+        if head.features.terms[rule].rule is None:
+            continue
+        walks, position = head.features.walks_of(rule)
+        nodes, _, customers = ground(walks, position, histories, rows, items[rows, places])
+        told = tell(walks.graph, walks.rules[position], nodes, customers, THIS_ITEM)
         clauses[rows, places] = np.array(told, object) + f".{ROLES.get(roles[rule], '')}"
     return clauses
 
 
 def contributions_to(scorer: Scorer, history: Histories, item: int, values: np.ndarray) -> list[Contribution]:
     """One row's contributions to one item, the largest first, each with its paths."""
-    contributions, table = [], scorer.rule_table
+    contributions, table = [], scorer.term_table
     for rule in sorted(np.flatnonzero(values), key=lambda rule: -values[rule]):
         paths = [
             path
             for head in scorer.heads
             for position in np.flatnonzero(head.positions == rule).tolist()
-            for path in strongest_paths(head.walks, position, history, item)
+            if head.features.terms[position].rule
+            for path in strongest_paths(*head.features.walks_of(position), history, item)
         ]
-        text = paths[0].text if paths else f"This rule holds: {table['description'].iloc[rule]}."
+        text = paths[0].text if paths else f"This rule holds: {table.get('description', table['rule']).iloc[rule]}."
         contributions.append(Contribution(table["rule"].iloc[rule], float(values[rule]), text, paths))
     return contributions
 
 
 def strongest_paths(walks: Walks, rule: int, history: Histories, item: int) -> list[Path]:
-    graph, sources = walks.graph, history.bought.indices
+    graph, sources = walks.graph, history.weights(walks.view).indices
     singly = replace(Histories.of_visitors(sources[:, None], graph.n_items), users=history.users.repeat(len(sources)))
     found = ground(walks, rule, singly, np.arange(len(sources)), np.full(len(sources), item))
     best = np.argsort(-found.probabilities, kind="stable")[: min(PATHS_PER_RULE, (found.probabilities > 0).sum())]
@@ -94,14 +98,21 @@ def strongest_paths(walks: Walks, rule: int, history: Histories, item: int) -> l
     return paths
 
 
+def _typical_items(popularity: np.ndarray, count: int = 4) -> np.ndarray:
+    """A few items that stand for a typical purchase, evenly spread from the rarest sale to the commonest."""
+    sales = np.sort(popularity).cumsum()
+    return np.argsort(popularity, kind="stable")[np.searchsorted(sales, sales[-1] * (np.arange(count) + 0.5) / count)]
+
+
 def _base_reasons(scorer: Scorer, histories: Histories, items: np.ndarray, favoured: np.ndarray) -> np.ndarray:
     """The backbone's own sentence speaks of other customers' choices, so it stands only where those are the cause."""
+    known = scorer.histories
     own_pairs = (histories.users >= 0) * histories.lengths * (histories.lengths - 1.0)
     cases = {
         REPEAT: histories.holds(items),
         NEW: scorer.is_new[items],
         UNSOLD: scorer.histories.popularity[items] == 0,
-        ALONE: (histories.bought @ scorer.co_purchases <= own_pairs)[:, None],
+        ALONE: (histories.bought @ (known.bought.T @ (known.lengths - 1.0)) <= own_pairs)[:, None],
         UNFAVOURED: ~favoured,
     }
     sentences = np.array([*cases, scorer.backbone.base_reason], object)
@@ -115,9 +126,9 @@ def _rule_clauses(scorer: Scorer, histories: Histories, items: np.ndarray, contr
         return clauses
     best = np.where(contributions.max(axis=2) > 0, contributions.argmax(axis=2), -1)
     if scorer.rules is None:
-        descriptions = scorer.rule_table["description"].to_numpy(object)
+        descriptions = scorer.term_table["description"].to_numpy(object)
         return np.where(best >= 0, "this rule holds: " + descriptions[best] + ".", clauses)
     for head in scorer.heads:
         own = np.where(head.targets[items] & (best >= 0), np.searchsorted(head.positions, best), -1)
-        clauses += top_clauses(head, scorer.rule_table["role"].to_numpy()[head.positions], histories, items, own)
+        clauses += top_clauses(head, scorer.term_table["role"].to_numpy()[head.positions], histories, items, own)
     return np.where(clauses == "", clauses, "you bought " + clauses)

@@ -1,5 +1,6 @@
 """The trained object. It takes and gives the shop's own ids; the models below it see only integers."""
 
+import datetime
 from collections import defaultdict
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
@@ -12,7 +13,6 @@ import pandas as pd
 from rulerec.data.histories import Histories
 from rulerec.data.tables import Table
 from rulerec.data.vocabulary import Vocabulary
-from rulerec.errors import InputError
 from rulerec.model.assortment import Assortment
 from rulerec.model.explanation import Explanation
 from rulerec.model.facts import Facts
@@ -21,17 +21,16 @@ from rulerec.model.queries import Id, Ids, Query, QueryError, Repeats, Request, 
 from rulerec.model.reasons import contributions_to, reasons_for
 from rulerec.model.scorer import Scorer
 from rulerec.model.similar import Similarity
-from rulerec.model.storage import load_model, save_model
+from rulerec.model.storage import Stored, TrainedOn, load_model, save_model
 from rulerec.settings import Settings
-from rulerec.training.new_items import expected_sizes
 
 
 class Recommender:
     _similarity: Similarity | None
 
-    def __init__(self, facts: Facts, scorer: Scorer, settings: Settings, timed: bool) -> None:
-        self.settings, self.timed = settings, timed
-        self.users = Vocabulary(facts.users["user_id"], "user")
+    def __init__(self, facts: Facts, scorer: Scorer, settings: Settings, trained_on: TrainedOn) -> None:
+        self.settings = settings
+        self.trained_on = trained_on
         self._adopt(facts, scorer)
 
     def recommend(
@@ -97,7 +96,7 @@ class Recommender:
         """The items most related to one item, with reasons. With mined rules, only items that a rule leads to."""
         position = self.resolver.item(item)
         request = self.resolve(Query(None, [item], None, k, items, exclude, False, where or {}, max_per or {}))
-        if self.scorer.rules is None or self.scorer.rules.table.empty:
+        if not self.scorer.rules:
             lists = self.frame(request, ranked_lists(self.scorer, request)).drop(columns="user_id")
             return lists.assign(reason="The model ranks it high for someone with only that item.")
         self._similarity = self._similarity or Similarity(self.scorer)
@@ -139,20 +138,37 @@ class Recommender:
         """The names that `where` and `max_per` take."""
         return self.assortment.attributes
 
-    def add_items(self, items: pd.DataFrame | Table, links: pd.DataFrame | Table | None = None) -> Self:
+    @property
+    def last_day(self) -> datetime.date | None:
+        """The day of the latest order, as of which queries are answered. None without dates."""
+        time = self.scorer.histories.last_time
+        return None if np.isnan(time) else pd.Timestamp(time, unit="s").date()
+
+    @property
+    def stored(self) -> Stored:
+        return Stored(self.facts, self.scorer, self.settings, self.trained_on)
+
+    def add_items(
+        self,
+        items: pd.DataFrame | Table,
+        links: pd.DataFrame | Table | None = None,
+        associations: pd.DataFrame | None = None,
+    ) -> Self:
         """Take in rows like those of the `items` file. Without `links`, they are linked by their text."""
-        if self.scorer.expected_sizes is None:
-            raise InputError(
-                "This model has no rules that reach new items. It needs mined rules that end in an attribute or a fact."
-            )
-        facts = self.facts.with_items(items, links, self.settings)
-        graph, histories = facts.graph(), replace(self.scorer.histories, n_items=len(facts.items))
-        sizes = expected_sizes(graph, histories.popularity)
-        self._adopt(facts, replace(self.scorer, graph=graph, histories=histories, expected_sizes=sizes))
+        from rulerec.updating import with_new_items  # the readers, which a model that only answers does without
+
+        self._adopt(*with_new_items(self.stored, items, links, associations)[:2])
+        return self
+
+    def update(self, orders: pd.DataFrame | str | Path | None, items: pd.DataFrame | str | Path | None = None) -> Self:
+        """Take in new orders and returns, and new or changed rows of `items`. The rules and weights stay."""
+        from rulerec.updating import with_new_orders
+
+        self._adopt(*with_new_orders(self.stored, orders, items)[:2])
         return self
 
     def save(self, folder: str | Path) -> None:
-        save_model(Path(folder), self.facts, self.scorer, self.settings, self.timed)
+        save_model(Path(folder), self.stored)
 
     @classmethod
     def load(cls, folder: str | Path, device: str = "cpu") -> Self:
@@ -181,9 +197,10 @@ class Recommender:
     def _adopt(self, facts: Facts, scorer: Scorer) -> None:
         self.facts = facts
         self.scorer = scorer
+        self.users = Vocabulary(facts.users["user_id"], "user")
         self.assortment = Assortment(facts.items, facts.item_attributes)
         self.items = self.assortment.items
         self.titles = self.assortment.titles
-        guests = facts.users["guest"].to_numpy(bool) if "guest" in facts.users else np.zeros(len(self.users), bool)
+        guests = facts.users["guest"].to_numpy(bool)
         self.resolver = Resolver(self.users, self.assortment, scorer.histories, guests, self.settings.recommend)
         self._similarity = None

@@ -1,142 +1,144 @@
-"""The whole score: `s(u, i) = base(u, i) + the sum of the rules' contributions`."""
+"""The whole score: `s(u, i) = base(u, i) + the sum of the terms' contributions`."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
-import torch
 
 from rulerec.data.histories import Histories
 from rulerec.graph.graph import Graph
-from rulerec.model.ranking import distinct, top_k
-from rulerec.training.backbone import Backbone
-from rulerec.training.rule_scores import RuleModel, RuleScores
-from rulerec.training.rule_weights import sizes_of
+from rulerec.model.backbones import FrozenBackbone
+from rulerec.model.base_scores import BaseScores
+from rulerec.model.ranking import Repeats
+from rulerec.model.retrieval import candidates_for
+from rulerec.model.term_scores import TermScores
+from rulerec.rules.rule_set import RuleSet
 
-LARGEST_EXACT_CATALOGUE = 30_000
-"""Above this, only the candidates that `Scorer.retrieve` finds are scored."""
-WIDEST_MIDPOINT, BESTSELLERS = 300, 10_000
-FROM_BESTSELLERS, FROM_RULES = 15, 30
 UNREACHED_PENALTY = 1_000.0
-TYPICAL_ITEMS = 4
 
 
 @dataclass(frozen=True)
 class Scorer:
-    backbone: Backbone
+    backbone: FrozenBackbone
     histories: Histories
     """The rows that the model knows, a row per user."""
+    trained_users: int
+    min_customers: int
+    """An item with fewer buyers leads nowhere through them."""
     graph: Graph | None = None
-    """The stored graph, for a model with mined rules."""
-    rules: RuleModel | None = None
-    expected_sizes: np.ndarray | None = None
+    """For a model with mined rules: the stored graph, with its order relations."""
+    rules: RuleSet | None = None
+    expected_popularity: np.ndarray | None = None
     """Each item's log popularity as its facts predict it, for a model with weights for new items."""
 
     @cached_property
-    def rule_table(self) -> pd.DataFrame:
-        """The rules that `contributions` speaks of: the mined ones, or the backbone's own."""
-        return self.backbone.own_rules() if self.rules is None else self.rules.table
+    def base(self) -> BaseScores:
+        is_shared = (self.histories.popularity >= self.min_customers) | (self.min_customers <= 1)
+        return BaseScores(self.backbone, is_shared, self.trained_users)
+
+    @property
+    def base_weight(self) -> np.float32:
+        return np.float32(1 if self.rules is None else self.rules.base_weight)
+
+    @cached_property
+    def term_table(self) -> pd.DataFrame:
+        """A row for each term that `parts` speaks of, for people to read: the mined ones, or the backbone's own."""
+        if self.rules is None:
+            return self.backbone.own_rules()
+        terms = self.rules.terms
+        table = pd.DataFrame({"rule": [term.name for term in terms], "view": [term.view for term in terms]}, dtype=str)
+        table = table.merge(self.rules.figures, how="left").fillna({"association": "", "role": ""})
+        weights = self.rules.known.weight * (not self.rules.filters)
+        return table.assign(hops=[term.hops for term in terms], weight=weights, new_item_weight=self.rules.new.weight)
 
     @cached_property
     def is_new(self) -> np.ndarray:
         """The items that are scored from their facts alone."""
-        return (self.histories.popularity == 0) & (self.expected_sizes is not None)
+        return (self.histories.popularity == 0) & (self.expected_popularity is not None)
 
     @cached_property
-    def typical_items(self) -> np.ndarray:
-        """A few items that stand for a typical purchase, evenly spread from the rarest sale to the commonest."""
-        sales = np.sort(self.histories.popularity).cumsum()
-        places = np.searchsorted(sales, sales[-1] * (np.arange(TYPICAL_ITEMS) + 0.5) / TYPICAL_ITEMS)
-        return np.argsort(self.histories.popularity, kind="stable")[places]
+    def log_popularity(self) -> np.ndarray:
+        counted = np.log1p(self.histories.popularity, dtype=np.float32)
+        return counted if self.expected_popularity is None else np.where(self.is_new, self.expected_popularity, counted)
 
     @cached_property
-    def co_purchases(self) -> np.ndarray:
-        """For each item, how many other purchases its buyers made."""
-        return self.histories.bought.T @ (self.histories.lengths - 1.0)
+    def by_popularity(self) -> np.ndarray:
+        return np.argsort(-self.log_popularity, kind="stable")
 
     @cached_property
     def walked_graph(self) -> Graph:
         assert self.graph is not None
-        return self.graph.with_purchases(self.histories.bought)
+        return self.graph.with_purchases(self.histories.widely_bought(self.min_customers).bought)
 
     @cached_property
-    def sizes(self) -> np.ndarray:
-        sizes = sizes_of(self.histories.popularity)
-        return sizes if self.expected_sizes is None else np.where(self.is_new, self.expected_sizes, sizes)
-
-    @cached_property
-    def heads(self) -> list[RuleScores]:
-        """The rules as weighted for known items and for new ones. Each item is in at most one."""
-        if self.rules is None:
+    def heads(self) -> list[TermScores]:
+        """The terms as weighted for known items and for new ones. Each item is in at most one."""
+        rules = self.rules
+        if rules is None:
             return []
-        known = self.rules.table.assign(weight=self.rules.table["weight"] * self.rules.strength)
         return [
-            RuleScores(self.walked_graph, rules, self.rules, self.sizes, targets)
-            for rules, targets in ((known, ~self.is_new), (self.rules.for_new_items, self.is_new))
-            if targets.any() and rules["weight"].any()
+            TermScores(
+                self.walked_graph,
+                self.histories,
+                rules.terms,
+                weights,
+                self.log_popularity,
+                targets,
+                rules.concave,
+                rules.indicator,
+            )
+            for weights, targets in ((rules.known, ~self.is_new), (rules.new, self.is_new))
+            if targets.any() and weights.weight.any()
         ]
 
     def scores(self, histories: Histories, items: np.ndarray | None = None) -> np.ndarray:
-        scores = self._plain_base(histories, items)
+        """Rows by the places of `items`, or rows by the whole catalogue."""
+        scores = self.base_scores(histories, items)
         filters = self.rules is not None and self.rules.filters
-        by_rules = np.zeros_like(scores) if filters else scores
+        by_terms = np.zeros_like(scores) if filters else scores
         for head in self.heads:
             if items is None:
-                head.add_to(by_rules, histories, histories.n_items)
+                head.add_to(by_terms, histories, histories.n_items)
             else:
-                by_rules += head.contributions(histories, items).sum(axis=2)
-        return scores - np.float32(UNREACHED_PENALTY) * (by_rules == 0) if filters else scores
-
-    def retrieve(self, histories: Histories, k: int, allowed: np.ndarray | None, repeats: bool) -> np.ndarray | None:
-        """In a large catalogue: the best of the bestsellers, and the best by the rules' narrow midpoints alone."""
-        if histories.n_items <= LARGEST_EXACT_CATALOGUE or not self.rules or self.rules.filters:
-            return None
-        pool = (self._by_size if allowed is None else self._by_size[allowed[self._by_size]])[: BESTSELLERS + k]
-        if not self.rules.strength or len(pool) < BESTSELLERS + k:
-            return None
-        by_rules = np.zeros((len(histories), histories.n_items), np.float32)
-        for head in self.heads:
-            head.add_to(by_rules, histories, WIDEST_MIDPOINT)
-        if not repeats:
-            by_rules[histories.rows, histories.items] = -np.inf
-        if allowed is not None and not allowed.all():
-            by_rules[:, ~allowed] = -np.inf
-        pool = np.sort(pool)
-        places = top_k(self._plain_base(histories, pool) + by_rules.take(pool, axis=1), k + FROM_BESTSELLERS).items
-        return distinct(np.hstack([np.append(pool, -1)[places], top_k(by_rules, k + FROM_RULES).items]))
-
-    @cached_property
-    def _by_size(self) -> np.ndarray:
-        return np.argsort(-self.sizes, kind="stable")
+                by_terms += head.contributions(histories, items).sum(axis=2)
+        return scores - np.float32(UNREACHED_PENALTY) * (by_terms == 0) if filters else scores
 
     def parts(self, histories: Histories, items: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The base scores, and rows by places by `rule_table` of contributions. They add up to `scores`."""
+        """The base scores, and rows by places by terms of contributions. They add up to `scores`.
+
+        Without mined rules, the terms are the backbone's `own_rules`.
+        """
         if self.rules is None:
-            with torch.no_grad():
-                own = self.backbone.own_contributions(histories, self.backbone.tensor(items)).cpu().numpy()
-            own = own * (histories.lengths > 0)[:, None, None]
+            trained = self.backbone.n_items
+            own = self.backbone.own_contributions(self.base.shown(histories), items.clip(max=trained - 1))
+            own = own * ((histories.lengths > 0)[:, None] & (items < trained))[..., None]
             return self.scores(histories, items) - own.sum(axis=2), own
-        contributions = np.zeros((*items.shape, len(self.rule_table)), np.float32)
+        contributions = np.zeros((*items.shape, len(self.rules)), np.float32)
         if self.rules.filters:
             return self.scores(histories, items), contributions
         for head in self.heads:
             contributions[..., head.positions] += head.contributions(histories, items)
-        return self._plain_base(histories, items), contributions
+        return self.base_scores(histories, items), contributions
 
-    def _plain_base(self, histories: Histories, items: np.ndarray | None) -> np.ndarray:
-        """The backbone's score; for a new item, one from its facts; for an empty history, popularity."""
-        trained, added = self.backbone.n_items, histories.n_items - self.backbone.n_items
-        seen = replace(histories.keep(histories.items < trained), n_items=trained) if added else histories
-        base = self.backbone.scores(seen, None if items is None else items.clip(max=trained - 1))
-        if items is None and added:
-            base = np.pad(base, ((0, 0), (0, added)))
+    def base_by_purchase(self, histories: Histories, items: np.ndarray) -> np.ndarray | None:
+        """Events by places: each event's part in the base scores of its row's `items`. None if they do not divide."""
+        parts = self.base.by_purchase(histories, items)
+        return None if parts is None else self.base_weight * parts * ~self.is_new[items][histories.rows]
+
+    def base_scores(self, histories: Histories, items: np.ndarray | None = None) -> np.ndarray:
+        """The backbone's weighted score; for a new item, one from its facts; for an empty history, popularity."""
+        base = self.base.scores(histories, items)
+        base *= self.base_weight
+        chosen = np.arange(histories.n_items) if items is None else items
         if self.rules is not None and self.is_new.any():
-            per_size, per_length, constant = self.rules.new_base
-            offsets = per_length * np.log1p(histories.lengths)[:, None] + constant
-            chosen = np.arange(histories.n_items)[None] if items is None else items
-            np.copyto(base, per_size * self.sizes[chosen] + offsets.astype(np.float32), where=self.is_new[chosen])
+            per_popularity, per_length, constant = self.rules.new_base
+            offsets = (per_length * np.log1p(histories.lengths)[:, None] + constant).astype(np.float32)
+            np.copyto(base, per_popularity * self.log_popularity[chosen] + offsets, where=self.is_new[chosen])
         if (empty := histories.lengths == 0).any():
-            popularity = sizes_of(self.histories.popularity)
-            base[empty] = popularity if items is None else popularity[np.broadcast_to(items, base.shape)[empty]]
+            popularity = np.log1p(self.histories.popularity, dtype=np.float32)
+            base[empty] = self.base_weight * popularity[np.broadcast_to(chosen, base.shape)[empty]]
         return np.ascontiguousarray(base)
+
+    def retrieve(self, histories: Histories, k: int, allowed: np.ndarray | None, repeats: Repeats) -> np.ndarray | None:
+        return candidates_for(self, histories, k, allowed, repeats)

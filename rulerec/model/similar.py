@@ -4,7 +4,7 @@ from rulerec.data.histories import Histories
 from rulerec.model.ranking import Lists, top_k
 from rulerec.model.reasons import top_clauses
 from rulerec.model.scorer import Scorer
-from rulerec.training.rule_scores import RuleScores
+from rulerec.model.term_scores import TermScores
 
 
 class Similarity:
@@ -12,11 +12,18 @@ class Similarity:
 
     def __init__(self, scorer: Scorer) -> None:
         assert scorer.rules is not None
-        table, graph = scorer.rules.table, scorer.walked_graph
+        terms = scorer.rules.terms
         self.heads = [
-            RuleScores(graph, rules, scorer.rules, scorer.sizes) for rules in (table, scorer.rules.for_new_items)
+            TermScores(
+                scorer.walked_graph,
+                scorer.histories,
+                terms,
+                weights._replace(weight=weights.weight * [t.hops > 0 for t in terms]),
+                scorer.log_popularity,
+            )
+            for weights in (scorer.rules.known, scorer.rules.new)
         ]
-        self.roles, self.is_new = table["role"].to_numpy(), scorer.is_new
+        self.roles, self.is_new = scorer.term_table["role"].to_numpy(), scorer.is_new
 
     def rank(self, item: int, k: int, allowed: np.ndarray) -> tuple[Lists, np.ndarray]:
         """The items that some rule reaches, and their reasons. A new item has only facts to start from."""

@@ -1,67 +1,103 @@
-"""The model folder: Parquet, JSON and safetensors under a manifest with a format version and checksums."""
+"""What a model folder holds: Parquet, JSON and safetensors, and nothing pickled."""
 
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from pkgutil import resolve_name
+from typing import Any, NamedTuple
 
 import pandas as pd
-from safetensors.torch import load_file, save_file
+import safetensors.numpy
 
-from rulerec.data.histories import Histories
 from rulerec.errors import InputError
 from rulerec.graph.graph import Graph
+from rulerec.limits import check_device
+from rulerec.model import format_1
+from rulerec.model.backbones import ARRAY_BACKBONES
 from rulerec.model.facts import Facts
 from rulerec.model.folder import MANIFEST, read_folder, write_folder
 from rulerec.model.scorer import Scorer
+from rulerec.rules.rule_set import RuleSet
 from rulerec.settings import Settings
-from rulerec.training.backbone import Backbone, Catalogue, create_backbone
-from rulerec.training.rule_scores import RuleModel
+
+STORED_SETTINGS = {"model", "seed", "preset", "data", "linking", "features", "training", "recommend", "wording"}
 
 
-def save_model(folder: Path, facts: Facts, scorer: Scorer, settings: Settings, timed: bool) -> None:
-    sections = {"model", "seed", "linking", "features", "training", "recommend", settings.model}
+@dataclass(frozen=True)
+class TrainedOn:
+    """The rows that set the weights. An update brings more rows, and leaves this as it is."""
+
+    purchases: int
+    last_time: float | None
+
+
+class Stored(NamedTuple):
+    facts: Facts
+    scorer: Scorer
+    settings: Settings
+    trained_on: TrainedOn
+
+
+def save_model(folder: Path, model: Stored) -> None:
+    facts, scorer, settings, trained_on = model
 
     def write(draft: Path) -> None:
         (draft / "facts").mkdir()
         facts.save(draft / "facts")
-        scorer.histories.save(draft / "histories.parquet")
-        save_backbone(scorer.backbone, draft / "backbone.safetensors")
+        (draft / "backbone.safetensors").write_bytes(safetensors.numpy.save(scorer.backbone.arrays()))
         if scorer.graph is not None and scorer.rules is not None:
-            (draft / "graph").mkdir()
-            scorer.graph.save(draft / "graph")
-            scorer.rules.save(draft)
-        if scorer.expected_sizes is not None:
-            pd.DataFrame({"size": scorer.expected_sizes}).to_parquet(draft / "expected_sizes.parquet")
+            for name, part in (("graph", scorer.graph), ("rules", scorer.rules)):
+                (draft / name).mkdir()
+                part.save(draft / name)
+        if scorer.expected_popularity is not None:
+            expected = pd.DataFrame({"log_popularity": scorer.expected_popularity})
+            expected.to_parquet(draft / "expected_popularity.parquet")
 
-    stored = settings.model_dump(mode="json", include=sections)
-    write_folder(folder, {"settings": stored, "trained_items": scorer.backbone.n_items, "timed": timed}, write)
+    sections = dict.fromkeys({*STORED_SETTINGS, settings.model}, True) | {"privacy": {"min_customers"}}
+    manifest = {
+        "settings": settings.model_dump(mode="json", include=sections),
+        "backbone": type(scorer.backbone).__name__,
+        "trained_users": scorer.trained_users,
+        "trained_items": scorer.backbone.n_items,
+        "trained_purchases": trained_on.purchases,
+        "trained_until": trained_on.last_time,
+        "min_customers": scorer.min_customers,
+    }
+    write_folder(folder, manifest, write)
 
 
-def load_model(folder: Path, device: str) -> tuple[Facts, Scorer, Settings, bool]:
+def load_model(folder: Path, device: str) -> Stored:
+    check_device(device)
     return read_folder(folder, lambda checked, manifest: _read(checked, manifest, device))
 
 
-def _read(folder: Path, manifest: dict[str, Any], device: str) -> tuple[Facts, Scorer, Settings, bool]:
-    settings, facts = Settings.from_values(manifest["settings"], str(folder / MANIFEST)), Facts.load(folder / "facts")
-    catalogue = facts.catalogue(manifest["trained_items"], manifest["timed"])
-    has_rules, has_sizes = (f"{name}.parquet" in manifest["sha256"] for name in ("rules", "expected_sizes"))
-    scorer = Scorer(
-        load_backbone(folder / "backbone.safetensors", catalogue, settings, device),
-        Histories.of_users(pd.read_parquet(folder / "histories.parquet"), len(facts.users), len(facts.items)),
-        Graph.load(folder / "graph") if has_rules else None,
-        RuleModel.load(folder) if has_rules else None,
-        pd.read_parquet(folder / "expected_sizes.parquet")["size"].to_numpy() if has_sizes else None,
-    )
-    return facts, scorer, settings, manifest["timed"]
-
-
-def save_backbone(backbone: Backbone, path: Path) -> None:
-    save_file({name: values.cpu().contiguous() for name, values in backbone.state_dict().items()}, path)
-
-
-def load_backbone(path: Path, catalogue: Catalogue, settings: Settings, device: str) -> Backbone:
-    backbone = create_backbone(catalogue, settings, l2=0.0, device=device)
+def _read(folder: Path, manifest: dict[str, Any], device: str) -> Stored:
+    settings = Settings.from_values(manifest["settings"], str(folder / MANIFEST))
     try:
-        backbone.load_state_dict(load_file(path))
-    except RuntimeError as error:
-        raise InputError(f"{path} does not fit the settings in {MANIFEST}. Restore the folder from a copy.") from error
-    return backbone
+        read_parts = format_1.read_parts if manifest["format"] == 1 else _read_parts
+        manifest, facts, arrays, graph, rules, expected, user_attributes = read_parts(folder, manifest)
+        if manifest["backbone"] in ARRAY_BACKBONES:
+            backbone = ARRAY_BACKBONES[manifest["backbone"]](**arrays)
+        else:  # by name, so that only the logic models import torch
+            catalogue = facts.catalogue(manifest["trained_users"], manifest["trained_items"], user_attributes)
+            backbone = resolve_name("rulerec.training.backbone:load_module")(arrays, catalogue, settings, device)
+        scorer = Scorer(
+            backbone, facts.histories, manifest["trained_users"], manifest["min_customers"], graph, rules, expected
+        )
+        return Stored(facts, scorer, settings, TrainedOn(manifest["trained_purchases"], manifest["trained_until"]))
+    except (KeyError, TypeError, RuntimeError) as error:
+        raise InputError(f"The files in {folder} do not fit its {MANIFEST}. Restore the folder from a copy.") from error
+
+
+def _read_parts(folder: Path, manifest: dict[str, Any]) -> format_1.Parts:
+    has_rules = "rules/rules.json" in manifest["sha256"]
+    expected = None
+    if "expected_popularity.parquet" in manifest["sha256"]:
+        expected = pd.read_parquet(folder / "expected_popularity.parquet")["log_popularity"].to_numpy()
+    return format_1.Parts(
+        manifest=manifest,
+        facts=Facts.load(folder / "facts"),
+        arrays=safetensors.numpy.load((folder / "backbone.safetensors").read_bytes()),
+        graph=Graph.load(folder / "graph") if has_rules else None,
+        rules=RuleSet.load(folder / "rules") if has_rules else None,
+        expected_popularity=expected,
+    )

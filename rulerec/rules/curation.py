@@ -5,10 +5,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from rulerec.data.columns import Columns
+from rulerec.data.histories import View
 from rulerec.data.table_files import read_table
 from rulerec.data.tables import Table
 from rulerec.graph.graph import BOUGHT, Graph, Step
 from rulerec.rules.rule import MAX_HOPS, Rule
+from rulerec.rules.signals import SIGNALS
+from rulerec.rules.terms import Term
 from rulerec.rules.walks import arrivals, narrowest_cut
 from rulerec.text import from_spreadsheet
 
@@ -24,11 +27,23 @@ class EditedRules:
     enabled: dict[int, str]
     """Rules as written, by line."""
     disabled: list[str]
+    views: dict[int, View]
+    """Of the enabled rules, by line."""
+
+    def terms(self, graph: Graph) -> list[Term]:
+        """The enabled rules in their views, and the enabled signals. `graph_rules` has checked them."""
+        names = {
+            line: text if text in SIGNALS else str(_with_own_names(Rule.parse(text), graph))
+            for line, text in self.enabled.items()
+        }
+        return sorted({Term(name, self.views[line]) for line, name in names.items()})
 
     def graph_rules(self, graph: Graph) -> list[Rule]:
         """The enabled rules, checked against a graph with purchases, in an order that the file's does not change."""
-        rules = {self._checked(line, Rule.parse(text), graph) for line, text in self.enabled.items()}
-        return sorted(rules - {_with_own_names(Rule.parse(text), graph) for text in self.disabled})
+        rules = {
+            self._checked(line, Rule.parse(text), graph) for line, text in self.enabled.items() if text not in SIGNALS
+        }
+        return sorted(rules)
 
     def left_out_of(self, learned: list[str]) -> set[str]:
         """For a model that learns its own rules: those that the file disables or no longer lists."""
@@ -48,7 +63,7 @@ class EditedRules:
 
 def read_rules(path: str | Path) -> EditedRules:
     """Only `rule` and `enabled` are read. A blank `enabled` is true."""
-    table = read_table(Path(path), Columns(["rule"], ["enabled"]))
+    table = read_table(Path(path), Columns(["rule"], ["enabled", "view"]))
     enabled, disabled = {}, []
     for line, rule, flag in table.rows.reindex(columns=["rule", "enabled"], fill_value="").itertuples():
         if not rule:
@@ -59,7 +74,10 @@ def read_rules(path: str | Path) -> EditedRules:
             disabled.append(from_spreadsheet(rule))
         else:
             raise table.error(line, "enabled", "is neither true nor false. Write one of the two.")
-    return EditedRules(table, {line: rule for line, rule in enabled.items() if rule not in disabled}, disabled)
+    views = table.rows.reindex(columns=["view"], fill_value="")["view"].replace("", "all")
+    off = {(from_spreadsheet(table.rows["rule"][line]), views[line]) for line in views.index.difference([*enabled])}
+    enabled = {line: rule for line, rule in enabled.items() if (rule, views[line]) not in off}
+    return EditedRules(table, enabled, disabled, views.to_dict())
 
 
 def _with_own_names(rule: Rule, graph: Graph) -> Rule:

@@ -10,7 +10,7 @@ import pandas as pd
 
 from rulerec.data.histories import Histories
 from rulerec.graph.graph import Graph
-from rulerec.rules.pairs import without_pairs
+from rulerec.rules.pairs import hiding_pairs
 from rulerec.rules.rule import Rule
 from rulerec.rules.walks import Walks
 from rulerec.settings.method import FeatureSettings
@@ -44,10 +44,15 @@ class PairFeatures:
 
 
 def pair_features(
-    graph: Graph, train: Histories, rules: Sequence[Rule], pairs: pd.DataFrame, settings: FeatureSettings
+    graph: Graph,
+    train: Histories,
+    rules: Sequence[Rule],
+    pairs: pd.DataFrame,
+    settings: FeatureSettings,
+    min_customers: int,
 ) -> PairFeatures:
     """Walk every rule between every labelled pair, on a graph that hides those pairs."""
-    hidden = without_pairs(graph, pairs).with_purchases(train.bought)
+    hidden = hiding_pairs(graph, train, pairs, min_customers)
     # Sorted pairs come in twos with the same source and user, which then share one profile.
     sources = Histories.of_visitors(pairs["source"].to_numpy()[::2, None], graph.n_items)
     sources = replace(sources, users=pairs["user"].to_numpy(np.int32, copy=True)[::2].copy())

@@ -24,7 +24,7 @@ class Grounding(NamedTuple):
 
 def ground(walks: Walks, rule: int, histories: Histories, rows: np.ndarray, items: np.ndarray) -> Grounding:
     """Answer, for the rule at that position, how each of `rows` of the histories leads to its one of `items`."""
-    bought, rows, items = as_rows(histories.bought), rows.astype(np.int64), items.astype(np.int64)
+    bought, rows, items = as_rows(histories.weights(walks.view)), rows.astype(np.int64), items.astype(np.int64)
     ends, probabilities = _strongest_ends(walks.factors, rule, bought, histories.users, rows, items)
     steps = np.array([walks.graph.step_numbers.get(step, -1) for step in walks.rules[rule].steps])
     cut, found = walks.cuts[rule], ends[:, 0] >= 0
@@ -56,14 +56,17 @@ def _strongest_ends(
             for midpoint in own.columns[own.starts[users[row]] : own.starts[users[row] + 1]]:
                 if midpoint < last:
                     onward[midpoint] = 0
-        for source in histories.columns[histories.starts[row] : histories.starts[row + 1]]:
+        most = 0.0
+        for event in range(histories.starts[row], histories.starts[row + 1]):
+            source = histories.columns[event]
             total, strongest, best = 0.0, 0.0, -1
             for entry in range(left.starts[source * n_rules + rule], left.starts[source * n_rules + rule + 1]):
                 chance = left.values[entry] * onward[left.columns[entry]]
                 total += chance
                 if chance > strongest:
                     strongest, best = chance, left.columns[entry]
-            if source != items[at] and total > probabilities[at]:
+            if source != items[at] and total * histories.values[event] > most:
+                most = total * histories.values[event]
                 ends[at, 0], ends[at, 1], probabilities[at] = source, best, total
         onward[midpoints] = 0
     return ends, probabilities

@@ -42,7 +42,7 @@ def affordable_halves(graph: Graph, max_hops: int, paths_per_item: int) -> Halve
 
 def _count_paths(graph: Graph) -> np.ndarray:
     """Steps by steps: how many two-hop paths leave the catalogue's items."""
-    node_starts, group_steps, group_starts, neighbours = graph.adjacency
+    node_starts, group_steps, group_starts, neighbours, _ = graph.adjacency
     degrees = np.diff(group_starts)
     leaving = sparse.csr_array((degrees.astype(float), group_steps, node_starts), (graph.n_nodes, len(graph.steps)))
     groups = node_starts[graph.n_items]

@@ -5,6 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
+ROUNDING = 1e-6
+"""What is left of a sum below this share of it is rounding."""
+
 
 class Rows(NamedTuple):
     """A CSR matrix. Unsigned indices spare the kernels a check for negative ones."""
@@ -30,31 +33,37 @@ class Factors(NamedTuple):
 
 @njit(cache=True, nogil=True, fastmath=True)
 def pair_features(factors: Factors, histories: Rows, users: np.ndarray, items: np.ndarray, out: np.ndarray) -> None:
-    """Set `out[row, c, rule]` to `F_rule(row's history, items[row, c])`. An item of -1 is padding."""
+    """Set `out[row, place, rule]` to `F_rule(row's history, items[row, place])`. An item of -1 is padding.
+
+    `histories` holds the weight of each item of each row.
+    """
+    left = factors.left
     starts, columns, values = factors.right
-    profile, n_rules = np.zeros(factors.rule_starts[-1], np.float32), len(factors.rule_starts) - 1
-    owned = np.zeros(len(factors.left.starts) // n_rules, np.bool_)
+    n_rules = len(factors.rule_starts) - 1
+    profile = np.zeros(factors.rule_starts[-1], np.float32)
+    scratch = np.zeros(factors.rule_starts[-1], np.float32)
+    weight_of = np.zeros(len(left.starts) // n_rules, np.float32)
     for row in range(len(users)):
         history = histories.columns[histories.starts[row] : histories.starts[row + 1]]
-        owned[history] = True
-        left_out = -2
+        weight_of[history] = histories.values[histories.starts[row] : histories.starts[row + 1]]
+        for item in history:
+            for at in range(left.starts[item * n_rules], left.starts[(item + 1) * n_rules]):
+                profile[left.columns[at]] += weight_of[item] * left.values[at]
+        _avoid_own(factors, users[row], profile)
+
         for place in range(items.shape[1]):
             item = items[row, place]
-            if item < 0:
-                continue
-            wanted = item if owned[item] else -1  # an item is no evidence for itself
-            if wanted != left_out:
-                if left_out != -2:
-                    _clear(factors, history, profile)
-                _scatter(factors, history, wanted, users[row], profile)
-                left_out = wanted
-            for rule in range(n_rules):
+            for rule in range(n_rules if item >= 0 else 0):
+                run = item * n_rules + rule
+                if weight_of[item]:
+                    out[row, place, rule] = _from_the_others(factors, run, weight_of[item], profile, scratch)
+                    continue
                 total = np.float32(0)
-                for at in range(starts[item * n_rules + rule], starts[item * n_rules + rule + 1]):
+                for at in range(starts[run], starts[run + 1]):
                     total += profile[columns[at]] * values[at]
                 out[row, place, rule] = total
         _clear(factors, history, profile)
-        owned[history] = False
+        weight_of[history] = 0
 
 
 @njit(cache=True, nogil=True, fastmath=True)
@@ -70,28 +79,47 @@ def add_rule_scores(
 ) -> None:
     """Add `weights[rule] * g(gains[rule, item] * F_rule)` to `scores[row, item]` for every item that a rule reaches.
 
-    Midpoints that lead to more than `widest` items are passed over. Items of the row's own history are not exact.
+    Midpoints that lead to more than `widest` items are passed over.
     """
-    left, (starts, columns, values) = factors.left, factors.reach
-    profile, feature = np.zeros(factors.rule_starts[-1], np.float32), np.zeros(scores.shape[1], np.float32)
+    left = factors.left
+    starts, columns, values = factors.reach
+    n_rules = len(weights)
+    profile = np.zeros(factors.rule_starts[-1], np.float32)
+    scratch = np.zeros(factors.rule_starts[-1], np.float32)
+    feature = np.zeros(scores.shape[1], np.float32)
     midpoints = np.empty(len(profile) + 1, np.uint32)
-    for rule in range(len(weights)):  # the outer loop, so that one rule's factors stay in the cache
-        weight, gain = weights[rule], gains[rule]
+    for rule in range(n_rules):  # the outer loop, so that one rule's factors stay in the cache
+        weight = weights[rule]
+        gain = gains[rule]
         for row in range(len(users) if weight else 0):
-            size, pushed, total = 0, 0, scores[row]
-            for item in histories.columns[histories.starts[row] : histories.starts[row + 1]]:
-                for at in range(left.starts[item * len(weights) + rule], left.starts[item * len(weights) + rule + 1]):
+            history = range(histories.starts[row], histories.starts[row + 1])
+            size = 0
+            for entry in history:
+                run = histories.columns[entry] * n_rules + rule
+                for at in range(left.starts[run], left.starts[run + 1]):
                     midpoints[size] = left.columns[at]
                     size += profile[left.columns[at]] == 0
-                    profile[left.columns[at]] += left.values[at]
+                    profile[left.columns[at]] += histories.values[entry] * left.values[at]
             _avoid_own(factors, users[row], profile)
+
+            pushed = 0
             for midpoint in midpoints[:size]:
-                mass, first, last = profile[midpoint], starts[midpoint], starts[midpoint + np.uint32(1)]
-                profile[midpoint] = 0
+                first = starts[midpoint]
+                last = starts[midpoint + np.uint32(1)]
                 if last - first <= widest:
+                    mass = profile[midpoint]
                     pushed += int(np.int64(last - first))
                     for edge in range(first, last):
                         feature[columns[edge]] += mass * values[edge]
+            for entry in history:
+                item = histories.columns[entry]
+                if feature[item]:
+                    feature[item] = _from_the_others(
+                        factors, item * n_rules + rule, histories.values[entry], profile, scratch
+                    )
+            profile[midpoints[:size]] = 0
+
+            total = scores[row]
             if pushed * 8 > len(feature):
                 _sweep(feature, gain, weight, concave, total)
                 continue
@@ -100,6 +128,23 @@ def add_rule_scores(
                     for reached in columns[starts[midpoint] : starts[midpoint + 1]]:
                         total[reached] += weight * _g(feature[reached] * gain[reached], concave)
                         feature[reached] = 0
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def _from_the_others(factors: Factors, run: int, weight: float, profile: np.ndarray, scratch: np.ndarray) -> float:
+    """The feature of an item of the history, less what it put into `profile`: an item is no evidence for itself."""
+    left = factors.left
+    right = factors.right
+    for at in range(left.starts[run], left.starts[run + 1]):
+        scratch[left.columns[at]] = weight * left.values[at]
+    total = np.float32(0)
+    for at in range(right.starts[run], right.starts[run + 1]):
+        rest = profile[right.columns[at]] - scratch[right.columns[at]]
+        if rest > ROUNDING * profile[right.columns[at]]:
+            total += rest * right.values[at]
+    for at in range(left.starts[run], left.starts[run + 1]):
+        scratch[left.columns[at]] = 0
+    return total
 
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
@@ -121,16 +166,6 @@ def _g(x: np.float32, concave: bool) -> np.float32:
     return np.float32(exponent) * np.float32(np.log(2)) + s * series if concave else x
 
 
-@njit(cache=True, nogil=True, fastmath=True)
-def _scatter(factors: Factors, history: np.ndarray, left_out: int, user: int, profile: np.ndarray) -> None:
-    (starts, columns, values), n_rules = factors.left, len(factors.rule_starts) - 1
-    for item in history:
-        if item != left_out:
-            for at in range(starts[item * n_rules], starts[(item + 1) * n_rules]):
-                profile[columns[at]] += values[at]
-    _avoid_own(factors, user, profile)
-
-
 @njit(cache=True, nogil=True)
 def _avoid_own(factors: Factors, user: int, profile: np.ndarray) -> None:
     if 0 <= user < len(factors.own.starts) - 1:
@@ -140,7 +175,8 @@ def _avoid_own(factors: Factors, user: int, profile: np.ndarray) -> None:
 
 @njit(cache=True, nogil=True)
 def _clear(factors: Factors, history: np.ndarray, profile: np.ndarray) -> None:
-    (starts, columns, _), n_rules = factors.left, len(factors.rule_starts) - 1
+    starts, columns, _ = factors.left
+    n_rules = len(factors.rule_starts) - 1
     entries = 0.0
     for item in history:
         entries += starts[(item + 1) * n_rules] - starts[item * n_rules]

@@ -11,12 +11,12 @@ from scipy import stats
 
 from rulerec.data.histories import Histories
 from rulerec.errors import InputError
-from rulerec.graph.graph import Adjacency, Graph, Step
+from rulerec.graph.graph import ORDER_KINDS, Adjacency, Graph, Step
 from rulerec.progress import log
 from rulerec.rules.figures import rule_figures
 from rulerec.rules.halves import MOST_PATHS, Halves, affordable_halves
 from rulerec.rules.meeting import count_meetings
-from rulerec.rules.pairs import SAME_CUSTOMER, label_pairs, without_pairs
+from rulerec.rules.pairs import SAME_CUSTOMER, derived_types, hiding_pairs, label_pairs
 from rulerec.rules.rule import CO_PURCHASE, MAX_HOPS, Rule
 from rulerec.rules.walks import narrowest_cut
 from rulerec.settings.method import MiningSettings
@@ -48,19 +48,22 @@ class MinedRules:
         return cls(pd.read_parquet(folder / "rules.parquet"), pd.read_parquet(folder / "pairs.parquet"))
 
 
-def mine_rules(graph: Graph, train: Histories, settings: MiningSettings, seed: int) -> MinedRules:
+def mine_rules(graph: Graph, train: Histories, settings: MiningSettings, seed: int, min_customers: int) -> MinedRules:
     """Mine each association type, keeping the best rules of each length and kind so that none crowds out another."""
-    choices = ["all", SAME_CUSTOMER, *graph.named("association")]
+    choices = ["all", *derived_types(graph), *graph.named("association")]
     if settings.association not in choices:
         raise InputError(f'mining.association is "{settings.association}". Choose one of: {", ".join(choices)}.')
     if not graph.named("association"):
         log.info("The data has no associations, so item pairs are derived from the training histories.")
     pairs = label_pairs(graph, train, settings, seed)
-    hidden = without_pairs(graph, pairs)
-    hidden = hidden.with_purchases(train.bought) if settings.through_behaviour else hidden.without("association")
+    hidden = (
+        hiding_pairs(graph, train, pairs, min_customers) if settings.through_behaviour else graph.without("association")
+    )
     table = count_rules(hidden, pairs, settings, HOPELESS_CHI_SQUARE)
     table["evidence"] = _evidence(table)
-    by_evidence = table[_significant(table)].sort_values(["evidence", "rule"], ascending=[False, True])
+    by_evidence = table[_significant(table) & _narrow_enough(graph, table["rule"])].sort_values(
+        ["evidence", "rule"], ascending=[False, True]
+    )
     by_facts = by_evidence["last"].isin([name for name, r in graph.relations.items() if not r.is_behaviour])
     by_users = by_evidence["rule"].str.contains(str(CO_PURCHASE), regex=False)
     best = by_evidence.groupby(["association", "hops", by_facts, by_users]).head(settings.candidates)
@@ -130,6 +133,12 @@ def _significant(table: pd.DataFrame) -> pd.Series:
     return chance <= chance.where(passes).groupby(families).transform("max")
 
 
+def _narrow_enough(graph: Graph, texts: pd.Series) -> np.ndarray:
+    """A hop along the orders fans out a hundredfold, so a rule that takes one has three hops at most, and no user."""
+    rules = map(Rule.parse, texts)
+    return np.array([not (r.walks_orders(graph) and (len(r) == MAX_HOPS or r.user_position)) for r in rules], bool)
+
+
 def _always_kept(graph: Graph, table: pd.DataFrame) -> pd.DataFrame:
     """The rules that counting pairs cannot judge.
 
@@ -137,7 +146,8 @@ def _always_kept(graph: Graph, table: pd.DataFrame) -> pd.DataFrame:
     """
     direct = [Step(name, backward) for name in graph.named("association") for backward in (False, True)]
     blank = pd.DataFrame({"rule": [*map(str, direct)], "association": [step.relation for step in direct], "hops": 1})
-    return pd.concat([blank, table[table["rule"] == str(CO_PURCHASE)]]).astype({"hops": int})
+    from_events = [str(CO_PURCHASE), *(name for kind in ORDER_KINDS for name in graph.named(kind))]
+    return pd.concat([blank, table[table["rule"].isin(from_events)]]).astype({"hops": int})
 
 
 def _through_customers(graph: Graph, best: pd.DataFrame) -> pd.DataFrame:

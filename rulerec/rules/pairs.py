@@ -7,10 +7,11 @@ import pandas as pd
 
 from rulerec.data.histories import VISITOR, Histories
 from rulerec.graph.graph import Graph, Step
+from rulerec.graph.orders import with_orders
 from rulerec.settings.method import MiningSettings
 
 SAME_CUSTOMER = "same_customer"
-"""The association derived from training histories. It labels pairs and is never an edge."""
+"""Pairs from one customer's successive orders."""
 HELD_OUT_SHARE = 0.25
 REDRAWS = 5
 
@@ -26,20 +27,35 @@ def label_pairs(graph: Graph, train: Histories, settings: MiningSettings, seed: 
     fold = known[rng.random(len(known)) < HELD_OUT_SHARE]
     wanted = [name for name in associated if settings.association in ("all", name)]
     positives = {name: associated[name][np.isin(_keys(associated[name]), fold)] for name in wanted}
-    if settings.association == SAME_CUSTOMER or settings.derive_pairs or not any(map(len, positives.values())):
-        positives[SAME_CUSTOMER] = _successive_purchases(train)
+    if settings.association in derived_types(graph) or settings.derive_pairs or not any(map(len, positives.values())):
+        positives |= _pairs_of_customers(graph, train, settings, rng)
 
     tables = []
     for name, pairs in positives.items():
         pairs = pairs.sample(min(len(pairs), settings.pairs), random_state=rng)
-        excluded = known[:0] if name == SAME_CUSTOMER else known
+        excluded = known if name in associated else known[:0]
         tables.append(_with_negatives(pairs, excluded, rng).assign(association=name))
     return pd.concat(tables).sort_values(["source", "user"], kind="stable", ignore_index=True)
 
 
+def derived_types(graph: Graph) -> list[str]:
+    """The association types that come from the training histories."""
+    return [SAME_CUSTOMER, *graph.named("same_order")]
+
+
+def hiding_pairs(graph: Graph, train: Histories, pairs: pd.DataFrame, min_customers: int) -> Graph:
+    """The graph with its events, in which no rule can read a pair's own label.
+
+    `same_order` and `next` are counted without the customers whose histories gave the pairs.
+    """
+    shared = train.widely_bought(min_customers)
+    others = shared.keep(~np.isin(shared.users, pairs["user"])[shared.rows])
+    return with_orders(without_pairs(graph, pairs), others).with_purchases(shared.bought)
+
+
 def without_pairs(graph: Graph, pairs: pd.DataFrame) -> Graph:
     """Hide the labelled associations, both ways and in every type, so that no rule reads its own label."""
-    hidden = _keys(pairs[pairs["label"] & (pairs["association"] != SAME_CUSTOMER)])
+    hidden = _keys(pairs[pairs["label"] & (pairs["user"] == VISITOR)])
     is_association = np.array([relation.kind == "association" for relation in graph.relations.values()])
     edges = graph.edges.rename(columns={"head": "source", "tail": "target"})
     return replace(graph, edges=graph.edges[~(is_association[edges["relation"]] & np.isin(_keys(edges), hidden))])
@@ -57,9 +73,32 @@ def _catalogue_pairs(graph: Graph, relation: str) -> pd.DataFrame:
     return pairs[(sources < graph.n_items) & (targets < graph.n_items)]
 
 
-def _successive_purchases(train: Histories) -> pd.DataFrame:
-    users, items = train.users[train.rows[train.liked]], train.items[train.liked]
-    return pd.DataFrame({"source": items[:-1], "target": items[1:], "user": users[1:]})[users[:-1] == users[1:]]
+def _pairs_of_customers(
+    graph: Graph, train: Histories, settings: MiningSettings, rng: np.random.Generator
+) -> dict[str, pd.DataFrame]:
+    """Each purchase with one item of its customer's next order, and with one of its own order."""
+    purchases = train.purchases
+    if graph.named("same_order") and settings.through_behaviour:  # the other customers give the order relations
+        purchases = purchases.keep((rng.random(len(train)) < HELD_OUT_SHARE)[purchases.rows])
+    numbers = purchases.order_numbers
+    starts = np.searchsorted(numbers, np.arange(numbers.max(initial=0) + 3))
+    events = np.arange(len(numbers))
+
+    def pairs(partners: np.ndarray, usable: np.ndarray | bool) -> pd.DataFrame:
+        partners = partners.clip(max=len(events) - 1)
+        table = {
+            "source": purchases.items,
+            "target": purchases.items[partners],
+            "user": purchases.users[purchases.rows],
+        }
+        usable = usable & (purchases.rows[partners] == purchases.rows) & (table["source"] != table["target"])
+        return pd.DataFrame(table)[usable]
+
+    in_next = starts[numbers + 1] + (rng.random(len(events)) * np.diff(starts)[numbers + 1]).astype(int)
+    found = {SAME_CUSTOMER: pairs(in_next, in_next < len(events))}
+    for name in graph.named("same_order"):  # an order's lines are shuffled, so neighbours are a random pair
+        found[name] = pairs(events + 1, events + 1 < starts[numbers + 1])
+    return {settings.association: found[settings.association]} if settings.association in found else found
 
 
 def _with_negatives(positives: pd.DataFrame, excluded: np.ndarray, rng: np.random.Generator) -> pd.DataFrame:

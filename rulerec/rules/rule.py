@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Self
 
-from rulerec.graph.graph import BOUGHT, Graph, Step
+from rulerec.graph.graph import BOUGHT, ORDER_KINDS, Graph, Step
 
 MAX_HOPS = 4
 
@@ -33,6 +33,9 @@ class Rule:
     def is_association(self, graph: Graph) -> bool:
         """Whether it is one association's own edge, either way."""
         return len(self) == 1 and graph.relations[self.steps[0].relation].kind == "association"
+
+    def walks_orders(self, graph: Graph) -> bool:
+        return any(graph.relations[step.relation].kind in ORDER_KINDS for step in self.steps)
 
     def is_all_facts(self, graph: Graph) -> bool:
         return not any(graph.relations[step.relation].is_behaviour for step in self.steps)

@@ -62,7 +62,8 @@ def select_rules(graph: Graph, features: PairFeatures, settings: Settings, keep_
             for_new[by_facts] |= _score(x[:, by_facts], y, own[by_facts], settings.selection, keep_all) > 0
 
     score = pd.DataFrame(scores, index=features.values.columns, dtype=float)
-    unjudged = np.array([rule == CO_PURCHASE or rule.is_association(graph) for rule in rules], bool)
+    direct = [len(rule) == 1 and not rule.is_all_facts(graph) for rule in rules]
+    unjudged = np.array([rule == CO_PURCHASE for rule in rules], bool) | np.array(direct, bool)
     table = headline_figures(figures, graph, features.values.columns).assign(
         selection_score=score.max(axis=1).fillna(0).to_numpy(),
         scale=scales.to_numpy(),

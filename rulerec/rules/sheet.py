@@ -12,21 +12,25 @@ from rulerec.graph.graph import Graph
 from rulerec.rules.features import RULES_PER_SHARD
 from rulerec.rules.grounding import ground
 from rulerec.rules.rule import Rule
+from rulerec.rules.terms import Term
 from rulerec.rules.walks import Walks
 from rulerec.rules.wording import describe, tell
 from rulerec.shards import slices
 
 COLUMNS = ["rule", "description", "hops", "association", "support", "confidence", "lift", "selection_score"]
-COLUMNS += ["weight", "share", "example", "enabled", "role", "new_item_weight"]
+COLUMNS += ["weight", "share", "example", "enabled", "role", "new_item_weight", "view"]
 EXAMPLE_SOURCES = 40
 
 
 def in_words(table: pd.DataFrame, graph: Graph, histories: Histories) -> pd.DataFrame:
     """Add a `description` and a real `example` to each mined rule."""
-    graph, rules = graph.with_purchases(histories.bought), [*map(Rule.parse, table["rule"])]
+    names = [name for name in table["rule"].unique() if Term(name).rule]
+    rules = [*map(Rule.parse, names)]
     groups = (Walks(graph, rules[at]) for at in slices(len(rules), RULES_PER_SHARD))
     examples = [_example(walks, rule, histories.popularity) for walks in groups for rule in range(len(walks.rules))]
-    return table.assign(description=[describe(rule, graph.relations) for rule in rules], example=examples)
+    descriptions = dict(zip(names, (describe(rule, graph.relations) for rule in rules), strict=True))
+    example = table["rule"].map(dict(zip(names, examples, strict=True)))
+    return table.assign(description=[descriptions.get(name, name) for name in table["rule"]], example=example)
 
 
 def as_sheet(table: pd.DataFrame, disabled: Iterable[str] = ()) -> pd.DataFrame:
@@ -34,8 +38,8 @@ def as_sheet(table: pd.DataFrame, disabled: Iterable[str] = ()) -> pd.DataFrame:
     sheet = table.assign(enabled=True).reindex(columns=COLUMNS)
     sheet = sheet.sort_values(["share", "selection_score"], ascending=False, kind="stable")
     off = pd.DataFrame({"rule": pd.array([*disabled], dtype="str")}).assign(enabled=False, weight=0.0, share=0.0)
-    sheet = pd.concat([sheet, off], ignore_index=True).drop_duplicates("rule", keep="last")
-    texts = dict.fromkeys(["rule", "description", "association", "example", "role"], "str")
+    sheet = pd.concat([sheet, off], ignore_index=True).drop_duplicates(["rule", "view"], keep="last")
+    texts = dict.fromkeys(["rule", "description", "association", "example", "role", "view"], "str")
     return sheet.astype({**texts, "hops": "Int64", "enabled": bool}).fillna(dict.fromkeys(texts, ""))
 
 

@@ -7,7 +7,7 @@ from operator import matmul
 import numpy as np
 from scipy import sparse
 
-from rulerec.data.histories import Histories
+from rulerec.data.histories import Histories, View
 from rulerec.graph.graph import Graph, Step
 from rulerec.rules.kernels import Factors, Rows, add_rule_scores, pair_features
 from rulerec.rules.rule import Rule
@@ -20,18 +20,27 @@ class Walks:
     """Cuts each rule at its narrowest point, so that `P_R = left @ right.T`.
 
     With `indicator`, the last hop counts 1 in place of its probability. With `targets`, a mask over the items,
-    walks that end at any other item count for nothing.
+    walks that end at any other item count for nothing. `view` says how much each item of a history counts.
     """
 
     def __init__(
-        self, graph: Graph, rules: Sequence[Rule], indicator: bool = False, targets: np.ndarray | None = None
+        self,
+        graph: Graph,
+        rules: Sequence[Rule],
+        indicator: bool = False,
+        targets: np.ndarray | None = None,
+        view: View = "all",
     ) -> None:
-        self.graph, self.rules = graph, list(rules)
+        self.graph = graph
+        self.rules = list(rules)
+        self.view = view
         transition = cache(graph.transition)
         start = sparse.eye_array(graph.n_items, graph.n_nodes, dtype=np.float32, format="csr")
         end = start if targets is None else sparse.csr_array(start * targets[:, None])
         self.cuts = [narrowest_cut(graph, rule)[0] for rule in rules]
-        lefts, rights, midpoints = [], [], []
+        lefts = []
+        rights = []
+        midpoints = []
         for rule, cut in zip(rules, self.cuts, strict=True):
             hops = [transition(step) for step in rule.steps]
             if indicator:
@@ -47,9 +56,10 @@ class Walks:
         self.factors = self._side_by_side(lefts, rights)
 
     def features(self, histories: Histories, items: np.ndarray) -> np.ndarray:
-        """Rows by places by rules: `F_R(u, i)`, the sum of `P(i|k,R)` over the items `k != i` of each row's history."""
+        """Rows by places by rules: `F_R(u, i)`, the weighted sum of `P(i|k,R)` over each row's items `k != i`."""
         out = np.zeros((*items.shape, len(self.rules)), np.float32)
-        bought, items = as_rows(histories.bought), np.ascontiguousarray(items, np.int32)
+        bought = as_rows(histories.weights(self.view))
+        items = np.ascontiguousarray(items, np.int32)
 
         def fill(factors: Factors, rows: slice) -> None:
             block = bought._replace(starts=bought.starts[rows.start : rows.stop + 1])
@@ -63,7 +73,8 @@ class Walks:
         self, histories: Histories, weights: np.ndarray, gains: np.ndarray, concave: bool, widest: int, out: np.ndarray
     ) -> None:
         """Add the weighted features of every item to `out`, which is rows by items."""
-        add_rule_scores(self.factors, as_rows(histories.bought), histories.users, weights, gains, concave, widest, out)
+        bought = as_rows(histories.weights(self.view))
+        add_rule_scores(self.factors, bought, histories.users, weights, gains, concave, widest, out)
 
     def _side_by_side(self, lefts: list[sparse.csr_array], rights: list[sparse.csr_array]) -> Factors:
         empty = sparse.csr_array((self.graph.n_items, 0), dtype=np.float32)

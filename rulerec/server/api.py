@@ -27,7 +27,7 @@ def create_app(model: Recommender, hosts: Iterable[str] | None = LOOPBACK_NAMES)
     by_sales = np.argsort(-model.scorer.histories.popularity, kind="stable")
     catalogue = model.facts.items[["item_id", "title"]].iloc[by_sales]
     searchable = (catalogue["title"] + " " + catalogue["item_id"]).str.lower()
-    counts = {"users": len(model.users), "items": len(model.items), "rules": len(model.scorer.rule_table)}
+    counts = {"users": len(model.users), "items": len(model.items), "rules": len(model.scorer.term_table)}
     page = render("rulerec.server", "shop", model=model.settings.model, counts=counts)
     batches = Batches(model)
     _warm_up(model, catalogue["item_id"].iloc[0])

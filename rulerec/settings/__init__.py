@@ -29,9 +29,10 @@ from rulerec.settings.section import Section
 
 PAPER = {
     "mining": {"derive_pairs": False, "through_behaviour": False, "candidates": 50},
-    "features": {"g": "identity", "last_step": "indicator"},
+    "features": {"g": "identity", "last_step": "indicator", "time": False},
     "selection": {"rules": 50, "skip_redundant": False},
-    "training": {"search": False, "loss": "bpr", "new_item_weights": False},
+    "training": {"search": False, "loss": "bpr", "new_item_weights": False, "reads_history": False},
+    "recommend": {"repeats": False},
 }
 
 

@@ -9,10 +9,10 @@ from rulerec.settings.section import Section
 
 
 class SplitSettings(Section):
-    method: Literal["hold_out", "leave_one_out", "date", "new_items"] = "hold_out"
+    method: Literal["auto", "hold_out", "leave_one_out", "date", "new_items"] = "auto"
     date: datetime.date | None = None
-    test_share: float = Field(0.2, gt=0, lt=1)
-    valid_share: float = Field(0.15, gt=0, lt=1)
+    test_share: float | None = Field(None, gt=0, lt=1)
+    valid_share: float | None = Field(None, gt=0, lt=1)
 
 
 class GraphSettings(Section):
@@ -32,6 +32,7 @@ class MiningSettings(Section):
 class FeatureSettings(Section):
     g: Literal["log", "identity"] = "log"
     last_step: Literal["probability", "indicator"] = "probability"
+    time: bool = True
 
 
 class SelectionSettings(Section):
@@ -50,6 +51,7 @@ class TrainingSettings(Section):
     dimensions: int = Field(64, ge=1)
     loss: Literal["softmax", "bpr"] = "softmax"
     new_item_weights: bool = True
+    reads_history: bool = True
 
 
 class EvaluationSettings(Section):
@@ -60,7 +62,7 @@ class EvaluationSettings(Section):
 
 class RecommendSettings(Section):
     k: int = Field(10, ge=1)
-    repeats: bool = False
+    repeats: bool | None = None
     where: dict[str, list[str | float] | str | float] = Field(default_factory=dict)
     """List only items with one of these values of each attribute: `brand = ["Orvo"]`."""
     max_per: dict[str, PositiveInt] = Field(default_factory=dict)

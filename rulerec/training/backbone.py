@@ -1,7 +1,7 @@
-"""What every model implements. It scores integer arrays; ids, filters and mined rules are handled above it."""
+"""What every backbone implements for training. `frozen` then gives the form that a model holds."""
 
+import copy
 from collections.abc import Collection
-from dataclasses import dataclass
 from pkgutil import resolve_name
 from typing import ClassVar
 
@@ -11,78 +11,123 @@ import torch
 from torch import Tensor
 
 from rulerec.data.histories import Histories
-from rulerec.data.vocabulary import Vocabulary
-from rulerec.errors import InputError
+from rulerec.model.backbones import FrozenBackbone
+from rulerec.model.facts import Catalogue
 from rulerec.settings import MODELS, Settings
-from rulerec.training.trainable import Trainable
+from rulerec.training.loop import Trainable
 
-
-@dataclass(frozen=True)
-class Catalogue:
-    """All that a model may size itself by. It is saved with the model, so loading rebuilds the same shapes."""
-
-    users: Vocabulary
-    items: Vocabulary
-    user_attributes: pd.DataFrame
-    item_attributes: pd.DataFrame
-    timed: bool
+__all__ = ["Backbone", "Catalogue", "TorchBackbone", "array", "backbone_class", "create_backbone"]
 
 
 class Backbone(Trainable):
-    """A model's whole learned state is its `state_dict`; what `prepare` keeps besides is for training only."""
+    """A backbone's whole learned state is its `state_dict`."""
 
     l2_choices: ClassVar[tuple[float, ...]] = (0.0,)
-    """The regularisation strengths that the search tries, the likeliest first."""
-    base_reason: ClassVar[str] = "It suits the overall pattern of your purchases"
-    """A true sentence, without its full stop, for an item that the base score alone put on the list."""
+    """The regularisation strengths that tuning tries, the likeliest first."""
+    reads_order: ClassVar[bool] = False
+    """Whether it takes a history for what came before the item that it scores, whatever the split."""
 
     def __init__(self, catalogue: Catalogue, settings: Settings, l2: float) -> None:
         """Raise `InputError` if the catalogue lacks what the model needs."""
         super().__init__()
-        self.n_users, self.n_items, self.l2 = len(catalogue.users), len(catalogue.items), l2
-
-    def inherit(self, searched: "Backbone") -> None:
-        """Before a refit's `prepare`: take from the searched model what must stay the same, such as its own rules."""
+        self.n_users = len(catalogue.users)
+        self.n_items = len(catalogue.items)
+        self.l2 = l2
 
     def prepare(self, histories: Histories, rng: np.random.Generator) -> None:
-        """Take the rows to train on, a row per known user. Runs once, before the first epoch."""
+        """Take the first rows to train on, a row per known user, and set the starting weights from them."""
+        self.learn_from(histories)
 
-    def finish(self) -> None:
-        """Runs after the last epoch, with no gradients."""
+    def learn_from(self, histories: Histories) -> None:
+        """Take the rows that `losses` draws from. A tuned backbone goes on with more rows."""
+        self.histories = histories
 
-    def score(self, histories: Histories, items: Tensor | None = None) -> Tensor:
-        """Rows by the places of `items`, or rows by the whole catalogue. A row may be a visitor's, or empty."""
+    def score(self, histories: Histories, items: Tensor) -> Tensor:
+        """Rows by the places of `items`, with gradients."""
         raise NotImplementedError
 
-    def score_among(self, histories: Histories, items: Tensor) -> Tensor:
-        """Rows by one list of items. A model that can should spare itself the rest of the catalogue."""
-        return self.score(histories)[:, items]
+    def frozen(self) -> FrozenBackbone:
+        """The backbone as it stands. Further training does not change the result."""
+        raise NotImplementedError
+
+
+class TorchBackbone(Backbone):
+    """A backbone that needs torch to score even after training, as the logic models do."""
+
+    base_reason: ClassVar[str] = FrozenBackbone.base_reason
+
+    def score(self, histories: Histories, items: Tensor | None = None) -> Tensor:
+        """Without `items`, rows by the whole catalogue. A row may be a visitor's, or empty."""
+        raise NotImplementedError
+
+    def finish(self) -> None:
+        """Runs before the backbone is frozen, with no gradients."""
 
     def own_rules(self) -> pd.DataFrame:
-        """Rules that the model learned by itself: `rule`, `description`, and any other column of rules.csv."""
-        return pd.DataFrame({"rule": [], "description": []}, dtype=str)
+        return FrozenBackbone().own_rules()
 
     def own_contributions(self, histories: Histories, items: Tensor) -> Tensor:
-        """Rows by places by `own_rules`: the part of `score` that each rule gives."""
         return torch.zeros((*items.shape, 0))
 
     def switch_off(self, rules: Collection[str]) -> None:
         """Take some of `own_rules` out of the score."""
 
     @torch.no_grad()
+    def frozen(self) -> "FrozenModule":
+        self.finish()
+        return FrozenModule(copy.deepcopy(self, {id(self.histories): None}).eval())
+
+
+class FrozenModule(FrozenBackbone):
+    """A torch module behind the interface of the array backbones."""
+
+    def __init__(self, module: TorchBackbone) -> None:
+        self.module = module
+        self.base_reason = module.base_reason  # type: ignore[misc]
+
+    @property
+    def n_items(self) -> int:
+        return self.module.n_items
+
+    @torch.no_grad()
     def scores(self, histories: Histories, items: np.ndarray | None = None) -> np.ndarray:
-        """`score` in NumPy, which makes any backbone a `Scoring`. One-dimensional `items` are the same for all rows."""
-        if items is not None and items.ndim == 1:
-            return self.score_among(histories, self.tensor(items)).cpu().numpy()
-        return self.score(histories, None if items is None else self.tensor(items)).cpu().numpy()
+        if items is not None and items.ndim == 2:
+            return self.module.score(histories, self.module.tensor(items)).cpu().numpy()
+        scores = self.module.score(histories).cpu().numpy()
+        return scores if items is None else scores[:, items]
+
+    def own_rules(self) -> pd.DataFrame:
+        return self.module.own_rules()
+
+    @torch.no_grad()
+    def own_contributions(self, histories: Histories, items: np.ndarray) -> np.ndarray:
+        return self.module.own_contributions(histories, self.module.tensor(items)).cpu().numpy()
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        return {name: array(values) for name, values in self.module.state_dict().items()}
+
+
+def load_module(arrays: dict[str, np.ndarray], catalogue: Catalogue, settings: Settings, device: str) -> FrozenModule:
+    """The reverse of `FrozenModule.arrays`."""
+    module = create_backbone(catalogue, settings, l2=0.0, device=device)
+    assert isinstance(module, TorchBackbone)
+    module.load_state_dict({name: torch.as_tensor(values) for name, values in arrays.items()})
+    return FrozenModule(module)
 
 
 def create_backbone(catalogue: Catalogue, settings: Settings, l2: float, device: str = "cpu") -> Backbone:
-    if device != "cpu" and not torch.cuda.is_available():
-        raise InputError(f'The device is "{device}", but torch finds no CUDA device here. Use "cpu".')
-    torch.manual_seed(settings.seed)
-    return backbone_class(settings)(catalogue, settings, l2).to(device).eval()
+    with torch.random.fork_rng(devices=[]):  # the caller's own random numbers go on as before
+        torch.default_generator.manual_seed(settings.seed)
+        return backbone_class(settings)(catalogue, settings, l2).to(device).eval()
 
 
 def backbone_class(settings: Settings) -> type[Backbone]:
-    return resolve_name(MODELS[settings.model].backbone)
+    entry = MODELS[settings.model]
+    return resolve_name(
+        entry.reading_history if entry.reading_history and settings.training.reads_history else entry.backbone
+    )
+
+
+def array(values: Tensor) -> np.ndarray:
+    """A copy that later training steps leave alone."""
+    return values.detach().cpu().numpy().copy()

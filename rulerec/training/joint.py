@@ -1,81 +1,103 @@
-"""Trains a backbone and the rule weights together, under `O = O_rec + lambda * O_rule`."""
+"""The joint objective, `O = O_rec + lambda * O_rule`, over the backbone and the weights `w`."""
 
 from collections.abc import Iterator
-from itertools import chain, repeat
+from itertools import chain
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from rulerec.data.histories import Histories
-from rulerec.rules.walks import Walks
-from rulerec.shards import slices
 from rulerec.training.backbone import Backbone
-from rulerec.training.rule_weights import RuleLoss, RuleWeights, sizes_of
-from rulerec.training.trainable import Trainable
-
-PURCHASES_PER_EPOCH = 8_192
-BATCHES_PER_EPOCH = 24
-NEGATIVES = 15
-BACKBONE_RATE = 0.1
-"""The backbone arrives trained, so it moves at this share of its own learning rate."""
+from rulerec.training.held_out import HeldOut
+from rulerec.training.hyperparameters import JOINT
+from rulerec.training.loop import Trainable
+from rulerec.training.losses import RuleLoss, TermWeights, listwise_loss, pairwise_loss
 
 
-class JointModel(Trainable):
-    epochs, patience, learning_rate, averaging = 6, 2, 0.02, 0.5
+class JointObjective(Trainable):
+    """`O_rec` is the backbone's own ranking loss on all the rows, plus that of the whole score on the held-out ones.
+
+    A backbone looks better on rows that it has learned than it is, which would leave the rules no weight. So in the
+    second part the base score has the value from before the backbone met those rows, and the gradient of the live one.
+    With `frozen`, no gradient passes from the whole score to the backbone.
+    """
 
     def __init__(
         self,
-        backbone: Backbone,
-        rules: RuleWeights,
-        rule_loss: RuleLoss,
+        backbone: Backbone | None,
+        weights: TermWeights | None,
+        held_out: HeldOut | None,
+        rule_loss: RuleLoss | None,
         rule_loss_weight: float,
-        walks: Walks,
-        histories: Histories,
-        pairwise: bool,
+        epochs: int,
+        frozen: bool = False,
+        pairwise: bool = False,
     ) -> None:
-        """`pairwise` is the paper's BPR loss: one negative for each purchase, and no other term."""
         super().__init__()
-        self.backbone, self.rules, self.rule_loss, self.rule_loss_weight = backbone, rules, rule_loss, rule_loss_weight
-        self.walks, self.histories, self.pairwise = walks, histories, pairwise
-        self.sizes = sizes_of(histories.popularity)
+        self.backbone = backbone if backbone is not None and backbone.epochs else None
+        self.weights = weights
+        self.held_out = held_out
+        self.rule_loss = rule_loss
+        self.rule_loss_weight = rule_loss_weight
+        self.epochs = epochs
+        self.frozen = frozen
+        self.pairwise = pairwise
 
     def losses(self, rng: np.random.Generator) -> Iterator[Tensor]:
-        contexts, items, usable = sample_examples(self.histories, 1 if self.pairwise else NEGATIVES, rng)
-        features = self.walks.features(contexts, items)
-        # Features are dear and the backbone's own batches cheap, so those keep it fitted to all the other rows.
-        own_epochs = 0 if self.pairwise else BATCHES_PER_EPOCH
-        own_losses = chain.from_iterable(map(self.backbone.losses, repeat(rng, own_epochs)))
-        for batch in slices(len(items), len(items) // BATCHES_PER_EPOCH + 1):
-            scores = self.backbone.score(contexts.take(batch), self.tensor(items[batch]))
-            scores = scores + self.rules(self.tensor(features[batch]), self.tensor(self.sizes[items[batch]]))
-            recommendation = (
-                -scores.masked_fill(~self.tensor(usable[batch]), -torch.inf).log_softmax(dim=1)[:, 0].mean()
-            )
-            yield recommendation + next(own_losses, 0) + self.rule_loss_weight * self.rule_loss(self.rules, rng)
+        for own_loss in self._own_losses(rng):
+            loss = own_loss
+            if self.weights is not None:
+                whole = self._held_out_loss(self.weights, rng)
+                if self.rule_loss is not None and self.rule_loss_weight:
+                    whole = whole + self.rule_loss_weight * self.rule_loss(self.weights, rng)
+                loss = own_loss + JOINT.held_out_share * whole
+            if isinstance(loss, Tensor) and loss.requires_grad:
+                yield loss
+
+    def _own_losses(self, rng: np.random.Generator) -> Iterator[Tensor | float]:
+        """The backbone's batches, in whole passes over the rows, until the epoch has enough steps."""
+        steps = 0
+        while steps < JOINT.steps_per_epoch:
+            before = steps
+            for loss in self.backbone.losses(rng) if self.backbone else ():
+                steps += 1
+                yield loss
+            if steps == before:
+                steps += 1
+                yield 0.0
+
+    def _held_out_loss(self, weights: TermWeights, rng: np.random.Generator) -> Tensor | float:
+        held_out = self.held_out
+        if held_out is None or not len(held_out):
+            return 0.0
+        rows = rng.choice(len(held_out), min(JOINT.users_per_step, len(held_out)), replace=False)
+        items = held_out.items[rows]
+        bought = held_out.bought[rows]
+        base = self.tensor(held_out.base[rows])
+        if self.backbone is not None and not self.frozen:
+            live = self.backbone.score(held_out.histories.take(rows), self.tensor(items.clip(0)))
+            base = base + (live - live.detach())
+
+        scores = weights(base, self.tensor(held_out.features[rows]), self.tensor(held_out.log_popularity[rows]))
+        if self.pairwise:
+            return pairwise_loss(scores, bought, ~bought & (items >= 0))
+        ranking = listwise_loss(scores.masked_fill(self.tensor(items < 0), -1e9), bought, held_out.n_bought[rows])
+        return ranking + weights.prior() / held_out.bought.sum()
 
     def optimizer(self) -> torch.optim.Optimizer:
-        groups = self.backbone.optimizer().param_groups if list(self.backbone.parameters()) else []
-        groups = [{key: group[key] for key in ("params", "lr", "weight_decay")} for group in groups]
-        for group in groups:
-            group["lr"] *= BACKBONE_RATE
-        groups.append({"params": [*self.rules.parameters(), *self.rule_loss.parameters()]})
-        return torch.optim.Adam(groups, self.learning_rate, fused=True)
+        groups = [
+            {"params": group["params"], "lr": group["lr"] * JOINT.backbone_rate, "weight_decay": group["weight_decay"]}
+            for group in (self.backbone.optimizer().param_groups if self.backbone else ())
+        ]
+        if parts := [part for part in (self.weights, self.rule_loss) if part is not None]:
+            groups.append({"params": [*chain.from_iterable(part.parameters() for part in parts)]})
+        return torch.optim.Adam(groups, JOINT.learning_rate, fused=True)
+
+    def rate_factor(self, epoch: int) -> float:
+        return (1 - epoch / self.epochs) ** 1.5
 
     def after_step(self) -> None:
-        self.backbone.after_step()
-        self.rules.weights.clamp_(min=0)  # or near-twins take large weights of opposite sign, and reasons make no sense
-
-
-def sample_examples(
-    histories: Histories, negatives: int, rng: np.random.Generator
-) -> tuple[Histories, np.ndarray, np.ndarray]:
-    """Draw purchases. Returns each one's history without it, its item followed by negatives, and a mask of those.
-
-    The purchase leaves the history for its negatives too; if not, they alone would gain from it.
-    """
-    events = rng.permutation(np.flatnonzero(histories.liked))[:PURCHASES_PER_EPOCH]
-    whole, bought = histories.take(histories.rows[events]), histories.items[events]
-    others = rng.choice(np.flatnonzero(histories.popularity), (len(events), negatives))
-    usable = np.column_stack([np.ones(len(events), bool), ~whole.holds(others)])
-    return whole.keep(whole.items != bought[whole.rows]), np.column_stack([bought, others]), usable
+        if self.backbone is not None:
+            self.backbone.after_step()
+        if self.weights is not None:
+            self.weights.weights.clamp_(min=0)  # or near-twins take opposite signs, which no reason can tell

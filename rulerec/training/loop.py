@@ -2,26 +2,58 @@
 
 import json
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass, field
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
+import safetensors.torch
 import torch
-from safetensors import safe_open
-from safetensors.torch import save_file
-from torch import Tensor
+from torch import Tensor, nn
 
+from rulerec.files import replacing
 from rulerec.progress import track
-from rulerec.training.trainable import Trainable
 
 SECONDS_BETWEEN_CHECKPOINTS = 30.0
 Weights = dict[str, Tensor]
 
 
+class Trainable(nn.Module):
+    """What the loop needs of a model."""
+
+    epochs = 60
+    """The most epochs; validation usually stops training sooner."""
+    patience = 4
+    """Validations without a gain before training stops."""
+    validate_every = 1
+    learning_rate = 0.001
+    averaging = 0.0
+    """Above 0, the model kept is a moving average of the epochs' weights, with this decay."""
+
+    def losses(self, rng: np.random.Generator) -> Iterator[Tensor]:
+        """One epoch: yield each batch's loss. The loop takes an optimiser step before asking for the next."""
+        yield from ()
+
+    def optimizer(self) -> torch.optim.Optimizer:
+        return torch.optim.Adam(self.parameters(), self.learning_rate, fused=True)
+
+    def rate_factor(self, epoch: int) -> float:
+        """What the learning rate is multiplied by in an epoch, counted from 0."""
+        return 1.0
+
+    def after_step(self) -> None:
+        """Runs between the optimiser's step and the next batch, with no gradients: the place to clip weights."""
+
+    def tensor(self, array: np.ndarray) -> Tensor:
+        """`array` on the model's device: integers as int64, and other numbers as float32."""
+        kind = {"b": torch.bool, "f": torch.float32}.get(array.dtype.kind, torch.int64)
+        return torch.as_tensor(array, dtype=kind, device=next(chain(self.parameters(), self.buffers())).device)
+
+
 @dataclass
 class Curve:
-    """How one run of the loop went."""
+    """How one fit went."""
 
     name: str
     losses: list[float] = field(default_factory=list)
@@ -33,86 +65,93 @@ class Curve:
         return max(self.validation, key=lambda point: point[1], default=(len(self.losses), float("nan")))
 
 
-def train(
-    model: Trainable,
-    name: str,
-    seed: int,
-    epochs: int,
-    validate: Callable[[], float] | None = None,
-    checkpoints: Path | None = None,
-) -> Curve:
-    """Train for `epochs`, or until `validate` stops rising, and leave the model at its best."""
-    if not epochs:
-        return Curve(name, validation=[(0, validate())] if validate else [])
-    optimizer, curve, saved_at, saved = model.optimizer(), Curve(name), time.monotonic(), False
-    rates = [group["lr"] for group in optimizer.param_groups]
-    average, best = _copy(model), _copy(model)
-    checkpoint = checkpoints / f"{name}.safetensors" if checkpoints else None
-    if checkpoint and checkpoint.exists():
-        curve, average, best = _resume(checkpoint, model, optimizer)
+class Fit:
+    """One optimisation of a model. It can stop and go on, also after a kill if it has a folder for checkpoints."""
 
-    for epoch in track(range(len(curve.losses), epochs), name):
-        if curve.validation and epoch - curve.best[0] >= model.patience * model.validate_every:
-            break
-        for group, rate in zip(optimizer.param_groups, rates, strict=True):
+    def __init__(self, model: Trainable, name: str, seed: int, checkpoints: Path | None = None) -> None:
+        self.model = model
+        self.seed = seed
+        self.curve = Curve(name)
+        self.optimizer = model.optimizer() if list(model.parameters()) else None
+        self.rates = [group["lr"] for group in self.optimizer.param_groups] if self.optimizer else []
+        self.latest = self.average = self.best = self._weights()
+        self.checkpoint = checkpoints / f"{name}.safetensors" if checkpoints else None
+        if self.checkpoint and self.checkpoint.exists():
+            self._resume(self.checkpoint)
+
+    def run(self, epochs: int, validate: Callable[[], float] | None = None) -> Curve:
+        """Go on until `epochs` are done in all, or until `validate` stops rising, and leave the model at its best."""
+        model = self.model
+        curve = self.curve
+        if self.optimizer is None:
+            curve.validation = curve.validation or ([(0, validate())] if validate else [])
+            return curve
+
+        saved_at = time.monotonic()
+        for epoch in track(range(len(curve.losses), epochs), curve.name):
+            if curve.validation and epoch - curve.best[0] >= model.patience * model.validate_every:
+                break
+            self._run_epoch(self.optimizer, epoch)
+            if validate is None:
+                self.best = self.average
+            elif (epoch + 1) % model.validate_every == 0 or epoch + 1 == epochs:
+                model.load_state_dict(self.average, strict=False)
+                curve.validation.append((epoch + 1, validate()))
+                if curve.best[0] == epoch + 1:
+                    self.best = self.average
+            if self.checkpoint and time.monotonic() - saved_at >= SECONDS_BETWEEN_CHECKPOINTS:
+                self._save(self.checkpoint, self.optimizer)
+                saved_at = time.monotonic()
+        model.load_state_dict(self.best, strict=False)
+        return curve
+
+    def _run_epoch(self, optimizer: torch.optim.Optimizer, epoch: int) -> None:
+        model = self.model
+        model.load_state_dict(self.latest, strict=False)
+        for group, rate in zip(optimizer.param_groups, self.rates, strict=True):
             group["lr"] = rate * model.rate_factor(epoch)
-        curve.losses.append(_run_epoch(model, optimizer, np.random.default_rng([seed, epoch])))
-        latest, decay = _copy(model), min(model.averaging, epoch / (epoch + 3))
-        average = {key: weights.lerp(average[key], decay) for key, weights in latest.items()} if decay else latest
-        if validate is None:
-            best = average
-        elif (epoch + 1) % model.validate_every == 0 or epoch + 1 == epochs:
-            model.load_state_dict(average, strict=False)
-            curve.validation.append((epoch + 1, validate()))
-            best = average if curve.best[0] == epoch + 1 else best
-            model.load_state_dict(latest, strict=False)
-        if checkpoint and time.monotonic() - saved_at >= SECONDS_BETWEEN_CHECKPOINTS:
-            _save(checkpoint, model, optimizer, curve, average, best)
-            saved_at, saved = time.monotonic(), True
-    if checkpoint and saved:
-        _save(checkpoint, model, optimizer, curve, average, best)
-    model.load_state_dict(best, strict=False)
-    return curve
 
+        rng = np.random.default_rng([self.seed, epoch])  # so that a resumed fit repeats an unbroken one
+        losses = []
+        model.train()
+        with torch.random.fork_rng(devices=[]):
+            torch.manual_seed(int(rng.integers(2**31)))
+            for loss in model.losses(rng):
+                optimizer.zero_grad()
+                loss.backward()
+                optimizer.step()
+                with torch.no_grad():
+                    model.after_step()
+                losses.append(loss.item())
+        model.eval()
 
-def _run_epoch(model: Trainable, optimizer: torch.optim.Optimizer, rng: np.random.Generator) -> float:
-    torch.manual_seed(int(rng.integers(2**31)))  # each epoch seeds itself, so a resumed run repeats an unbroken one
-    model.train()
-    losses = []
-    for loss in model.losses(rng):
-        optimizer.zero_grad()
-        loss.backward()
-        optimizer.step()
-        with torch.no_grad():
-            model.after_step()
-        losses.append(loss.item())
-    model.eval()
-    return float(np.mean(losses)) if losses else 0.0
+        self.curve.losses.append(float(np.mean(losses)) if losses else 0.0)
+        self.latest = self._weights()
+        decay = min(model.averaging, epoch / (epoch + 3))
+        self.average = {key: weights.lerp(self.average[key], decay) for key, weights in self.latest.items()}
 
+    def _weights(self) -> Weights:
+        return {key: weights.detach().clone() for key, weights in self.model.named_parameters()}
 
-def _copy(model: Trainable) -> Weights:
-    return {key: weights.detach().clone() for key, weights in model.named_parameters()}
+    def _save(self, path: Path, optimizer: torch.optim.Optimizer) -> None:
+        groups = {"latest": self.latest, "average": self.average, "best": self.best, **optimizer.state_dict()["state"]}
+        tensors = {
+            f"{group}/{key}": part.cpu().clone() for group, parts in groups.items() for key, part in parts.items()
+        }
+        with replacing(path) as draft:
+            draft.write_bytes(safetensors.torch.save(tensors, {"curve": json.dumps(asdict(self.curve))}))
 
-
-def _save(
-    path: Path, model: Trainable, optimizer: torch.optim.Optimizer, curve: Curve, average: Weights, best: Weights
-) -> None:
-    groups = {"latest": _copy(model), "average": average, "best": best, **optimizer.state_dict()["state"]}
-    tensors = {f"{group}/{key}": part.cpu().clone() for group, parts in groups.items() for key, part in parts.items()}
-    path.parent.mkdir(parents=True, exist_ok=True)
-    save_file(tensors, path.with_suffix(".partial"), metadata={"curve": json.dumps(asdict(curve))})
-    path.with_suffix(".partial").replace(path)
-
-
-def _resume(path: Path, model: Trainable, optimizer: torch.optim.Optimizer) -> tuple[Curve, Weights, Weights]:
-    groups: dict[str, Weights] = {}
-    with safe_open(path, "pt", device=str(next(model.parameters()).device)) as file:
-        stored = json.loads(file.metadata()["curve"])
-        for name in file.keys():  # noqa: SIM118 (not a dict)
-            group, key = name.split("/", 1)
-            groups.setdefault(group, {})[key] = file.get_tensor(name).clone()
-    model.load_state_dict(groups["latest"], strict=False)
-    state = {int(group): parts for group, parts in groups.items() if group.isdigit()}
-    optimizer.load_state_dict({**optimizer.state_dict(), "state": state})
-    curve = Curve(stored["name"], stored["losses"], [(epoch, figure) for epoch, figure in stored["validation"]])
-    return curve, groups["average"], groups["best"]
+    def _resume(self, path: Path) -> None:
+        assert self.optimizer is not None
+        groups: dict[str, Weights] = {}
+        with safetensors.safe_open(path, "pt", device=str(next(self.model.parameters()).device)) as file:
+            curve = json.loads(file.metadata()["curve"])
+            for name in file.keys():  # noqa: SIM118 (not a dict)
+                group, key = name.split("/", 1)
+                groups.setdefault(group, {})[key] = file.get_tensor(name).clone()
+        self.latest = groups["latest"]
+        self.average = groups["average"]
+        self.best = groups["best"]
+        state = {int(group): parts for group, parts in groups.items() if group.isdigit()}
+        self.optimizer.load_state_dict({**self.optimizer.state_dict(), "state": state})
+        self.curve = Curve(curve["name"], curve["losses"], [(epoch, figure) for epoch, figure in curve["validation"]])

@@ -1,20 +1,24 @@
-"""The Train stage's result, and its measurement."""
+"""The Train stage's result: the model to publish, the model to measure, and how they came about."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
-from rulerec.data.splits import Split
-from rulerec.evaluation.measuring import Evaluation, measure
+import numpy as np
+import pandas as pd
+
+from rulerec.data.dataset import Dataset
+from rulerec.data.splits import TEST, Split
 from rulerec.model.facts import Facts
 from rulerec.model.recommender import Recommender
 from rulerec.model.scorer import Scorer
-from rulerec.model.storage import load_backbone, save_backbone
+from rulerec.model.storage import TrainedOn
 from rulerec.rules.curation import EditedRules
 from rulerec.settings import Settings
-from rulerec.training.backbone import Backbone
-from rulerec.training.training import RuleInputs, Training
+from rulerec.training.backbone import FrozenModule
+from rulerec.training.fitting import RuleInputs, fit_jointly
+from rulerec.training.tuning import Tuned, catalogue_for
 
 
 @dataclass(frozen=True)
@@ -23,56 +27,82 @@ class Trained:
     """The published model."""
     measured: Recommender
     """The model that has not seen the test rows: `model` itself where the data came with its split."""
-    plain: Backbone | None
-    """`measured`'s backbone as trained without mined rules, if it has any."""
     record: dict[str, Any]
-    """What the search chose (`l2`, `epochs`, and with rules `lambda` and `strength`), and its `curves`."""
+    """`l2`, `epochs`, the `curves`, the `choices` in words, and with rules `lambda` and `base_weight`."""
 
     def save(self, folder: Path) -> None:
         self.model.save(folder / "model")
         if self.measured is not self.model:
             self.measured.save(folder / "measured")
-        if self.plain is not None and self.plain is not self.measured.scorer.backbone:
-            save_backbone(self.plain, folder / "plain.safetensors")
         (folder / "training.json").write_text(json.dumps(self.record))
 
     @classmethod
     def load(cls, folder: Path, device: str = "cpu") -> Self:
         model = Recommender.load(folder / "model", device)
         measured = Recommender.load(folder / "measured", device) if (folder / "measured").exists() else model
-        plain = measured.scorer.backbone if measured.scorer.rules else None
-        if (folder / "plain.safetensors").exists():
-            catalogue = model.facts.catalogue(len(model.items), model.timed)
-            plain = load_backbone(folder / "plain.safetensors", catalogue, model.settings, device)
-        return cls(model, measured, plain, json.loads((folder / "training.json").read_text()))
+        return cls(model, measured, json.loads((folder / "training.json").read_text()))
 
 
 def train(
-    facts: Facts,
+    dataset: Dataset,
     split: Split,
+    links: pd.DataFrame | None,
+    inferred: pd.DataFrame | None,
+    tuned: Tuned,
     rules: RuleInputs | None,
     settings: Settings,
     edited: EditedRules | None = None,
     checkpoints: Path | None = None,
 ) -> Trained:
-    """Search on train, refit on train and valid, and refit on every row if the test rows were our own choice.
-
-    `edited` switches off rules of a model that learns its own. A killed run resumes from `checkpoints`.
-    """
-    training = Training(facts.catalogue(len(split.items), split.timed), split, rules, settings, checkpoints)
-    scorer, plain = training.refit(split.train_and_valid, "refit")
-    model = measured = Recommender(facts, scorer, settings, split.timed)
-    if not split.given:
-        model = Recommender(facts, training.refit(split.published, "refit on every row")[0], settings, split.timed)
+    """`edited` switches off rules of a backbone that learns its own. A killed run resumes from `checkpoints`."""
+    fitted = fit_jointly(tuned.backbone(catalogue_for(dataset, split), settings), split, rules, settings, checkpoints)
     if edited is not None and rules is None:
-        off = edited.left_out_of(list(model.scorer.backbone.own_rules()["rule"]))
-        for backbone in (model.scorer.backbone, measured.scorer.backbone):
-            backbone.switch_off(off.intersection(backbone.own_rules()["rule"]))
-    return Trained(model, measured, plain if rules else None, training.record)
+        _switch_off(edited, [fitted.measured, fitted.published])
+    repeats = split.repeats(settings.recommend.repeats)
+    stored = settings.changed({"recommend": {"repeats": repeats}})
+
+    def model_of(scorer: Scorer, events: pd.DataFrame) -> Recommender:
+        facts = Facts.of(dataset, split.customers, events.drop(columns="part"), links, inferred)
+        last_time = scorer.histories.last_time
+        trained_on = TrainedOn(int(events["liked"].sum()), None if np.isnan(last_time) else last_time)
+        return Recommender(facts, replace(scorer, histories=facts.histories), stored, trained_on)
+
+    measured = model_of(fitted.measured, split.events[split.events["part"] != TEST])
+    model = measured if split.given else model_of(fitted.published, split.events)
+    record: dict[str, Any] = {
+        "l2": tuned.l2,
+        "epochs": tuned.epochs,
+        "choices": _choices(split, model.scorer, settings),
+    }
+    if fitted.published.rules is not None:
+        record |= {"lambda": fitted.rule_loss_weight, "base_weight": fitted.published.rules.base_weight}
+    record["curves"] = [asdict(curve) for curve in (*tuned.curves, *fitted.curves) if curve.losses or curve.validation]
+    return Trained(model, measured, record)
 
 
-def evaluate(trained: Trained, split: Split, settings: Settings) -> Evaluation:
-    scorer = trained.measured.scorer
-    plain = Scorer(trained.plain, scorer.histories) if trained.plain is not None else None
-    used = bool(scorer.rules.strength) if scorer.rules and len(scorer.rules.table) else None
-    return measure(scorer, plain, used, split, settings)
+def _switch_off(edited: EditedRules, scorers: list[Scorer]) -> None:
+    off = edited.left_out_of(list(scorers[-1].backbone.own_rules()["rule"]))
+    for scorer in scorers:
+        if isinstance(scorer.backbone, FrozenModule):
+            scorer.backbone.module.switch_off(off)
+
+
+def _choices(split: Split, scorer: Scorer, settings: Settings) -> list[str]:
+    """What the defaults made of the data, a sentence each."""
+    timeline = split.timeline
+    if split.by_time:
+        day = pd.Timestamp(scorer.histories.last_time, unit="s")
+        time = f"The orders have dates, so the lists are for what comes after {day:%Y-%m-%d}."
+    elif split.sequential:
+        why = "validation is not one window of time" if timeline.dated else "there are no dates"
+        time = f"The orders are in sequence, so the lists are for the next one. Trends are not used: {why}."
+    elif timeline.ordered:
+        time = "The validation rows are not each customer's latest, so a history is read with no regard to its order."
+    else:
+        time = "The data has no times or positions, so a history is read with no regard to its order."
+
+    offered = "are" if split.repeats(settings.recommend.repeats) else "are not"
+    why = f"{split.repeat_share:.0%} of the validation purchases are repeats"
+    if settings.recommend.repeats is not None:
+        why = "recommend.repeats says so"
+    return [time, f"Items already bought {offered} offered again: {why}."]

@@ -5,7 +5,7 @@ import pytest
 from rulerec import InputError
 from rulerec.data.histories import Histories
 from rulerec.logic.examples import batches, draw_unbought, latest
-from tests.logic.training import ring, trained
+from tests.logic.training import RING, ring, scores_of, trained
 
 
 def test_the_latest_events_are_padded_on_the_right():
@@ -21,23 +21,47 @@ def test_negatives_are_unbought_items_that_have_a_history():
     assert [set(row) for row in drawn] == [set(range(20)) - {0}, set(range(20)) - {3}]
 
 
-@pytest.mark.parametrize("count", [1, 31, 100, 5000])
+@pytest.mark.parametrize("count", [0, 1, 31, 100, 5000])
 def test_batches_hold_every_example_once(count):
-    assert sorted(np.concatenate(batches(count, 64, np.random.default_rng(0)))) == list(range(count))
+    assert sorted(at for batch in batches(count, 64, np.random.default_rng(0)) for at in batch) == list(range(count))
 
 
 @pytest.mark.parametrize("model", ["ncr", "srplr"])
-def test_a_sequence_model_needs_times(model):
+def test_a_sequence_model_needs_order(model):
     with pytest.raises(InputError, match=f"{model} .* no `timestamp` column"):
-        trained({"model": model}, 1, interactions=ring().drop(columns="timestamp"))
+        trained({"model": model}, 1, interactions=ring().drop(columns="position"))
 
 
 @pytest.mark.parametrize("model", ["ncr", "nsicf", "srplr"])
 def test_a_row_scores_the_same_alone_and_among_others(model):
-    rows, items = ring(users=3, length=1), pd.DataFrame({"item_id": ["i00", "i01", "i02"], "brand": list("xxy")})
+    rows = ring(users=3, length=1)
+    items = pd.DataFrame({"item_id": ["i00", "i01", "i02"], "brand": list("xxy")})
     backbone, _ = trained({"model": model, "training": {"dimensions": 5}}, 1, interactions=rows, items=items)
     asked = Histories.of_visitors([[0, 1, 2], [], [1]], 3)
-    alone = np.concatenate([backbone.scores(asked.take([row])) for row in range(3)])
-    assert np.isfinite(alone).all() and np.allclose(backbone.scores(asked), alone, atol=1e-5)
-    assert np.allclose(backbone.scores(asked, np.tile([2, 0], (3, 1))), alone[:, [2, 0]], atol=1e-5)
-    assert backbone.scores(asked.take(slice(0))).shape == (0, 3)
+    alone = np.concatenate([scores_of(backbone, asked.take([row])) for row in range(3)])
+    assert np.isfinite(alone).all() and np.allclose(scores_of(backbone, asked), alone, atol=1e-5)
+    assert np.allclose(scores_of(backbone, asked, np.tile([2, 0], (3, 1))), alone[:, [2, 0]], atol=1e-5)
+    assert scores_of(backbone, asked.take(slice(0))).shape == (0, 3)
+
+
+@pytest.mark.parametrize("model", ["ncr", "srplr"])
+def test_it_learns_which_of_a_customer_s_own_items_come_back(model):
+    """Everyone buys their refill, then a durable item, and then the refill again and again."""
+    half = RING // 2
+    users = np.arange(150)
+    refills = users % half
+    durables = half + users // 10
+    bought = np.column_stack([refills, durables, refills, refills])
+    rows = pd.DataFrame(
+        {
+            "user_id": users.repeat(4),
+            "item_id": [f"i{item:02}" for item in bought.ravel()],
+            "position": np.tile(range(4), len(users)),
+        }
+    )
+    backbone, histories = trained({"model": model, "training": {"dimensions": 16}}, 4, interactions=rows)
+    scores = scores_of(backbone, histories)
+    refill = scores[users, histories.items[0::4]]
+    durable = scores[users, histories.items[1::4]]
+    assert ((scores > refill[:, None]).sum(axis=1) < 3).mean() > 0.8
+    assert ((scores > durable[:, None]).sum(axis=1) >= 3).mean() > 0.8

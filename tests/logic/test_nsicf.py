@@ -12,7 +12,7 @@ from rulerec.data.vocabulary import Vocabulary
 from rulerec.logic.nsicf.conditions import anonymous, binarise
 from rulerec.logic.nsicf.layers import LogicLayer
 from tests.logic.planted import holds, is_recovered, planted_frames
-from tests.logic.training import ring, trained
+from tests.logic.training import ring, scores_of, trained
 
 
 @pytest.fixture(scope="module")
@@ -35,12 +35,12 @@ def test_each_rule_whose_words_hold_gives_its_common_weight_and_the_ids_give_the
     fired = np.column_stack([holds(rule, pairs) for rule in model.own_rules()["rule"][:-1]])
     fired = np.column_stack([fired, ~fired.any(axis=1)])
     assert np.allclose(parts, fired * model.own_rules()["weight"].to_numpy())
-    assert (model.scores(histories).ravel() - parts.sum(axis=1)).std() > 0.01
+    assert (scores_of(model, histories).ravel() - parts.sum(axis=1)).std() > 0.01
 
     without_ids = copy.deepcopy(model)
     without_ids.personalise.outer[-1].weight.data.zero_()
     without_ids.personalise.outer[-1].bias.data.zero_()
-    assert np.allclose(without_ids.scores(histories).ravel(), parts.sum(axis=1), atol=1e-5)
+    assert np.allclose(scores_of(without_ids, histories).ravel(), parts.sum(axis=1), atol=1e-5)
 
 
 def test_switching_a_rule_off_removes_its_part_and_is_saved(planted):
@@ -50,10 +50,10 @@ def test_switching_a_rule_off_removes_its_part_and_is_saved(planted):
     edited.switch_off({rules.iloc[-1]})
     loaded = copy.deepcopy(model)
     loaded.load_state_dict(edited.state_dict())
-    changed = ~np.isclose(loaded.scores(histories), model.scores(histories), rtol=0, atol=1e-5)
+    changed = ~np.isclose(scores_of(loaded, histories), scores_of(model, histories), rtol=0, atol=1e-5)
     assert np.array_equal(changed.ravel(), holds(rules.iloc[-1], pairs))
     loaded.switch_off(set(rules))
-    assert not loaded.scores(histories).any()
+    assert not scores_of(loaded, histories).any()
 
 
 def test_it_keeps_only_the_conditions_on_users_that_its_rules_name(planted):

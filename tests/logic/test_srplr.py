@@ -5,8 +5,8 @@ from torch.distributions import Beta, kl_divergence
 
 from rulerec.data.histories import Histories
 from rulerec.logic.srplr.beta import HIGHEST, LOWEST, BetaLogic, divergence, mean, negation
-from rulerec.logic.srplr.model import _batches_of_windows
-from tests.logic.training import RING, ring, trained
+from rulerec.logic.srplr.sequences import training_sequences
+from tests.logic.training import RING, baskets, ring, scores_of, trained
 
 BACKBONES = ["sasrec", "gru4rec"]
 
@@ -61,24 +61,32 @@ def test_no_place_attends_to_the_future_or_to_padding(backbone):
     assert torch.allclose(first[:2], second[:2], atol=1e-6) and not torch.allclose(first[2], second[2], atol=1e-3)
 
     asked = Histories.of_visitors([[5, 6], [9, 1, 2, 3, 4]], RING)
-    before = model.scores(asked)
+    before = scores_of(model, asked)
     model.item_vectors.weight.data[[0, 9]] += 100  # the item that pads the first row, and one beyond the window
-    assert np.allclose(model.scores(asked)[:, 1:9], before[:, 1:9], atol=1e-5)
+    assert np.allclose(scores_of(model, asked)[:, 1:9], before[:, 1:9], atol=1e-5)
 
 
-def test_windows_hold_each_purchase_with_a_successor_once():
-    rng = np.random.default_rng(0)
-    histories = Histories.of_visitors([np.zeros(length, int) for length in rng.integers(0, 30, 300)], 1)
-    windows = [range(*ends) for batch in _batches_of_windows(histories, 7, rng) for ends in zip(*batch, strict=True)]
-    assert all(0 < len(window) <= 7 and histories.rows[window[0]] == histories.rows[window.stop] for window in windows)
-    assert sorted(at for window in windows for at in window) == list(np.flatnonzero(np.diff(histories.rows) == 0))
+@pytest.mark.parametrize("size", [1, 3, 50])
+def test_each_purchase_after_a_first_order_is_predicted_once_from_the_end_of_the_order_before(size):
+    _, histories = trained({"model": "srplr"}, 0, interactions=baskets())
+    targets = []
+    for batch in training_sequences(histories, size, np.random.default_rng(0)):
+        assert (batch.ends - batch.begins <= size).all()
+        for target, window, place in zip(batch.targets, batch.window_of, batch.place_of, strict=True):
+            read = list(range(batch.begins[window], batch.ends[window]))[: place + 1]
+            same_row = histories.rows == histories.rows[target]
+            earlier = np.flatnonzero(same_row & (histories.orders < histories.orders[target])).tolist()
+            assert read == (earlier if size == 50 else earlier[-place - 1 :])
+            targets.append(target)
+    first_orders = histories.orders[histories.starts[histories.rows]]
+    assert sorted(targets) == np.flatnonzero(histories.orders > first_orders).tolist()
 
 
 @pytest.mark.parametrize(("backbone", "logic"), [("sasrec", True), ("sasrec", False), ("gru4rec", True)])
 def test_it_learns_what_comes_next(backbone, logic):
     model = srplr(epochs=6, backbone=backbone, logic=logic)
     walks = (np.arange(RING)[:, None] + np.arange(4)) % RING
-    scores = model.scores(Histories.of_visitors(walks[:, :3], RING))
+    scores = scores_of(model, Histories.of_visitors(walks[:, :3], RING))
     np.put_along_axis(scores, walks[:, :3], -np.inf, axis=1)
     assert (scores.argmax(axis=1) == walks[:, 3]).mean() > 0.9
     if logic:

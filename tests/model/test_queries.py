@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from rulerec.training.validation import Validation
 
 import rulerec
 from rulerec.graph.graph import Step
-from rulerec.training.validation import Validation
 from tests.shops import QUICK, neighbours_of, shop, shop_frames
 
 

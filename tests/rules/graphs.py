@@ -15,8 +15,8 @@ STEPS = [Step(name, backward) for name in "rs" for backward in (False, True)]
 def small_graph(edges, bought):
     nodes = pd.DataFrame({"kind": ["item"] * ITEMS + ["entity"] * (NODES - ITEMS), "id": [*map(str, range(NODES))]})
     relations = {"r": Relation("fact"), "s": Relation("fact"), "bought": Relation("purchase")}
-    edges = pd.DataFrame(sorted(edges), columns=["relation", "head", "tail"], dtype=np.int32)
-    events = pd.DataFrame(sorted(bought), columns=["user", "item"], dtype=np.int32).assign(liked=True, rating=np.nan)
+    edges = pd.DataFrame(sorted(edges), columns=["relation", "head", "tail"], dtype=np.int32).assign(weight=1.0)
+    events = pd.DataFrame(sorted(bought), columns=["user", "item"], dtype=np.int32).assign(liked=True, rating=np.nan, order=0)
     histories = Histories.of_users(events, USERS, ITEMS)
     graph = Graph(nodes.assign(label=nodes["id"]), edges, relations, ITEMS)
     return graph.with_purchases(histories.bought), histories

@@ -4,15 +4,15 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
+from rulerec.training.rule_training import RuleTrainer
+from rulerec.training.search import BackboneTrainer
+from rulerec.training.validation import Validation
 
 import rulerec
 from rulerec.model import scorer
 from rulerec.model.facts import Facts
 from rulerec.training import ease, loop
 from rulerec.training.joint import sample_examples
-from rulerec.training.rule_training import RuleTrainer
-from rulerec.training.search import BackboneTrainer
-from rulerec.training.validation import Validation
 from tests.shops import QUICK, shop, shop_frames
 
 

@@ -20,7 +20,7 @@ from rulerec.logic.nsicf.conditions import RAREST_SHARE, Conditions, anonymous, 
 from rulerec.logic.nsicf.rules import RuleNetwork
 from rulerec.logic.pairs import PairBackbone, Perceptron
 from rulerec.settings import Settings
-from rulerec.training.backbone import Backbone, Catalogue
+from rulerec.training.backbone import Catalogue
 
 BATCH = 2048
 OTHERWISE = "otherwise"
@@ -40,7 +40,7 @@ class Nsicf(PairBackbone):
     base_reason = "Customers whose purchases resemble yours tend to choose it"
 
     network: RuleNetwork
-    """Learned by `prepare`, inherited, or loaded: its shape depends on the conditions."""
+    """Learned by `prepare`, or loaded: its shape depends on the conditions."""
 
     def __init__(self, catalogue: Catalogue, settings: Settings, l2: float) -> None:
         super().__init__(catalogue, settings, l2)
@@ -71,27 +71,26 @@ class Nsicf(PairBackbone):
     def switch_off(self, rules: Collection[str]) -> None:
         self.enabled[[rule in rules for rule in (*self.network.texts(), OTHERWISE)]] = 0
 
-    def inherit(self, searched: Backbone) -> None:
-        """The measured and the published model must have the same rules, or an edit would reach only one."""
-        assert isinstance(searched, Nsicf)
-        self.network = searched.network
-
     def prepare(self, histories: Histories, rng: np.random.Generator) -> None:
         """Learn the rules before their personal shifts: learned together, the ids leave the rules nothing to do."""
         if not self.options.negatives and histories.liked.all():
             raise InputError("nsicf.negatives is 0, but no interaction is a dislike (the 0 of a 0/1 rating). Raise it.")
         super().prepare(histories, rng)
-        if not hasattr(self, "network"):
-            users, items = self._conditions(anonymous(self.catalogue.user_attributes, self.min_customers))
-            if not users.texts and not items.texts:
-                raise InputError(
-                    "nsicf learns rules over attributes, but neither `items` nor `users` has a column of numbers, or "
-                    f"of values shared by {RAREST_SHARE:.0%} of its rows. Add one, such as a category, or use bprmf."
-                )
-            self._build_network(users, items)
-            self.network.learn(histories, rng)
+        users, items = self._conditions(anonymous(self.catalogue.user_attributes, self.min_customers))
+        if not users.texts and not items.texts:
+            raise InputError(
+                "nsicf learns rules over attributes, but neither `items` nor `users` has a column of numbers, or of "
+                f"values shared by {RAREST_SHARE:.0%} of its rows. Add one, such as a category, or use bprmf."
+            )
+        self._build_network(users, items, seed=int(rng.integers(2**31)))
+        self.network.learn(self.histories, rng)
         self.common_weights.data[:-1] = self.network.weights
         self.bias.data[...] = self.network.bias
+
+    def learn_from(self, histories: Histories) -> None:
+        """The rules say who buys an item at all, so a pair counts once, however often it was bought."""
+        _, firsts = np.unique(histories.rows * histories.n_items + histories.items, return_index=True)
+        super().learn_from(histories.keep(np.isin(np.arange(len(histories.items)), firsts)))
 
     def losses(self, rng: np.random.Generator) -> Iterator[Tensor]:
         """The common weights are fitted as if there were no ids, and the shifts to what they leave unexplained."""
@@ -125,8 +124,9 @@ class Nsicf(PairBackbone):
         items = binarise(item_attributes, self.catalogue.items, set(user_attributes["attribute"]))
         return users, items
 
-    def _build_network(self, users: Conditions, items: Conditions) -> None:
-        with torch.random.fork_rng(devices=[]):  # loading must leave the caller's random numbers alone
+    def _build_network(self, users: Conditions, items: Conditions, seed: int = 0) -> None:
+        with torch.random.fork_rng(devices=[]):  # the caller's own random numbers go on as before
+            torch.default_generator.manual_seed(seed)
             self.network = RuleNetwork(users, items, self.options).requires_grad_(False).to(self.bias.device)
 
     def _fired(self, users: Tensor, items: Tensor) -> Tensor:

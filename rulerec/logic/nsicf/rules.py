@@ -12,8 +12,7 @@ from rulerec.logic.examples import batches, draw_unbought
 from rulerec.logic.nsicf.conditions import Conditions
 from rulerec.logic.nsicf.layers import HIGHEST_WEIGHT, LogicLayer
 from rulerec.settings.logic import NsicfSettings
-from rulerec.training.loop import train
-from rulerec.training.trainable import Trainable
+from rulerec.training.loop import Fit, Trainable
 
 EVENTS_PER_EPOCH = 8_000
 BATCH = 512
@@ -69,8 +68,9 @@ class RuleNetwork(Trainable):
     def learn(self, histories: Histories, rng: np.random.Generator) -> None:
         self.histories = histories
         self.requires_grad_(True)
-        train(self, "nsicf, rules", int(rng.integers(2**31)), self.epochs)
+        Fit(self, "nsicf, rules", int(rng.integers(2**31))).run(self.epochs)
         self.requires_grad_(False)
+        del self.histories
         users, items, _ = self.pairs(histories, PRUNING_EVENTS, rng)
         self.prune(users, items)
         # The model is saved with its conditions, and should know no more of a user than its rules ask.
@@ -89,7 +89,7 @@ class RuleNetwork(Trainable):
     def pairs(self, histories: Histories, most_events: int, rng: np.random.Generator) -> list[Tensor]:
         """Users, items and labels. Negatives are uniform over users too, so a rule's odds are the odds of buying."""
         events = rng.permutation(len(histories.items))[:most_events]
-        rows = rng.choice(np.flatnonzero(histories.lengths), self.negatives * len(events))
+        rows = rng.choice(np.flatnonzero(np.diff(histories.starts)), self.negatives * len(events))
         users = histories.users[np.concatenate([histories.rows[events], rows])]
         items = np.concatenate([histories.items[events], draw_unbought(histories, rows, 1, rng)[:, 0]])
         labels = np.pad(histories.liked[events], (0, len(rows))).astype(float)
@@ -111,12 +111,12 @@ class RuleNetwork(Trainable):
         for node in np.argsort([len(text) for text in self.texts()], kind="stable").tolist():
             pattern = fired[:, node].cpu().numpy()
             twin = survivors.setdefault(pattern.tobytes(), node)
-            if twin != node or not 0 < pattern.mean() <= WIDEST_SHARE:
+            if twin != node or not 0 < pattern.sum() <= WIDEST_SHARE * len(pattern):
                 self.weights[twin] += self.weights[node]
                 self.top.weights[:, node] = 0
         fired = self(users, items)
         self.weights.mul_(self.is_rule)
-        self.bias.sub_(fired.mean(dim=0) @ self.weights)  # from now on the rules are not centred
+        self.bias.sub_(fired.mean(dim=0).nan_to_num() @ self.weights)  # from now on the rules are not centred
         for layer in self.layers:
             layer.weights.copy_(layer.reads * HIGHEST_WEIGHT)
             for source, node in layer.reads.nonzero().tolist():

@@ -3,14 +3,16 @@
 import torch
 from torch import Tensor, nn
 
-LOWEST, HIGHEST = 0.05, 1e9
+LOWEST = 0.05
+HIGHEST = 1e9
 WIDEST_LOGIT = 30.0
 
 
 class BetaLogic(nn.Module):
     def __init__(self, width: int) -> None:
         super().__init__()
-        self.transfer, self.attention = nn.Linear(width, 2 * width, bias=False), nn.Linear(2 * width, width, bias=False)
+        self.transfer = nn.Linear(width, 2 * width, bias=False)
+        self.attention = nn.Linear(2 * width, width, bias=False)
 
     def embed(self, vectors: Tensor) -> Tensor:
         """Items start near Beta(1, 1), which is its own negation, so a negated item outweighs no other."""
@@ -36,7 +38,8 @@ def mean(proposition: Tensor) -> Tensor:
 
 def divergence(first: Tensor, second: Tensor) -> Tensor:
     """KL(first || second), summed over the dimensions."""
-    (a, b), (c, e) = first.chunk(2, dim=-1), second.chunk(2, dim=-1)
+    a, b = first.chunk(2, dim=-1)
+    c, e = second.chunk(2, dim=-1)
     gaps = (a - c) * a.digamma() + (b - e) * b.digamma() + (c + e - a - b) * (a + b).digamma()
     return (_log_beta(c, e) - _log_beta(a, b) + gaps).sum(dim=-1)
 

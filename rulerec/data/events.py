@@ -1,0 +1,82 @@
+"""A dataset's purchases and dislikes as one numbered sequence of orders for each customer."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from rulerec.data.dataset import Dataset
+from rulerec.data.vocabulary import Vocabulary
+
+SECONDS_PER_DAY = 86_400
+CARRIED = ("timestamp", "order_id", "position", "quantity", "split")
+"""Columns that stay with an event, where the data has them."""
+
+
+@dataclass(frozen=True)
+class Timeline:
+    """What the data tells of when things were bought."""
+
+    baskets: bool = False
+    """Whether it says which items were ordered together."""
+    ordered: bool = False
+    """Whether it says which order came first."""
+    dated: bool = False
+
+    @classmethod
+    def of(cls, events: pd.DataFrame) -> Self:
+        dated = "timestamp" in events
+        ordered = dated or "position" in events
+        return cls(baskets=ordered or "order_id" in events, ordered=ordered, dated=dated)
+
+
+def customers_of(dataset: Dataset, known: pd.DataFrame | None = None) -> pd.DataFrame:
+    """`user_id` and `guest`. The `known` customers keep their places, and new ones follow."""
+    rows = _rows(dataset)
+    customers = pd.DataFrame({"user_id": rows["user_id"], "guest": rows.get("guest", False)})
+    customers = customers.drop_duplicates("user_id").sort_values("user_id")
+    customers = pd.concat([known, customers]).drop_duplicates("user_id", ignore_index=True)
+    return customers.assign(guest=customers["guest"].eq(True)).astype({"user_id": str})
+
+
+def events_of(dataset: Dataset, users: Vocabulary, items: Vocabulary, seed: int) -> pd.DataFrame:
+    """`user`, `item`, `liked`, `rating` and `order`, with the `CARRIED` columns, sorted by user and order.
+
+    An order is the rows of one order id, or else of one time or position. With none of those, each row is its own.
+    `order` counts each user's orders from 0.
+    """
+    rows = _rows(dataset)
+    events = pd.DataFrame(
+        {
+            "user": users.find(rows["user_id"]),
+            "item": items.find(rows["item_id"]),
+            "liked": rows["liked"].astype(bool),
+            "rating": pd.Series(rows.get("rating", np.nan), rows.index).astype(np.float32),
+            **{column: rows[column] for column in CARRIED if column in dataset.interactions},
+        }
+    ).query("item >= 0")
+
+    clock = [column for column in ("timestamp", "position") if column in events]
+    if "order_id" in events:
+        named = events["order_id"].fillna("") != ""
+        for column in clock:  # an order happens at once, however long its lines took to enter
+            first = events.groupby(["user", "order_id"])[column].transform("min")
+            events[column] = first.where(named, events[column])
+    order_keys = [*clock, *(["order_id"] if "order_id" in events else [])]
+    # Ties fall in a sequence that depends on the seed and the row alone, never on other rows.
+    events["shuffled_order"] = _shuffled(events, ["user", *(order_keys or ["item"])], seed)
+    events["shuffled_line"] = _shuffled(events, ["user", "item"], seed)
+    events = events.sort_values(["user", *clock, "shuffled_order", "shuffled_line"], na_position="first")
+    begins = events["shuffled_order"].to_numpy()
+    begins = pd.Series(np.append(True, begins[1:] != begins[:-1])[: len(events)], events.index)
+    events["order"] = (begins.groupby(events["user"]).cumsum() - 1).astype(np.int32)
+    return events.drop(columns=["shuffled_order", "shuffled_line"]).reset_index(drop=True)
+
+
+def _rows(dataset: Dataset) -> pd.DataFrame:
+    return pd.concat([dataset.interactions.assign(liked=True), dataset.dislikes.assign(liked=False)], ignore_index=True)
+
+
+def _shuffled(events: pd.DataFrame, columns: list[str], seed: int) -> pd.Series:
+    return pd.util.hash_pandas_object(events[columns].assign(seed=seed), index=False)

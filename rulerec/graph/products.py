@@ -1,0 +1,52 @@
+"""A sparse item-by-item product that keeps each row's largest entries, and never holds the rest."""
+
+import numpy as np
+from numba import njit
+from scipy import sparse
+
+from rulerec.shards import map_threads, slices
+
+ROWS_PER_BLOCK = 4096
+
+
+def strongest_products(left: sparse.csr_array, right: sparse.csr_array, most: int) -> sparse.csr_array:
+    """The `most` largest entries off the diagonal in each row of `left @ right`. Both hold positive numbers."""
+    shape = left.shape[0], right.shape[1]
+    columns = np.zeros((shape[0], min(most, shape[1])), np.int32)
+    values = np.zeros(columns.shape, np.float32)
+    factors = [
+        (m.indptr.astype(np.int64), m.indices.astype(np.int32), m.data.astype(np.float32)) for m in (left, right)
+    ]
+
+    def fill(_: None, rows: slice) -> None:
+        _fill_rows(*factors, shape[1], rows.start, rows.stop, columns, values)
+
+    list(map_threads(fill, None, slices(shape[0], ROWS_PER_BLOCK)))
+    kept = values > 0
+    return sparse.csr_array((values[kept], (np.nonzero(kept)[0], columns[kept])), shape)
+
+
+@njit(cache=True, nogil=True)
+def _fill_rows(
+    left: tuple, right: tuple, width: int, first: int, last: int, columns: np.ndarray, values: np.ndarray
+) -> None:
+    left_starts, left_columns, left_values = left
+    right_starts, right_columns, right_values = right
+    sums = np.zeros(width, np.float32)
+    reached = np.empty(width + 1, np.int32)
+    for row in range(first, last):
+        size = 0
+        for at in range(left_starts[row], left_starts[row + 1]):
+            for entry in range(right_starts[left_columns[at]], right_starts[left_columns[at] + 1]):
+                column = right_columns[entry]
+                reached[size] = column
+                size += sums[column] == 0
+                sums[column] += left_values[at] * right_values[entry]
+        sums[row] = 0
+        found = reached[:size]
+        best = found[np.argsort(-sums[found], kind="mergesort")[: columns.shape[1]]]
+        for place, column in enumerate(best):
+            columns[row, place] = column
+            values[row, place] = sums[column]
+        for column in found:
+            sums[column] = 0

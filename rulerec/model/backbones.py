@@ -1,0 +1,185 @@
+"""Trained backbones as plain arrays. Each gives the base score, to which the rules add."""
+
+from dataclasses import dataclass, fields
+from typing import ClassVar
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from rulerec.data.histories import Histories
+from rulerec.shards import slices
+
+LATEST_PURCHASES = 512
+"""How much of a history `HistoryVectors` reads."""
+PAIRS_AT_ONCE = 2**16
+
+
+class FrozenBackbone:
+    """Scores integer arrays. Ids, filters and mined rules are handled above it."""
+
+    base_reason: ClassVar[str] = "It suits the overall pattern of your purchases"
+    """A true sentence, without its full stop, for an item that the base score alone put on the list."""
+
+    @property
+    def n_items(self) -> int:
+        raise NotImplementedError
+
+    def scores(self, histories: Histories, items: np.ndarray | None = None) -> np.ndarray:
+        """A new array of rows by items: the catalogue, one list of `items` for all rows, or a list for each row."""
+        raise NotImplementedError
+
+    def by_purchase(self, histories: Histories, items: np.ndarray) -> np.ndarray | None:
+        """Events by places: what each event adds to the scores of its row's `items`. None if the score does not divide.
+
+        What is left of the score is the item's own, and the same for everyone.
+        """
+        return None
+
+    def own_rules(self) -> pd.DataFrame:
+        """Rules that the backbone learned by itself: `rule`, `description`, and any other column of rules.csv."""
+        return pd.DataFrame({"rule": [], "description": []}, dtype=str)
+
+    def own_contributions(self, histories: Histories, items: np.ndarray) -> np.ndarray:
+        """Rows by places by `own_rules`: the part of the score that each rule gives."""
+        return np.zeros((*items.shape, 0), np.float32)
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        """All that is stored."""
+        return {field.name: getattr(self, field.name) for field in fields(self)}  # type: ignore[arg-type]
+
+
+@dataclass(frozen=True)
+class HistoryVectors(FrozenBackbone):
+    """Matrix factorisation in which a customer's vector is the weighted sum of their purchases' vectors."""
+
+    purchase_vectors: np.ndarray
+    item_vectors: np.ndarray
+    item_biases: np.ndarray
+    age_weights: np.ndarray
+    """The weight of a purchase by how many orders came after it."""
+    length_power: np.ndarray
+    """One number: the sum is divided by its total weight to this power."""
+
+    base_reason = "Customers who bought what you did tend to choose it"
+
+    @property
+    def n_items(self) -> int:
+        return len(self.item_biases)
+
+    def scores(self, histories: Histories, items: np.ndarray | None = None) -> np.ndarray:
+        weights = self._event_weights(histories), histories.items, histories.starts
+        customers = sparse.csr_array(weights, (len(histories), self.n_items)) @ self.purchase_vectors
+        return _dot_products(customers, self.item_vectors, self.item_biases, items)
+
+    def by_purchase(self, histories: Histories, items: np.ndarray) -> np.ndarray:
+        purchases = self.purchase_vectors[histories.items] * self._event_weights(histories)[:, None]
+        parts = np.empty((len(purchases), items.shape[1]), np.float32)
+        for row in range(len(histories)):
+            events = slice(histories.starts[row], histories.starts[row + 1])
+            parts[events] = purchases[events] @ self.item_vectors[items[row]].T
+        return parts
+
+    def _event_weights(self, histories: Histories) -> np.ndarray:
+        purchases = histories.purchases
+        is_read = purchases.starts[purchases.rows + 1] - np.arange(len(purchases.items)) <= LATEST_PURCHASES
+        weights = self.age_weights[purchases.ages.clip(max=len(self.age_weights) - 1)] * is_read
+        totals = np.bincount(purchases.rows, weights, len(purchases))
+        by_event = np.zeros(len(histories.items), np.float32)
+        by_event[histories.liked] = weights / totals[purchases.rows] ** self.length_power
+        return by_event
+
+
+@dataclass(frozen=True)
+class UserVectors(FrozenBackbone):
+    """BPRMF: the dot product of a user's and an item's vectors."""
+
+    user_vectors: np.ndarray
+    item_vectors: np.ndarray
+    item_biases: np.ndarray
+    fold_in: np.ndarray
+    """Maps `pooled` to a user vector, for someone whom training did not see."""
+
+    base_reason = "Customers whose purchases resemble yours tend to choose it"
+
+    @property
+    def n_items(self) -> int:
+        return len(self.item_biases)
+
+    def scores(self, histories: Histories, items: np.ndarray | None = None) -> np.ndarray:
+        return _dot_products(self._users(histories), self.item_vectors, self.item_biases, items)
+
+    def _users(self, histories: Histories) -> np.ndarray:
+        users = self.user_vectors[histories.users.clip(0)]
+        if (histories.users < 0).any():
+            return np.where(histories.users[:, None] < 0, pooled(histories, self.item_vectors) @ self.fold_in, users)
+        return users
+
+
+@dataclass(frozen=True)
+class NeuralVectors(UserVectors):
+    """NCF: a weighted product of the two vectors, plus a perceptron of two hidden layers on both."""
+
+    product_weights: np.ndarray
+    user_layer: np.ndarray
+    item_layer: np.ndarray
+    first_biases: np.ndarray
+    second_layer: np.ndarray
+    second_biases: np.ndarray
+    output_layer: np.ndarray
+    output_bias: np.ndarray
+
+    def scores(self, histories: Histories, items: np.ndarray | None = None) -> np.ndarray:
+        users = self._users(histories)
+        scores = _dot_products(users * self.product_weights, self.item_vectors, self.item_biases, items)
+        from_users = users @ self.user_layer.T + self.first_biases
+        from_items = self.item_vectors[slice(None) if items is None else items] @ self.item_layer.T
+        from_items = np.broadcast_to(from_items, (*scores.shape, len(self.first_biases)))
+        for rows in slices(len(users), PAIRS_AT_ONCE // max(scores.shape[1], 1) + 1):
+            first = np.maximum(from_users[rows, None] + from_items[rows], 0)
+            second = np.maximum(first @ self.second_layer.T + self.second_biases, 0)
+            scores[rows] += second @ self.output_layer[0] + self.output_bias
+        return scores
+
+
+@dataclass(frozen=True)
+class ItemMatrix(FrozenBackbone):
+    """EASE: a weight from each item to each other."""
+
+    weights: np.ndarray
+
+    base_reason = "Customers who bought what you did tend to choose it"
+
+    @property
+    def n_items(self) -> int:
+        return len(self.weights)
+
+    def scores(self, histories: Histories, items: np.ndarray | None = None) -> np.ndarray:
+        scores = histories.bought @ self.weights
+        if items is None:
+            return scores
+        return scores[:, items] if items.ndim == 1 else np.take_along_axis(scores, items, axis=1)
+
+    def by_purchase(self, histories: Histories, items: np.ndarray) -> np.ndarray:
+        is_first = ~pd.Series(histories.rows * self.n_items + histories.items).where(histories.liked).duplicated()
+        counted = is_first.to_numpy() & histories.liked
+        return self.weights[histories.items[:, None], items[histories.rows]] * counted[:, None]
+
+
+ARRAY_BACKBONES = {kind.__name__: kind for kind in (HistoryVectors, UserVectors, NeuralVectors, ItemMatrix)}
+
+
+def pooled(histories: Histories, item_vectors: np.ndarray) -> np.ndarray:
+    """For each row: the mean of its items' vectors, the same scaled by its length, and whether it has any."""
+    lengths = histories.lengths.astype(np.float32)[:, None]
+    mean = histories.bought @ item_vectors / np.maximum(lengths, 1)
+    return np.hstack([mean, mean * np.log1p(lengths), np.sign(lengths)])
+
+
+def _dot_products(users: np.ndarray, vectors: np.ndarray, biases: np.ndarray, items: np.ndarray | None) -> np.ndarray:
+    if items is not None and items.ndim == 2:
+        return (vectors[items] @ users[:, :, None])[..., 0] + biases[items]
+    chosen = slice(None) if items is None else items
+    scores = users @ vectors[chosen].T
+    scores += biases[chosen]
+    return scores

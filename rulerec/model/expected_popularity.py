@@ -1,0 +1,29 @@
+"""How well an item that has never sold can be expected to sell."""
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.linalg import lsqr
+
+from rulerec.graph.graph import Graph
+
+RIDGE = 3.0
+
+
+def expected_popularity(graph: Graph, popularity: np.ndarray) -> np.ndarray:
+    """Each item's log popularity, as a ridge regression on the facts of the items with sales predicts it."""
+    node_starts, steps, group_starts, neighbours, _ = graph.adjacency
+    groups = node_starts[graph.n_items]
+    steps = steps[:groups].astype(np.int64)
+    degrees = np.diff(group_starts[: groups + 1])
+    owners = np.repeat(np.arange(graph.n_items), np.diff(node_starts[: graph.n_items + 1]))
+    is_fact = np.repeat([not relation.is_behaviour for relation in graph.relations.values()], 2)[steps]
+
+    # The regressors: how many facts of each relation an item has, and which.
+    counts = sparse.csr_array((np.log1p(degrees) * is_fact, (owners, steps)), (graph.n_items, len(graph.steps)))
+    facts = np.repeat(steps, degrees) * graph.n_nodes + neighbours[: group_starts[groups]]
+    places = np.repeat(owners, degrees), np.unique(facts, return_inverse=True)[1]
+    which = sparse.csr_array((np.repeat(is_fact / np.sqrt(degrees), degrees), places), (graph.n_items, len(facts)))
+    x = sparse.hstack([counts, which], format="csr")
+    y = np.log1p(popularity[popularity > 0])
+    coefficients = lsqr(x[popularity > 0], y - y.mean(), damp=np.sqrt(RIDGE), iter_lim=100)[0]
+    return (x @ coefficients + y.mean()).astype(np.float32)

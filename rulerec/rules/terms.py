@@ -1,0 +1,92 @@
+"""The terms of the score, and their features `F(u, i)`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import get_args
+
+import numpy as np
+
+from rulerec.data.histories import Histories, View
+from rulerec.graph.graph import Graph
+from rulerec.rules.rule import Rule
+from rulerec.rules.signals import SIGNALS, TRENDS, Signals
+from rulerec.rules.walks import Walks
+
+VIEWS: tuple[View, ...] = get_args(View)
+
+
+@dataclass(frozen=True, order=True)
+class Term:
+    """A rule read through a view of the history, or a signal."""
+
+    name: str
+    """The rule's path, or one of `SIGNALS`."""
+    view: View = "all"
+
+    @cached_property
+    def rule(self) -> Rule | None:
+        """None for a signal."""
+        return None if self.name in SIGNALS else Rule.parse(self.name)
+
+    @property
+    def hops(self) -> int:
+        return len(self.rule) if self.rule else 0
+
+
+class TermFeatures:
+    """Computes some terms over one graph and its known rows, for the items that the mask `targets` allows."""
+
+    def __init__(
+        self, graph: Graph, known: Histories, terms: Sequence[Term], indicator: bool, targets: np.ndarray | None = None
+    ) -> None:
+        self.terms = list(terms)
+        self.targets = np.ones(graph.n_items, bool) if targets is None else targets
+        self.signals = Signals(known)
+        self.trends = {
+            at: self.signals.of_items(t.name) * self.targets for at, t in enumerate(terms) if t.name in TRENDS
+        }
+        self.buy_again = {at: t.name for at, t in enumerate(terms) if t.rule is None and at not in self.trends}
+        self.by_view: list[tuple[Walks, list[int]]] = []
+        """The walks of each view, with their rules' positions among the terms."""
+        for view in VIEWS:
+            rules = {at: term.rule for at, term in enumerate(terms) if term.rule and term.view == view}
+            if rules:
+                self.by_view.append((Walks(graph, [*rules.values()], indicator, targets, view), [*rules]))
+
+    def walks_of(self, position: int) -> tuple[Walks, int]:
+        """The walks that hold the rule of a term, and its position in them."""
+        return next((walks, terms.index(position)) for walks, terms in self.by_view if position in terms)
+
+    def of(self, histories: Histories, items: np.ndarray) -> np.ndarray:
+        """Rows by places by terms. An item of -1 is padding."""
+        features = np.zeros((*items.shape, len(self.terms)), np.float32)
+        for walks, positions in self.by_view:
+            features[..., positions] = walks.features(histories, items)
+        for position, values in self.trends.items():
+            features[..., position] = values[items] * (items >= 0)
+        if self.buy_again:
+            places = np.where(self.targets[items], histories.places(items), -1)
+            for position, name in self.buy_again.items():
+                features[..., position] = np.append(self.signals.of_purchases(name, histories), 0)[places]
+        return features
+
+    def add_scores(
+        self, histories: Histories, weights: np.ndarray, gains: np.ndarray, concave: bool, widest: int, out: np.ndarray
+    ) -> None:
+        """Add `weights[term] * g(gains[term, item] * F)` to `out`, which is rows by items."""
+        for walks, positions in self.by_view:
+            walks.add_scores(histories, weights[positions], gains[positions], concave, widest, out)
+        if self.trends:
+            out += sum(weights[at] * g(values * gains[at], concave) for at, values in self.trends.items())
+        if self.buy_again:
+            items = histories.bought.indices
+            rows = np.repeat(np.arange(len(histories)), histories.lengths)
+            for at, name in self.buy_again.items():
+                values = self.signals.of_purchases(name, histories) * self.targets[items]
+                out[rows, items] += weights[at] * g(values * gains[at, items], concave)
+
+
+def g(x: np.ndarray, concave: bool) -> np.ndarray:
+    """What a scaled feature adds, for each unit of weight. The kernels have a compiled twin."""
+    return np.log1p(x) if concave else x

@@ -1,0 +1,104 @@
+"""What the factorisation backbones share: their start, their negatives and the ranking loss."""
+
+from typing import ClassVar
+
+import numpy as np
+import torch
+from scipy import linalg, sparse
+from torch import Tensor, nn
+from torch.nn import functional
+
+from rulerec.data.histories import Histories
+from rulerec.settings import Settings
+from rulerec.training.backbone import Backbone, Catalogue
+from rulerec.training.hyperparameters import Factorisation
+
+EXCLUDED = 1e4
+"""Taken off the score of an item that is no negative for a row."""
+
+
+class FactorisationBackbone(Backbone):
+    hyper: ClassVar[Factorisation]
+    patience = 2
+
+    def __init_subclass__(cls) -> None:
+        cls.l2_choices = cls.hyper.l2_choices
+        cls.epochs = cls.hyper.epochs
+        cls.validate_every = cls.hyper.validate_every
+        cls.learning_rate = cls.hyper.learning_rate
+        cls.averaging = cls.hyper.averaging
+
+    def __init__(self, catalogue: Catalogue, settings: Settings, l2: float) -> None:
+        super().__init__(catalogue, settings, l2)
+        self.item_vectors = nn.Parameter(0.03 * torch.randn(self.n_items, settings.training.dimensions))
+        self.item_biases = nn.Parameter(torch.zeros(self.n_items))
+        self.pairwise = settings.training.loss == "bpr"
+        self.penalty = l2 * (self.hyper.pairwise_l2_share if self.pairwise else 1)
+
+    def learn_from(self, histories: Histories) -> None:
+        self.histories = histories.purchases
+        self.sold = np.flatnonzero(histories.popularity)
+
+    def rate_factor(self, epoch: int) -> float:
+        return 1 / (1 + epoch / self.hyper.halving_epochs)
+
+    def paired_scores(self, users: Tensor, table: Tensor, items: Tensor) -> Tensor:
+        """Each user's scores for their own row of `items`, whose vectors are in `table`."""
+        return self.match(users[:, None], functional.embedding(items, table))[:, 0] + self._biases(items)
+
+    def _biases(self, items: Tensor) -> Tensor:
+        return self.item_biases.index_select(0, items.flatten()).view_as(items)
+
+    def match(self, users: Tensor, items: Tensor) -> Tensor:
+        """Users by items, from vectors: `users` is (..., U, d) and `items` is (..., I, d)."""
+        if items.shape[-2] == users.shape[-2] == 1:  # far quicker than a batch of one-by-one matrix products
+            return (users * items).sum(dim=-1, keepdim=True)
+        return users @ items.mT
+
+    def ranking_loss(
+        self,
+        users: Tensor,
+        table: Tensor,
+        targets: Histories,
+        weights: np.ndarray,
+        owned: sparse.csr_array,
+        rng: np.random.Generator,
+    ) -> Tensor:
+        """Each event of `targets`, weighted, against negatives that its row does not own, with the L2 penalty."""
+        groups = int(np.clip(round(len(self.sold) / self.hyper.items_per_group), 1, len(targets)))
+        width = min(self.hyper.shared_negatives, len(self.sold))
+        negatives = rng.choice(self.sold, (groups, width), replace=False)
+        vectors = functional.embedding(self.tensor(negatives), table)
+        biases = self._biases(self.tensor(negatives))
+        blocks = []
+        for group, rows in enumerate(np.array_split(np.arange(len(targets)), groups)):
+            excluded = self.tensor(EXCLUDED * owned[rows][:, negatives[group]].toarray())
+            blocks.append(self.match(users[rows[0] : rows[-1] + 1], vectors[group]) + (biases[group] - excluded))
+        rivals = torch.cat(blocks)
+
+        rows = self.tensor(targets.rows)
+        if self.pairwise:
+            drawn = targets.rows * width + rng.integers(width, size=len(rows))
+            rival = rivals.flatten().index_select(0, self.tensor(drawn))
+        else:
+            n_rivals = max(self.hyper.rival_share * len(self.sold), 8)
+            rival = (rivals.logsumexp(dim=1) + np.log(n_rivals / width)).index_select(0, rows)
+        items = self.tensor(targets.items)
+        bought = functional.embedding(items, table)
+        right = self.match(users.index_select(0, rows)[:, None], bought[:, None])[:, 0, 0] + self._biases(items)
+        norms = users.square().sum(dim=1).index_select(0, rows) + bought.square().sum(dim=1)
+        losses = functional.softplus(rival - right) + self.penalty * norms
+        return losses @ self.tensor(weights / weights.sum()) + self.penalty * vectors.square().sum(dim=2).mean()
+
+
+def spectral_start(histories: Histories, width: int, rng: np.random.Generator) -> list[np.ndarray]:
+    """User and item vectors from a few rounds of power iteration; from noise, training idles at popularity first."""
+    user_scales = (histories.lengths + 1.0) ** -0.5
+    item_scales = (histories.popularity + 1.0) ** -0.25
+    matrix = sparse.csr_array(histories.bought * user_scales[:, None] * item_scales, dtype=np.float32)
+    basis = rng.standard_normal((histories.n_items, min(width, *matrix.shape)), dtype=np.float32)
+    for _ in range(4):
+        basis = linalg.qr(matrix.T @ (matrix @ basis), mode="economic")[0]
+    users = matrix @ basis
+    start = [users * user_scales[:, None], basis * np.linalg.norm(users, axis=0) * item_scales[:, None]]
+    return [0.1 * (vectors - vectors.mean(axis=0)) / (vectors.std() + 1e-9) for vectors in start]

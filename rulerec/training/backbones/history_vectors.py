@@ -1,0 +1,124 @@
+"""BPRMF that reads the history, in the manner of FISM and FPMC: a customer is the sum of their purchases."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from rulerec.data.histories import Histories
+from rulerec.model.backbones import LATEST_PURCHASES, HistoryVectors
+from rulerec.settings import Settings
+from rulerec.training.backbone import Catalogue, array
+from rulerec.training.backbones.factorisation import FactorisationBackbone, spectral_start
+from rulerec.training.hyperparameters import HISTORY_EXAMPLES, HISTORY_VECTORS
+
+
+class HistoryBprmf(FactorisationBackbone):
+    hyper = HISTORY_VECTORS
+
+    def __init__(self, catalogue: Catalogue, settings: Settings, l2: float) -> None:
+        super().__init__(catalogue, settings, l2)
+        self.sequential = catalogue.sequential
+        width = settings.training.dimensions
+        # An item that was bought need not pull as it is pulled: a phone leads to a case, and not the reverse.
+        self.purchase_shifts = nn.Parameter(torch.zeros(self.n_items, width))
+
+        attributes = catalogue.item_attributes
+        owners = catalogue.items.find(attributes["item_id"])
+        values = pd.factorize(attributes["attribute"] + "=" + attributes["value"], sort=True)[0]
+        order = np.lexsort((values, owners))
+        self.value_vectors = nn.Parameter(torch.zeros(values.max(initial=0) + 1, width))
+        self.values = nn.Buffer(torch.as_tensor(values[order]), persistent=False)
+        starts = np.searchsorted(owners[order], np.arange(self.n_items))
+        self.value_starts = nn.Buffer(torch.as_tensor(starts), persistent=False)
+
+        knots = HISTORY_EXAMPLES.age_knots
+        between = np.array([np.interp(np.arange(knots[-1] + 1), knots, one) for one in np.eye(len(knots))])
+        self.between_knots = nn.Buffer(torch.tensor(between, dtype=torch.float32), persistent=False)
+        fading = -0.4 * np.log1p(knots) * self.sequential
+        self.log_age_weights = nn.Parameter(torch.tensor(fading, dtype=torch.float32), self.sequential)
+        self.length_power = nn.Parameter(torch.tensor(0.6))
+
+    @torch.no_grad()
+    def prepare(self, histories: Histories, rng: np.random.Generator) -> None:
+        self.learn_from(histories)
+        start = spectral_start(histories, self.item_vectors.shape[1], rng)[1]
+        self.item_vectors[:, : start.shape[1]] += self.tensor(start)
+        self.item_biases.add_(self.tensor(0.5 * np.log1p(histories.popularity)))
+
+    def losses(self, rng: np.random.Generator) -> Iterator[Tensor]:
+        examples = next_orders if self.sequential else hidden_purchases
+        for given, wanted, weights in examples(self.histories, self.hyper.batches_per_epoch, rng):
+            table = self._vectors()
+            owned = given.bought if self.sequential else self.histories.bought[given.users]
+            loss = self.ranking_loss(self._customers(given, table), table, wanted, weights, owned, rng)
+            yield loss + self.penalty * self.purchase_shifts.square().sum() / self.n_items
+
+    def score(self, histories: Histories, items: Tensor) -> Tensor:
+        table = self._vectors()
+        purchases = histories.purchases
+        ends = purchases.starts[1:]
+        latest = purchases.spans(purchases.users, np.maximum(purchases.starts[:-1], ends - LATEST_PURCHASES), ends)
+        return self.paired_scores(self._customers(latest, table), table, items)
+
+    def frozen(self) -> HistoryVectors:
+        vectors = self._vectors()
+        return HistoryVectors(
+            purchase_vectors=array(vectors + self.purchase_shifts),
+            item_vectors=array(vectors),
+            item_biases=array(self.item_biases),
+            age_weights=array(self._age_weights()),
+            length_power=array(self.length_power[None]),
+        )
+
+    def _vectors(self) -> Tensor:
+        """An item's vector includes its attributes', so that what is learned of one item helps its like."""
+        return self.item_vectors + functional.embedding_bag(self.values, self.value_vectors, self.value_starts)
+
+    def _age_weights(self) -> Tensor:
+        return (self.log_age_weights @ self.between_knots).exp()
+
+    def _customers(self, purchases: Histories, table: Tensor) -> Tensor:
+        by_age = self._age_weights()
+        weights = by_age.index_select(0, self.tensor(purchases.ages.clip(max=len(by_age) - 1)))
+        totals = weights.new_full((len(purchases),), 1e-9).index_add(0, self.tensor(purchases.rows), weights)
+        sums = functional.embedding_bag(
+            self.tensor(purchases.items),
+            table + self.purchase_shifts,
+            self.tensor(purchases.starts[:-1]),
+            mode="sum",
+            per_sample_weights=weights,
+        )
+        return sums / (totals**self.length_power)[:, None]
+
+
+Examples = Iterator[tuple[Histories, Histories, np.ndarray]]
+
+
+def next_orders(purchases: Histories, batches: int, rng: np.random.Generator) -> Examples:
+    """Batches of histories cut before an order, those orders, and the weight of each of their events."""
+    order_starts = np.flatnonzero(np.diff(purchases.order_numbers, prepend=-1))
+    rows = purchases.rows[order_starts]
+    chances = HISTORY_EXAMPLES.most_cuts / np.bincount(rows)[rows]
+    cuts = np.flatnonzero((order_starts > purchases.starts[rows]) & (rng.random(len(rows)) < chances))
+    bounds = np.append(order_starts, len(purchases.items))
+    for batch in np.array_split(rng.permutation(cuts), batches)[: len(cuts)]:
+        row = rows[batch]
+        cut = order_starts[batch]
+        given = purchases.spans(row, np.maximum(purchases.starts[row], cut - LATEST_PURCHASES), cut)
+        wanted = purchases.spans(row, cut, bounds[batch + 1])
+        yield given, wanted, np.diff(wanted.starts)[wanted.rows] ** -0.5
+
+
+def hidden_purchases(purchases: Histories, batches: int, rng: np.random.Generator) -> Examples:
+    """As `next_orders`, where there is no order to follow: a random part of each history stands for what comes."""
+    buyers = np.flatnonzero(purchases.lengths > 1)
+    for rows in np.array_split(rng.permutation(buyers), batches)[: len(buyers)]:
+        batch = purchases.take(rows)
+        hidden = rng.random(len(batch.items)) < HISTORY_EXAMPLES.hidden_share
+        wanted = batch.keep(hidden)
+        if hidden.any():
+            yield batch.keep(~hidden), wanted, batch.lengths[wanted.rows] ** -0.5

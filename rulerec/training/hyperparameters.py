@@ -1,0 +1,131 @@
+"""Every number that shapes training, with its reason. They were chosen on validation rows, and are no settings."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Factorisation:
+    """BPRMF and NCF."""
+
+    l2_choices: tuple[float, ...]
+    """The likeliest first."""
+    epochs: int
+    validate_every: int
+    learning_rate: float = 0.02
+    halving_epochs: int = 8
+    """The learning rate is half its first value after this many epochs, a third after twice as many, and so on."""
+    averaging: float = 0.8
+    """The weights kept are a moving average over the epochs, which is steadier than the last step's."""
+    batches_per_epoch: int = 16
+    """Few and large, since the optimiser's step costs the same whatever the batch."""
+    shared_negatives: int = 384
+    """A batch shares its negatives, so that one matrix product scores them all."""
+    items_per_group: int = 10_000
+    """A large catalogue gets several sets of negatives in each batch, or most items would seldom be one."""
+    rival_share: float = 1 / 40
+    """The softmax loss sets each purchase against this share of the catalogue."""
+    pairwise_l2_share: float = 0.1
+    """One negative pulls far less than many, so under BPR the full penalty would shrink every vector to nothing."""
+
+
+@dataclass(frozen=True)
+class HistoryExamples:
+    """How the backbone that reads the history cuts it into examples."""
+
+    hidden_share: float = 0.2
+    """With no order to follow, this share of a history is hidden and predicted from the rest."""
+    most_cuts: int = 3
+    """With order, a customer gives about this many examples an epoch at most, or heavy buyers would decide all."""
+    age_knots: tuple[int, ...] = (0, 1, 2, 4, 8, 16, 64, 256)
+    """Ages, in orders, at which a purchase's weight is learned. Other ages lie between them."""
+
+
+@dataclass(frozen=True)
+class Tuning:
+    users: int = 3_000
+    """Enough to choose L2 and the epoch."""
+    trial_validations: int = 2
+    """How long each choice of L2 is tried."""
+    worthwhile_gain: float = 0.03
+    """L2 is raised while each step gains this share, and lowered until a step loses as much."""
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """The items among which a held-out purchase should come first."""
+
+    users: int = 10_000
+    from_backbone: int = 60
+    from_rules: int = 100
+    from_trends: int = 20
+    at_random: int = 16
+    widest_midpoint: int = 1_000
+    """The search for candidates passes over a fact that more items share: it costs much and singles out little."""
+
+
+@dataclass(frozen=True)
+class Screening:
+    """Which terms, of every rule in every view, go into the joint fit."""
+
+    users: int = 3_000
+    fewest_users: int = 100
+    """With fewer, the held-out rows cannot tell terms apart, so the short rules stay in their usual view."""
+    newton_steps: int = 5
+    least_chi_square: float = 3.0
+    """What a rule of two hops must add to the others."""
+    least_gain: float = 0.001
+    """The same as a fall in the mean loss. A smaller one costs time and clutters explanations."""
+    cost_per_hop: float = 2.0
+    """A longer rule is harder to read and slower to walk, so it must add this many times more for each hop."""
+
+
+@dataclass(frozen=True)
+class Joint:
+    epochs: int = 8
+    steps_per_epoch: int = 32
+    users_per_step: int = 128
+    pairs_per_step: int = 256
+    """For each association."""
+    learning_rate: float = 0.03
+    backbone_rate: float = 0.5
+    """The backbone arrives trained, so it moves at this share of its own learning rate."""
+    held_out_share: float = 0.03
+    """The weight of the held-out rows' loss beside the backbone's own, whose batches are far larger."""
+    rule_loss_weight: float = 0.02
+    """Lambda."""
+    most_start_weight: float = 0.2
+    """Selection gives rare rules large weights, and they are met too seldom for a short fit to bring those down."""
+    buy_again_start: float = 2.0
+    least_base_weight: float = 0.1
+    """The base score starts with this weight at least, in units of its spread."""
+    ndcg_weight: float = 25.0
+    """The softmax loss is steady but minds the whole list. A smooth NDCG@10 beside it minds the top."""
+    rank_blur: float = 0.25
+    """Scores this far apart still share their ranks in the smooth NDCG."""
+    shape_prior: float = 3.0
+    weight_prior: float = 3.0
+    """Penalties on scales and popularity powers, and on weights. They count as much as this many purchases."""
+    entropy_weight: float = 0.05
+    """Keeps soft chi-square selection from putting all the weight on one rule."""
+
+
+@dataclass(frozen=True)
+class NewItems:
+    folds: int = 4
+    """Each fold of the known items is hidden in turn, to stand for new ones."""
+    users_per_fold: int = 1_500
+    candidates: int = 256
+    start_weight: float = 0.1
+    least_weight: float = 0.02
+    """A smaller one is noise that costs time and clutters explanations."""
+    calibration_users: int = 500
+
+
+USER_VECTORS = Factorisation(l2_choices=(0.07, 0.1, 0.15, 0.22, 0.045, 0.03, 0.02, 0.01), epochs=42, validate_every=6)
+HISTORY_VECTORS = Factorisation(l2_choices=(0.05, 0.09, 0.15, 0.028, 0.015, 0.008), epochs=32, validate_every=4)
+HISTORY_EXAMPLES = HistoryExamples()
+TUNING = Tuning()
+CANDIDATES = Candidates()
+SCREENING = Screening()
+JOINT = Joint()
+NEW_ITEMS = NewItems()

@@ -1,0 +1,95 @@
+"""Which terms the joint fit starts from, and with what weights."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from rulerec.data.histories import View
+from rulerec.data.splits import Split
+from rulerec.evaluation.protocols import Protocol
+from rulerec.model.scorer import Scorer
+from rulerec.rules import signals
+from rulerec.rules.rule_set import FIGURES, RuleSet, Weights
+from rulerec.rules.terms import VIEWS, Term
+from rulerec.settings import Settings
+from rulerec.training.held_out import HeldOut
+from rulerec.training.hyperparameters import JOINT, SCREENING
+from rulerec.training.screening import screen
+
+
+def learns_weights(settings: Settings) -> bool:
+    return settings.variant in ("two", "multi")
+
+
+def first_guess(selected: pd.DataFrame, split: Split, settings: Settings, typed: Sequence[Term] | None) -> RuleSet:
+    """Every term that the data allows, or those `typed` into a rules.csv. The short rules have weight, in one view."""
+    rules = selected.set_index("rule")
+    known = rules.index[rules["for_known"]]
+    timed = settings.features.time and learns_weights(settings)
+    views: Sequence[View] = VIEWS if timed and split.sequential else ["all"]
+    usual_view = "recent" if "recent" in views else "all"
+    terms = [Term(name, view) for name in known for view in views]
+    terms += map(Term, available_signals(split, split.repeats(settings.recommend.repeats)) if timed else ())
+    terms = terms if typed is None else list(typed)
+
+    names = [term.name for term in terms]
+    by_selection = rules["selection_weight"].reindex(names, fill_value=0).to_numpy()
+    equal = np.full(len(terms), 1 / max(len(known), 1))
+    weights = {"equal": equal, "hard": equal, "selection": by_selection}.get(settings.variant)
+    if weights is None:
+        longest = max(min((term.hops for term in terms if term.rule), default=0), 2)
+        guessed = [
+            term.hops <= longest and (typed is not None or term.rule is None or term.view == usual_view)
+            for term in terms
+        ]
+        weights = (by_selection + equal) * guessed
+        weights[[term.name in (*signals.BUY_AGAIN_IN_ORDER, "buy_again:ever") for term in terms]] = (
+            JOINT.buy_again_start
+        )
+    scales = rules["scale"].reindex(names, fill_value=1).to_numpy(np.float32)
+    return RuleSet(
+        terms=tuple(terms),
+        known=Weights(weights.astype(np.float32), scales, np.zeros(len(terms), np.float32)),
+        new=Weights.zeros(len(terms)),
+        figures=selected[FIGURES],
+        concave=settings.features.g == "log",
+        indicator=settings.features.last_step == "indicator",
+        filters=settings.variant == "hard" and bool(terms),
+    )
+
+
+def available_signals(split: Split, repeats: bool) -> list[str]:
+    """Those that the data can give and the validation rows can judge."""
+    needs = {
+        signals.BUY_AGAIN: repeats,
+        signals.BUY_AGAIN_IN_ORDER: repeats and split.sequential,
+        signals.BUY_AGAIN_BY_DATE: repeats and split.by_time,
+        signals.TRENDS: split.by_time,
+    }
+    return [name for names, met in needs.items() if met for name in names]
+
+
+def screened(scorer: Scorer, protocol: Protocol, items: np.ndarray, settings: Settings, keep_all: bool) -> RuleSet:
+    """The scorer's first guess, scaled to the held-out rows and cut to the terms that they call for."""
+    rules = scorer.rules
+    assert rules is not None
+    if not learns_weights(settings) or not rules.terms:
+        return rules
+    sample = HeldOut.of(scorer, protocol.take(slice(SCREENING.users)), items[: SCREENING.users], rules.terms)
+    if not rules.concave:  # raw features differ by orders of magnitude, so each is learned in units of its spread
+        spreads = sample.features.std(axis=(0, 1), dtype=float) if len(sample) else np.zeros(len(rules))
+        return replace(rules, known=Weights.zeros(len(rules))._replace(scale=np.where(spreads > 0, spreads, 1)))
+
+    typical = sample.typical_features()
+    scales = np.where(np.isnan(typical), rules.known.scale, typical)
+    if len(sample) < SCREENING.fewest_users:
+        base_weight = 1.0
+        start = rules.known._replace(weight=rules.known.weight.clip(max=JOINT.most_start_weight), scale=scales)
+    else:
+        base_weight, start = screen(sample, scales, np.array([term.hops for term in rules.terms]), not keep_all)
+        base_weight = max(base_weight, JOINT.least_base_weight) / sample.base_spread
+    kept = np.flatnonzero((start.weight > 0) | keep_all)
+    terms = tuple(rules.terms[at] for at in kept)
+    return replace(rules, terms=terms, known=start.take(kept), new=Weights.zeros(len(kept)), base_weight=base_weight)

@@ -1,0 +1,104 @@
+"""Trains the backbone alone on the training rows, choosing its L2 and its epochs on validation."""
+
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import safetensors.torch
+
+from rulerec.data.dataset import Dataset
+from rulerec.data.splits import Split
+from rulerec.evaluation.protocols import Protocol
+from rulerec.model.base_scores import BaseScores
+from rulerec.model.facts import Catalogue
+from rulerec.settings import Settings
+from rulerec.training.backbone import Backbone, backbone_class, create_backbone
+from rulerec.training.hyperparameters import TUNING
+from rulerec.training.loop import Curve, Fit, Weights
+
+
+@dataclass(frozen=True)
+class Tuned:
+    """The winner of the trials. It depends on no rule, so every variant of a run can start from it."""
+
+    weights: Weights
+    l2: float
+    epochs: int
+    curves: list[Curve]
+
+    def backbone(self, catalogue: Catalogue, settings: Settings) -> Backbone:
+        """A copy that can be trained further."""
+        backbone = create_backbone(catalogue, settings, self.l2, settings.device)
+        backbone.load_state_dict(self.weights)
+        return backbone
+
+    def save(self, folder: Path) -> None:
+        weights = {name: values.cpu().contiguous() for name, values in self.weights.items()}
+        (folder / "weights.safetensors").write_bytes(safetensors.torch.save(weights))
+        record = {"l2": self.l2, "epochs": self.epochs, "curves": [*map(asdict, self.curves)]}
+        (folder / "tuning.json").write_text(json.dumps(record))
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        record = json.loads((folder / "tuning.json").read_text())
+        curves = [Curve(**curve) for curve in record.pop("curves")]
+        return cls(safetensors.torch.load_file(folder / "weights.safetensors"), curves=curves, **record)
+
+
+def catalogue_for(dataset: Dataset, split: Split) -> Catalogue:
+    ordered = split.timeline.ordered
+    return Catalogue(
+        split.users, split.items, dataset.user_attributes, dataset.item_attributes, ordered, split.sequential
+    )
+
+
+def tune(dataset: Dataset, split: Split, settings: Settings, checkpoints: Path | None = None) -> Tuned:
+    """Short trials climb from the likeliest L2, upwards or else downwards, and the best of them is trained on."""
+    training = settings.training
+    kind = backbone_class(settings)
+    catalogue = catalogue_for(dataset, split)
+    shared = split.train.widely_bought(settings.privacy.min_customers)
+    # Buying again has terms of its own, so the backbone is judged on what is new to a customer.
+    validation = Protocol.for_training(split.train, split.valid, False, TUNING.users, settings.seed)
+    most_epochs = kind.epochs and (training.epochs or kind.epochs)
+    curves = []
+
+    def run(fit: Fit, epochs: int) -> float:
+        backbone = fit.model
+        assert isinstance(backbone, Backbone)
+
+        def validate() -> float:
+            return validation.ndcg(BaseScores(backbone.frozen(), shared.popularity > 0, len(split.users)))
+
+        return fit.run(epochs, validate if len(validation) else None).best[1]
+
+    def start(l2: float) -> Fit:
+        backbone = create_backbone(catalogue, settings, l2, settings.device)
+        backbone.prepare(shared, np.random.default_rng(settings.seed))
+        fit = Fit(backbone, f"{settings.model}, l2 {l2:g}", settings.seed, checkpoints)
+        curves.append(fit.curve)
+        return fit
+
+    best_l2 = first_l2 = kind.l2_choices[0] if training.l2 is None else training.l2
+    best = start(first_l2)
+    if training.l2 is None and training.search and len(validation):
+        trial_epochs = min(TUNING.trial_validations * kind.validate_every, most_epochs)
+        to_beat = run(best, trial_epochs)
+        higher = sorted(l2 for l2 in kind.l2_choices if l2 > first_l2)
+        lower = sorted((l2 for l2 in kind.l2_choices if l2 < first_l2), reverse=True)
+        # Too strong a penalty leaves only popularity, so a level stretch on the way down is no end.
+        for ladder, needed in ((higher, 1 + TUNING.worthwhile_gain), (lower, 1 - TUNING.worthwhile_gain)):
+            for l2 in ladder if best_l2 == first_l2 else ():
+                trial = start(l2)
+                figure = run(trial, trial_epochs)
+                goes_on = figure > needed * to_beat
+                if figure > to_beat:
+                    best = trial
+                    best_l2 = l2
+                    to_beat = figure
+                if not goes_on:
+                    break
+    run(best, most_epochs)
+    return Tuned(best.model.state_dict(), best_l2, best.curve.best[0], curves)
