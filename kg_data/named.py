@@ -9,19 +9,17 @@ SAMPLE = Path(__file__).parent / "sample"
 
 
 def locate(name_or_folder: str) -> Path:
-    """The folder of `sample`, of `amazon:Category`, which is downloaded on first use, or the folder given."""
+    """The folder of `sample`, of `amazon:Category`, which is downloaded on first use, or the path given."""
     if name_or_folder == "sample":
         return SAMPLE
     folder = Path(name_or_folder).expanduser()
-    if name_or_folder and folder.is_dir():
+    if name_or_folder and folder.exists():
         return folder
     if match := re.fullmatch(r"amazon:(.*)", name_or_folder, re.IGNORECASE):
         from kg_data.amazon import fetch
 
         return fetch(match[1])
-    if folder.is_file():
-        raise InputError(f"The dataset {name_or_folder!r} is a file. Give the folder that holds it.")
     raise InputError(
-        f"There is no dataset folder {name_or_folder!r}. Give a folder, `sample`, "
+        f"There is no dataset {name_or_folder!r}. Give a folder or a file, `sample`, "
         "or an Amazon category such as `amazon:Cell_Phones_and_Accessories`."
     )

@@ -47,7 +47,7 @@ class Flag(luigi.Parameter):
 class Command(luigi.Task):
     """Brings some stages up to date, and shows their results at the top of the output folder."""
 
-    dataset: Any = Flag("A dataset folder, `sample`, or `amazon:Category`.", "sample")
+    dataset: Any = Flag("A dataset's folder or file, `sample`, or `amazon:Category`.", "sample")
     output_dir: Any = Flag("The output folder; --output for short.", "output")
     config: Any = Flag("A TOML file of settings. Flags win over it.")
     model: Any = Flag(f"One of {', '.join(MODELS)}.")

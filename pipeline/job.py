@@ -65,7 +65,8 @@ class Job(BaseModel):
 
     def _of_dataset(self) -> str:
         files = dataset_files(self.dataset, self.settings.data)
-        return hash_of({os.path.relpath(path, self.dataset): checksum(path, self.output) for path in files})
+        home = self.dataset if self.dataset.is_dir() else self.dataset.parent
+        return hash_of({os.path.relpath(path, home): checksum(path, self.output) for path in files})
 
     def _of_rules(self) -> str:
         return checksum(self.rules, self.output) if self.rules else ""

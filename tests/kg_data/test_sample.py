@@ -84,7 +84,7 @@ def test_locate_knows_the_sample_and_folders(tmp_path):
 
 @pytest.mark.parametrize(
     ("name", "message"),
-    [("smaple", "no dataset folder 'smaple'"), ("", "no dataset folder"), (str(SAMPLE / "items.csv"), "is a file")],
+    [("smaple", "no dataset 'smaple'"), ("", "no dataset")],
 )
 def test_locate_refuses_anything_else(name, message):
     with pytest.raises(InputError, match=message):

@@ -85,6 +85,13 @@ def test_a_damaged_stage_is_made_again(shop, file, damage):
     assert shop.published() == before
 
 
+def test_one_file_is_a_dataset(shop):
+    orders = shop.root / "data" / "interactions.csv"
+    assert shop.build(pipeline.LoadData, dataset=orders) == ["LoadData", "SplitData"]
+    (shop.root / "data" / "items.csv").unlink()
+    assert shop.build(pipeline.LoadData, dataset=orders) == []
+
+
 def test_force_passes_over_a_damaged_record(shop):
     (record,) = shop.output.glob("stages/Train-*/stage.json")
     record.write_bytes(b"")
