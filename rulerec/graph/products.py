@@ -1,9 +1,9 @@
 """A sparse item-by-item product that keeps each row's largest entries, and never holds the rest."""
 
 import numpy as np
-from numba import njit
 from scipy import sparse
 
+from rulerec.compiling import kernel
 from rulerec.shards import map_threads, slices
 
 ROWS_PER_BLOCK = 4096
@@ -26,7 +26,7 @@ def strongest_products(left: sparse.csr_array, right: sparse.csr_array, most: in
     return sparse.csr_array((values[kept], (np.nonzero(kept)[0], columns[kept])), shape)
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _fill_rows(
     left: tuple, right: tuple, width: int, first: int, last: int, columns: np.ndarray, values: np.ndarray
 ) -> None:

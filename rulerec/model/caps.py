@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from numba import njit
 from scipy import sparse
 
+from rulerec.compiling import kernel
 from rulerec.model.assortment import Assortment
 from rulerec.model.ranking import Lists
 
@@ -36,7 +36,7 @@ class Caps:
         return lists
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _fill(
     scores: np.ndarray, starts: np.ndarray, values: np.ndarray, limits: np.ndarray, items: np.ndarray, best: np.ndarray
 ) -> None:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
-from numba import njit
 
+from rulerec.compiling import kernel
 from rulerec.data.histories import Histories
 from rulerec.shards import map_shards, slices
 
@@ -101,7 +101,7 @@ def top_k(scores: np.ndarray, k: int) -> Lists:
     return lists
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _fill_top(scores: np.ndarray, items: np.ndarray, best: np.ndarray) -> None:
     last = items.shape[1] - 1
     for row in range(len(scores)):

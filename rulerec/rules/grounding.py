@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from rulerec.compiling import kernel
 from rulerec.data.histories import Histories
 from rulerec.graph.graph import Adjacency
 from rulerec.rules.kernels import Factors, Rows
@@ -39,7 +39,7 @@ def ground(walks: Walks, rule: int, histories: Histories, rows: np.ndarray, item
     return Grounding(nodes, probabilities, customers)
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _strongest_ends(
     factors: Factors, rule: int, histories: Rows, users: np.ndarray, rows: np.ndarray, items: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -72,7 +72,7 @@ def _strongest_ends(
     return ends, probabilities
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _count_shared(
     graph: Adjacency, step: int, firsts: np.ndarray, seconds: np.ndarray, barred: np.ndarray, counts: np.ndarray
 ) -> None:
@@ -83,7 +83,7 @@ def _count_shared(
             counts[at] += place < len(others) and others[place] == node and node != barred[at]
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _fill_between(graph: Adjacency, steps: np.ndarray, cut: int, nodes: np.ndarray) -> None:
     """Complete each path, walking from both of its ends towards its midpoint."""
     for path in nodes:
@@ -92,7 +92,7 @@ def _fill_between(graph: Adjacency, steps: np.ndarray, cut: int, nodes: np.ndarr
             _connect(graph, steps[cut:][::-1] ^ 1, steps[cut + 1 :][::-1].copy(), path, len(steps), -1)
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _connect(graph: Adjacency, steps: np.ndarray, leaving: np.ndarray, path: np.ndarray, start: int, way: int) -> None:
     """Write the likeliest nodes between `path[start]` and the node `len(steps)` places away.
 
@@ -120,7 +120,7 @@ def _connect(graph: Adjacency, steps: np.ndarray, leaving: np.ndarray, path: np.
         path[start + way * hop], best = reached[best][0], reached[best][1]
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _neighbours(graph: Adjacency, node: int, step: int) -> np.ndarray:
     for group in range(graph.node_starts[node], graph.node_starts[node + 1]):
         if graph.group_steps[group] == step:

@@ -3,7 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
+
+from rulerec.compiling import kernel
 
 ROUNDING = 1e-6
 """What is left of a sum below this share of it is rounding."""
@@ -31,7 +32,7 @@ class Factors(NamedTuple):
     """Where each rule's midpoints begin."""
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@kernel(fastmath=True)
 def pair_features(factors: Factors, histories: Rows, users: np.ndarray, items: np.ndarray, out: np.ndarray) -> None:
     """Set `out[row, place, rule]` to `F_rule(row's history, items[row, place])`. An item of -1 is padding.
 
@@ -66,7 +67,7 @@ def pair_features(factors: Factors, histories: Rows, users: np.ndarray, items: n
         weight_of[history] = 0
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@kernel(fastmath=True)
 def add_rule_scores(
     factors: Factors,
     histories: Rows,
@@ -130,7 +131,7 @@ def add_rule_scores(
                         feature[reached] = 0
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@kernel(fastmath=True)
 def _from_the_others(factors: Factors, run: int, weight: float, profile: np.ndarray, scratch: np.ndarray) -> float:
     """The feature of an item of the history, less what it put into `profile`: an item is no evidence for itself."""
     left = factors.left
@@ -147,7 +148,7 @@ def _from_the_others(factors: Factors, run: int, weight: float, profile: np.ndar
     return total
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@kernel(fastmath=True, error_model="numpy")
 def _sweep(feature: np.ndarray, gain: np.ndarray, weight: np.float32, concave: bool, total: np.ndarray) -> None:
     """Where a rule reaches much of the catalogue, one vectorised pass beats visiting the items reached."""
     for item in range(len(feature)):
@@ -155,7 +156,7 @@ def _sweep(feature: np.ndarray, gain: np.ndarray, weight: np.float32, concave: b
     feature[:] = 0
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy", inline="always")
+@kernel(fastmath=True, error_model="numpy", inline="always")
 def _g(x: np.float32, concave: bool) -> np.float32:
     """`log1p(x)` to single precision, in arithmetic that the compiler can vectorise."""
     bits = np.float32(x + np.float32(1)).view(np.int32)
@@ -166,14 +167,14 @@ def _g(x: np.float32, concave: bool) -> np.float32:
     return np.float32(exponent) * np.float32(np.log(2)) + s * series if concave else x
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _avoid_own(factors: Factors, user: int, profile: np.ndarray) -> None:
     if 0 <= user < len(factors.own.starts) - 1:
         for at in range(factors.own.starts[user], factors.own.starts[user + 1]):
             profile[factors.own.columns[at]] = 0
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _clear(factors: Factors, history: np.ndarray, profile: np.ndarray) -> None:
     starts, columns, _ = factors.left
     n_rules = len(factors.rule_starts) - 1

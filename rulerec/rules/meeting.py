@@ -1,12 +1,12 @@
 """The mining kernel: counts the pairs that each two half-rules join."""
 
 import numpy as np
-from numba import njit
 
+from rulerec.compiling import kernel
 from rulerec.graph.graph import Adjacency
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def count_meetings(
     graph: Adjacency, halves: np.ndarray, n_halves: int, pairs: np.ndarray, n_classes: int
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -57,7 +57,7 @@ def count_meetings(
     return np.array(list(counts.keys())), np.array(list(counts.values()))
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _runs(graph: Adjacency, halves: np.ndarray, item: int) -> np.ndarray:
     """Where an item's halves lead: rows of a half and the range of `graph.neighbours` that it reaches."""
     runs, size = np.empty((256, 3), np.int64), 0
@@ -75,7 +75,7 @@ def _runs(graph: Adjacency, halves: np.ndarray, item: int) -> np.ndarray:
     return runs[:size]
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _assign_slots(values: np.ndarray, slots: np.ndarray) -> np.ndarray:
     """Number the distinct values in `slots`, which holds -1 for them, and return them in that order."""
     distinct, size = np.empty(len(values), np.int32), 0
@@ -86,7 +86,7 @@ def _assign_slots(values: np.ndarray, slots: np.ndarray) -> np.ndarray:
     return distinct[:size]
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _mark_arrivals(
     graph: Adjacency, runs: np.ndarray, slots: np.ndarray, n_slots: int, node_rows: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
