@@ -34,7 +34,7 @@ def assemble(given: Tables, settings: DataSettings, rdf: Sequence[Path] | Knowle
     _check_ignored(given, settings)
     sources = [f"{name}: {given[name].origin()}" for name in COLUMNS if name in given]
     tables = {name: given.get(name) or empty_table(name, columns) for name, columns in COLUMNS.items()}
-    for name in ("users", "associations", "kg", "entities", "links"):
+    for name in [name for name in given if name not in ("interactions", "items")]:
         for column in [column for column in COLUMNS[name].required if column != "label"]:
             check_ids(tables[name], column)
             if column.endswith("_id") and name != "users":

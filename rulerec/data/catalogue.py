@@ -10,10 +10,10 @@ from rulerec.data.cells import among, unescaped, without_markup
 from rulerec.data.columns import COLUMNS
 from rulerec.data.headers import plain, says
 from rulerec.data.ids import check_ids, drop_rounded_ids
-from rulerec.data.item_columns import commonest, described_items, drop_varying_columns
+from rulerec.data.item_columns import commonest, drop_varying_columns, reduce_order_lines
 from rulerec.data.meanings import is_charge
 from rulerec.data.stock import take_availability
-from rulerec.data.tables import Table, counted, samples, with_roles
+from rulerec.data.tables import Table, counted, samples
 from rulerec.data.variants import inherit, name_options
 from rulerec.errors import InputError
 from rulerec.settings.data import DataSettings
@@ -21,16 +21,9 @@ from rulerec.settings.data import DataSettings
 
 def tidy_listing(items: Table, ordered: pd.Series, settings: DataSettings) -> None:
     """Leave in `items` only rows that are items and columns that describe them, with `available` as true or false."""
-    if not items.rows["item_id"].is_unique and _holds_order_lines(items):
-        as_orders = with_roles(
-            items,
-            replace(
-                COLUMNS["interactions"], ["item_id"], ["user_id", "order_id", "title"], chosen={"item_id": "item_id"}
-            ),
-        )
-        as_orders.rows = as_orders.rows.reindex(columns=as_orders.rows.columns.union(["user_id"]), fill_value="")
-        items.rows = described_items(as_orders).rows
-        items.notes = as_orders.notes
+    if items.rows.empty:
+        return
+    reduce_order_lines(items, ordered)
     inherit(items)
     name_options(items)
     check_ids(items, "item_id")
@@ -84,7 +77,7 @@ def charges_among(
 ) -> list[str]:
     """The ids that stand for postage, fees and discounts. Outside a shop's order lines, "Delivery" may be a film."""
     titles = commonest(items.rows, "title") if "title" in items.rows else pd.Series(dtype="str")
-    names = titles.reindex(ids).fillna(pd.Series(ids.array, index=ids.array))
+    names = titles.reindex(ids).fillna(ids.mask(ids.str.contains(r"\d"), "").set_axis(ids.array))
     found = {item for item, name in names.items() if item not in products and is_charge(name)} if is_shop else set()
     return sorted(item for item in {*found, *settings.is_product} if not settings.is_product.get(item, False))
 
@@ -107,7 +100,3 @@ def catalogue_of(items: Table, ordered: pd.Series) -> pd.DataFrame:
     )
     catalogue["available"] = np.asarray(~withdrawn & ~heading)
     return catalogue
-
-
-def _holds_order_lines(items: Table) -> bool:
-    return any(COLUMNS["interactions"].candidates(role, items.rows) for role in ("user_id", "order_id"))

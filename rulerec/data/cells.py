@@ -26,6 +26,8 @@ def without_markup(cells: pd.Series) -> pd.Series:
 def unescaped(cells: pd.Series) -> pd.Series:
     """`&amp;` as `&`. Only a reference with its semicolon counts, so `Barnes&notebook` stays."""
     escaped = cells.str.contains(_REFERENCE.pattern)
+    if not escaped.any():
+        return cells
     return cells.mask(escaped, cells[escaped].str.replace(_REFERENCE, _character, regex=True)).astype("str")
 
 

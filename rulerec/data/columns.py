@@ -6,7 +6,7 @@ from functools import partial
 import pandas as pd
 
 from rulerec.data.headers import Clue, Columns
-from rulerec.data.meanings import mostly_known
+from rulerec.data.meanings import are_events, are_statuses
 from rulerec.errors import InputError
 from rulerec.settings.data import DataSettings, TableName
 
@@ -35,6 +35,7 @@ _NOT_A_PURCHASE_TIME = (
     r"(?!.*(ship|deliver|fulfil|birth|dob|updat|modif|cancel|refund|return|due|expir|sign|regist|join|since"
     r"|releas|publi|launch|first|last|export|customer|user|product))"
 )
+_OF_SOMETHING_ELSE = r"(?!.*(fulfil|ship|deliver|bill|pay|financ|card|customer|user|member|product|stock))"
 
 _USER_IDS = [
     Clue(f"{_PERSON} unique id"),
@@ -42,8 +43,8 @@ _USER_IDS = [
     Clue(f"{_PERSON} {_ID}"),
     Clue(rf".*\b{_PERSON} id|{_PERSON} (user|pseudo|account|card) {_ID}|(full )?visitor id|(loyalty|card) {_ID}"),
     Clue(f"user|customer|client|member|household|visitor|kunde|{_PERSON} user"),
-    Clue(_EMAIL),
-    Clue("(user|customer) name"),
+    Clue(_EMAIL, last_resort=True),
+    Clue("(user|customer) name", last_resort=True),
 ]
 _ITEM_IDS = [
     Clue(f"{_THING} id|iid|(parent )?asin|isbn|(stock|product|item) code|((line item|item|product|variant) )?sku"),
@@ -55,18 +56,26 @@ COLUMNS: dict[TableName, Columns] = {
     "interactions": Columns(
         ["user_id", "item_id"],
         [
-            *("order_id", "timestamp", "time_of_day", "position", "returned_quantity", "quantity", "rating", "split"),
-            *("event", "status", "payment_status", "cancelled", "email", "price", "title"),
+            *(
+                "order_id",
+                "timestamp",
+                "time_of_day",
+                "position",
+                "quantity",
+                "returned_quantity",
+                "cancelled_quantity",
+            ),
+            *("event", "status", "payment_status", "cancelled", "rating", "split", "email", "price", "title"),
         ],
         {
             "user_id": _USER_IDS,
-            "item_id": [*_ITEM_IDS, Clue(_THING), _TITLES],
+            "item_id": [*_ITEM_IDS, Clue(_THING), replace(_TITLES, last_resort=True)],
             "order_id": [
                 Clue("order id"),
+                Clue("name", partial(_mostly, r".*\d.*"), beside="lineitem .*"),  # Shopify's order number
                 Clue(f"{_ORDER} {_ID}|(order )?increment id"),
                 Clue(rf".*\b{_ORDER} id|order name"),
                 Clue(_ORDER, partial(_mostly, r"[^\s.]*\d{3}[^\s.]*")),
-                Clue("name", partial(_mostly, r".*\d.*"), beside="line item .*"),  # Shopify's order number
             ],
             "timestamp": [
                 Clue("time stamp"),
@@ -91,10 +100,11 @@ COLUMNS: dict[TableName, Columns] = {
             "returned_quantity": [
                 Clue("(qty|quantity) (refunded|returned)|(refunded|returned|return|refund) (qty|quantity)", _numbers)
             ],
+            "cancelled_quantity": [Clue("(qty|quantity) cancell?ed|cancell?ed (qty|quantity)", _numbers)],
             "quantity": [
                 Clue("quantity"),
                 Clue(
-                    r"(?!.*(total|stock|cancel|ship|invoic|back))(.*\b)?(qty|quantity|menge)\b.*|units( sold)?",
+                    r"(?!.*(total|stock|cancel|ship|invoic|back|refunded|return))(.*\b)?(qty|quantity|menge)\b.*|units( sold)?",
                     _numbers,
                 ),
                 Clue("amount", partial(_mostly, r"-?\d")),
@@ -103,14 +113,13 @@ COLUMNS: dict[TableName, Columns] = {
             "event": [
                 Clue("event( type)?|(action|behaviou?r|interaction) type"),
                 Clue(
-                    r"event name|action|behaviou?r|interaction|activity|kind|.*type",
-                    partial(mostly_known, role="event"),
+                    rf"{_OF_SOMETHING_ELSE}(.*(type|kind|action|activity|behaviou?r)|event .*|interaction)", are_events
                 ),
             ],
             "status": [
                 Clue("order (status|state)"),
                 Clue("status"),
-                Clue(r"(?!.*(fulfil|ship|deliver|pay|financ)).*(status|state)", partial(mostly_known, role="status")),
+                Clue(f"{_OF_SOMETHING_ELSE}.*(status|state)", are_statuses),
             ],
             "payment_status": [Clue("(financial|payment) (status|state)")],
             "cancelled": [Clue("(is )?(cancell?ed|voided|returned|refunded)( at| on| date)?|cancel(lation)? date")],

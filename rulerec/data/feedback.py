@@ -151,6 +151,8 @@ def _kept_units(lines: pd.DataFrame, notes: list[str]) -> np.ndarray:
 
 def _latest_opinions(lines: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
     """Of a pair both liked and disliked, keep the side that came last, and the purchase if nothing tells."""
+    if not lines["disliked"].any():
+        return lines
     torn = lines[lines["pair"].isin(lines["pair"][lines["disliked"]])]
     times = [column for column in ("timestamp", "position") if column in lines]
     torn = torn.assign(liked=~torn["disliked"]).sort_values([*times, "liked"], kind="stable")

@@ -48,6 +48,8 @@ class Layout:
     """Tables in our own form, each in one file or in parts. Each replaces the same table of a published format."""
     order_lines: list[Path] = field(default_factory=list)
     """The items of each order, where the interactions have only a row per order."""
+    lookups: list[Path] = field(default_factory=list)
+    """Two-column tables that name the values of a column of the items, as aisles.csv does for `aisle_id`."""
     rdf: list[Path] = field(default_factory=list)
     format: ModuleType | None = None
     """The published format that the folder is in."""
@@ -57,7 +59,7 @@ class Layout:
     @property
     def files(self) -> list[Path]:
         parts = [path for paths in self.tables.values() for path in paths]
-        return sorted({*parts, *self.order_lines, *self.rdf, *self.format_files.values()})
+        return sorted({*parts, *self.order_lines, *self.lookups, *self.rdf, *self.format_files.values()})
 
 
 def dataset_files(folder: str | Path, settings: DataSettings) -> list[Path]:
@@ -101,7 +103,9 @@ def locate(folder: Path, settings: DataSettings, need_interactions: bool = True)
         missing = stem(path) in found and not found[stem(path)] and not (stem(path) == "kg" and rdf)
         if missing and format_suffix(path) in _UNREADABLE_SUFFIXES:
             raise InputError(f"{path} is not in a form that can be read. Save it as .csv, .xlsx, .parquet or .jsonl.")
-    return Layout({table: paths for table, paths in found.items() if paths}, order_lines, rdf, published, format_files)
+    tables = {table: paths for table, paths in found.items() if paths}
+    lookups = [path for path in left if "items" in tables and _is_lookup(path)]
+    return Layout(tables, order_lines, lookups, rdf, published, format_files)
 
 
 def visible_files(folder: Path) -> list[Path]:
@@ -157,6 +161,12 @@ def _under_other_names(paths: list[Path], patterns: list[str], table: TableName)
         if fits:
             return fits if _are_parts(fits) else [] if table == "users" else _one_table(fits, table)
     return []
+
+
+def _is_lookup(path: Path) -> bool:
+    one = re.sub("s$", "", re.sub("ies$", "y", stem(path)))
+    is_text = one != stem(path) and path.stat().st_size > 0
+    return is_text and starts_with(path, rf'(?i)"?{re.escape(one)}_id"?[,;\t]"?({re.escape(one)}|\w*name)"?$')
 
 
 def _are_parts(paths: list[Path]) -> bool:

@@ -17,6 +17,8 @@ def is_guest(user_ids: pd.Series) -> pd.Series:
 
 def with_guest_ids(table: Table, times: pd.Series | None, known_users: Collection[str] = ()) -> pd.Series:
     """The user ids, with guests told apart by e-mail address, else by order. Empty where nothing tells them apart."""
+    if not {"order_id", "email", "status"} & set(table.headers) and table.rows["user_id"].ne("").all():
+        return table.rows["user_id"]
     rows = table.rows.reindex(columns=["user_id", "item_id", "email", "order_id"], fill_value="").astype("str")
     rows["email"] = rows["email"].str.lower()
     users = rows["user_id"]
@@ -34,7 +36,7 @@ def with_guest_ids(table: Table, times: pd.Series | None, known_users: Collectio
         keys = keys.mask(keys == "", by_time).fillna("")
     made_up = {key: f"guest:{hashlib.sha256(key.encode()).hexdigest()[:16]}" for key in keys.unique() if key}
     accounts = rows[(users != "") & (rows["email"] != "")].groupby("email")["user_id"].min()
-    ids = guests["email"].map(accounts).fillna(keys.map(made_up)).fillna("").astype("str")
+    ids = guests["email"].map(accounts).astype("str").fillna(keys.map(made_up).astype("str")).fillna("")
     if count := is_guest(ids).sum():
         table.note(
             f"took {counted(count, 'row')} as guests' orders, which count for baskets and trends but get no lists"

@@ -29,6 +29,7 @@ def plain(header: str) -> str:
     return words(header).replace(" ", "")
 
 
+@lru_cache(2**16)
 def says(header: str, pattern: str) -> bool:
     """Whether the header's words are the pattern. A space in the pattern is optional, since many headers have none."""
     form = pattern.replace(" ", " ?")
@@ -49,6 +50,8 @@ class Clue:
     """A test of the filled cells, for a header that may mean something else."""
     beside: str = ".*"
     """A pattern that some header of the table must match."""
+    last_resort: bool = False
+    """Whether it yields to a surer column that is mostly blank, as an e-mail address does to a customer number."""
 
     def fits(self, header: str, rows: pd.DataFrame) -> bool:
         if not says(header, self.header) or not any(says(other, self.beside) for other in rows):
@@ -108,12 +111,19 @@ class Columns:
         return sum(named) + len(chosen & set(map(plain, short)))
 
     def candidates(self, role: str, rows: pd.DataFrame) -> list[list[str]]:
-        """The headers that fit each of the role's clues, the surest first. Empty columns come last."""
+        """The headers that fit each of the role's clues, the surest first, and mostly blank columns after others."""
         if role in self.chosen:
             return [[header] for header in self._chosen_header(role, list(rows))]
-        groups = [[header for header in rows if clue.fits(header, rows)] for clue in self._clues(role)]
-        filled = [[header for header in group if rows[header].ne("").any()] for group in groups]
-        return [group for group in filled if group] or [group[:1] for group in groups if group]
+        groups = []
+        left = list(rows)
+        for clue in self._clues(role):
+            shares = {header: rows[header].ne("").mean() for header in left if clue.fits(header, rows)}
+            left = [header for header in left if header not in shares]
+            if shares:
+                fullest = max(shares.values())
+                fits = [header for header, share in shares.items() if share > 0] or list(shares)[:1]
+                groups.append(((not fullest > 0, clue.last_resort, fullest < 0.5), fits))
+        return [fits for _, fits in sorted(groups, key=lambda group: group[0])]
 
     def find(self, rows: pd.DataFrame, source: str) -> dict[str, str]:
         """The header of each role that the table has."""

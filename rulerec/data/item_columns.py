@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import pandas as pd
 
+from rulerec.data.cells import among
 from rulerec.data.columns import COLUMNS
 from rulerec.data.headers import says
 from rulerec.data.personal import holds_contact_details
@@ -46,6 +47,20 @@ def described_items(orders: Table) -> Table:
     return with_roles(replace(table, parts=orders.parts), replace(COLUMNS["items"], chosen={"item_id": "item_id"}))
 
 
+def reduce_order_lines(items: Table, ordered: pd.Series) -> None:
+    """If the orders were given as the items too, keep a row per item and only the columns that describe it."""
+    ids = items.rows["item_id"]
+    roles = [role for role in ("user_id", "order_id") if COLUMNS["interactions"].candidates(role, items.rows)]
+    is_catalogue = ids[ids != ""].is_unique and not among(ids, ordered).all()
+    if roles and not is_catalogue:
+        columns = replace(COLUMNS["interactions"], required=["item_id"], optional=[*roles, "title"])
+        lines = with_roles(items, replace(columns, chosen={"item_id": "item_id"}))
+        lines.rows["user_id"] = lines.rows[roles[0]]
+        lines.headers["title"] = items.headers.get("title", "title")
+        items.rows = described_items(lines).rows
+        items.notes = lines.notes
+
+
 def drop_varying_columns(items: Table) -> None:
     """In a table that lists items several times, a column that changes between their rows is about something else."""
     ids = items.rows["item_id"]
@@ -62,9 +77,13 @@ def drop_varying_columns(items: Table) -> None:
 
 def commonest(rows: pd.DataFrame, column: str) -> pd.Series:
     """Each item's most frequent filled cell, and the longest of a tie."""
-    counts = rows.loc[rows[column] != "", ["item_id", column]].value_counts().rename("(count)").reset_index()
-    ranked = counts.assign(**{"(length)": counts[column].str.len()}).sort_values(["(count)", "(length)", column])
-    return ranked.drop_duplicates("item_id", keep="last").set_index("item_id")[column]
+    cells = rows[column].set_axis(pd.Index(rows["item_id"]))
+    cells = cells[cells != ""]
+    if cells.index.is_unique:
+        return cells
+    counts = cells.rename("cell").reset_index().value_counts().reset_index()
+    ranked = counts.assign(length=counts["cell"].str.len()).sort_values(["count", "length", "cell"])
+    return ranked.drop_duplicates("item_id", keep="last").set_index("item_id")["cell"]
 
 
 def _describes_items(rows: pd.DataFrame, column: str, header: str) -> bool:

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from itertools import chain, product
+from pathlib import Path
 
 import pandas as pd
 
@@ -51,6 +52,18 @@ def with_order_lines(orders: Table, lines: Table, settings: DataSettings) -> Tab
     added = by_order.drop(columns=lines.rows.columns, errors="ignore").reindex(lines.rows[keys[0]])
     lines.note(f"took {', '.join(added)} from the order of each line")
     return replace(lines, rows=lines.rows.join(added.set_axis(lines.rows.index)))
+
+
+def look_up(items: Table, lookup: Table) -> bool:
+    """Put the lookup's names in place of their ids, if `items` has a column of those ids."""
+    key, name = lookup.rows.columns
+    if key not in items.rows or key[:-3] in items.rows:
+        return False
+    names = lookup.rows.drop_duplicates(key).set_index(key)[name]
+    ids = items.rows.pop(key)
+    items.rows[key[:-3]] = ids.map(names).fillna(ids)
+    items.note(f"took the names for {key} from {Path(lookup.source).name}")
+    return True
 
 
 def _choosing(columns: Columns, role: str, header: str) -> Columns:

@@ -39,6 +39,7 @@ _CHARGES = (
     "postage|carriage|shipping|delivery|freight|handling|discounts?|coupon|manual|fees?|charges?|surcharge"
     "|commission|adjust|adjustment|rounding|samples|tax|vat|tips?|gratuity|versand|versandkosten|porto|rabatt"
 )
+_CHARGE_AND_DETAIL = r"(shipping|postage|delivery|discount|coupon|adjustment)(:| - | (code|by|via|to) )"
 _WITH_CHARGES = (
     "and|by|on|of|for|bank|card|credit|payment|paypal|cash|cod|service|packing|packaging|standard|express|next|same"
     "|day|free|flat|rate|priority|overnight|economy|ground|international|domestic|local|extra|costs?|order|sales|code"
@@ -56,7 +57,15 @@ def meaning_of(value: str, role: str, given: Mapping[str, Meaning]) -> Meaning |
     return next((meaning for meaning, pattern in patterns.items() if says(word, pattern)), None)
 
 
-def mostly_known(cells: pd.Series, role: str) -> bool:
+def are_events(cells: pd.Series) -> bool:
+    return bool(cells.str.fullmatch("purchased?|buy|transaction", case=False).any() or _mostly_known(cells, "event"))
+
+
+def are_statuses(cells: pd.Series) -> bool:
+    return _mostly_known(cells, "status")
+
+
+def _mostly_known(cells: pd.Series, role: str) -> bool:
     shares = cells.value_counts(normalize=True).head(20)
     return bool(sum(share for value, share in shares.items() if meaning_of(str(value), role, {})) > 0.5)
 
@@ -64,7 +73,9 @@ def mostly_known(cells: pd.Series, role: str) -> bool:
 def is_charge(title: str) -> bool:
     """Whether the whole title names a charge or a discount: "Next Day Carriage" does, "Carriage Clock" does not."""
     text = " ".join(re.findall(r"[^\W\d_]+", re.sub(r"\(.*?\)", "", title[:100].casefold())))
-    if re.fullmatch(r"post|\w+ (postage|fees?|commission|surcharge)", text):
+    if re.fullmatch(r"post|\w+ (postage|fees?|commission|surcharge)", text) or re.match(
+        _CHARGE_AND_DETAIL, title.casefold()
+    ):
         return True
     others = [word for word in text.split() if not re.fullmatch(_WITH_CHARGES, word)]
     return bool(others) and all(re.fullmatch(_CHARGES, word) for word in others)

@@ -123,8 +123,8 @@ def _units(table: Table, lines: pd.DataFrame, undone: pd.DataFrame, settings: Da
     returned = (units < 0) | undone["event"]
     if "price" in rows:
         returned |= rows["price"].str.match(r"[^\d]*[-−(][^\d]*[\d.,]*[1-9]")
-    if "returned_quantity" in rows:
-        units = (units.abs() - _numbers(table, "returned_quantity", settings).fillna(0).abs()).clip(lower=0)
+    for column in rows.columns.intersection(["returned_quantity", "cancelled_quantity"]):
+        units = (units.abs() - _numbers(table, column, settings).fillna(0).abs()).clip(lower=0)
     cancelled = undone["status"] | undone["payment_status"]
     if "cancelled" in rows:
         cancelled |= ~rows["cancelled"].str.lower().str.fullmatch("|".join([*NO, r"[0 :.,-]*", "null", "n/?a", "none"]))

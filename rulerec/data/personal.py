@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from rulerec.data.cells import among
 from rulerec.data.headers import says
 
 PERSONAL_SHARE = 0.3
@@ -25,8 +26,10 @@ _PHONE_HEADER = r".*(phone|\btel\b|\bfax\b|mobile|telefon|whatsapp).*"
 
 
 def is_contact_detail(cells: pd.Series) -> pd.Series:
-    distinct = cells[cells.str.contains(r"[@\d]")].drop_duplicates()
-    return cells.isin(distinct[distinct.str.lower().str.count(f"{_EMAIL}|{_PHONE}|{_STREET}") > 0])
+    suspects = cells[cells.str.contains(r"@|\d") & (cells.str.len() > 6)].drop_duplicates()
+    if len(suspects):  # the pattern takes long to compile
+        suspects = suspects[suspects.str.lower().str.count(f"{_EMAIL}|{_PHONE}|{_STREET}") > 0]
+    return among(cells, suspects)
 
 
 def holds_contact_details(header: str, cells: pd.Series) -> bool:

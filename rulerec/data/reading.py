@@ -11,10 +11,12 @@ from rulerec.data.dataset import Dataset
 from rulerec.data.files import Layout, locate, visible_files
 from rulerec.data.formats.networkx_graph import networkx_tables
 from rulerec.data.formats.plain import plain_cells
-from rulerec.data.joins import with_matching_ids, with_order_lines
+from rulerec.data.headers import Columns
+from rulerec.data.joins import look_up, with_matching_ids, with_order_lines
 from rulerec.data.knowledge import Knowledge
 from rulerec.data.rdf import from_rdflib
 from rulerec.data.streams import stem
+from rulerec.data.table_files import read_cells
 from rulerec.data.tables import Tables, frame_cells, join_tables
 from rulerec.errors import InputError
 from rulerec.settings.data import DataSettings, TableName
@@ -54,6 +56,9 @@ def own_tables(layout: Layout, settings: DataSettings) -> tuple[Tables, list[Pat
         lines = join_tables([plain_cells("interactions", path, settings) for path in layout.order_lines])
         tables["interactions"] = with_order_lines(tables["interactions"], lines, settings)
         unread = set()
+    for path in layout.lookups:
+        if not look_up(tables["items"], read_cells(path, Columns([]), encoding=settings.encoding)):
+            unread.add(path)
     # A table that only its loose name makes the users' is not worth an error.
     users = layout.tables.get("users", [])
     is_loose = users and stem(users[0]) != "users" and "users" not in settings.files

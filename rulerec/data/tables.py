@@ -95,7 +95,7 @@ def frame_cells(frame: object, source: str) -> Table:
 
 
 def join_tables(parts: list[Table]) -> Table:
-    if len(parts) == 1:
+    if len(parts) == 1 and parts[0].rows.index.is_unique:
         return replace(parts[0], notes=[*parts[0].notes])
     rows = pd.concat([part.rows for part in parts], ignore_index=True).fillna("")
     notes = [note for part in parts for note in part.notes]

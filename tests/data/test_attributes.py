@@ -73,3 +73,29 @@ def test_columns_that_join_nothing_are_reported(read, values, why):
     dataset = read(items("extra", values))
     assert dataset.item_attributes.empty
     assert dataset.notes == [f"items.txt: column extra is {why}, so it gives no relation."]
+
+
+@pytest.mark.parametrize(
+    ("column", "cells", "count"),
+    [
+        ("mood", ["Calm, Dark", "Dark, Odd", "Calm, Odd, Warm", "Odd"], 4),
+        ("author", ["James, Ann", "Ray, James", "James, Ann"], 2),
+        ("maker", ["Acme, Inc.", "Zed, Inc.", "Zed, Inc."], 2),
+        ("sizes", ["38 40", "38 40", "42 44"], 2),
+        ("brand", ["Acme", "Acme", "N/A", "n/a", "Unknown", "unknown"], 1),
+    ],
+)
+def test_lists_are_split_and_names_and_placeholders_are_not_values(read, column, cells, count):
+    attributes = read(items(column, cells)).item_attributes
+    assert attributes["value"].nunique() == count
+    assert attributes["number"].isna().all()
+
+
+@pytest.mark.parametrize(
+    ("column", "cells"),
+    [("extra", ["http://x/none.png", "http://x/none.png", "http://x/1.png"]), ("code", ["9.78E+12", "9.78E+12", "12"])],
+)
+def test_placeholders_relate_nothing(read, column, cells):
+    dataset = read(items(column, cells))
+    assert dataset.item_attributes.empty
+    assert f"column {column}" in dataset.notes[0]

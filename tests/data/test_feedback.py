@@ -108,3 +108,11 @@ def test_a_test_purchase_leaves_a_training_dislike(read):
 def test_a_bad_rating_or_split_is_named(refusal, column, good, bad):
     files = {"interactions.csv": f"user_id,item_id,{column}\nu,a,{good}\n\nu,b,{bad}"}
     assert f"interactions.csv, line 4, column {column}: '{bad}'" in refusal(files)
+
+
+@pytest.mark.parametrize(
+    ("cell", "time"),
+    [("20240110", "2024-01-10"), ("20240110120000", "2024-01-10 12:00"), ("45301.5", "2024-01-10 12:00")],
+)
+def test_compact_dates_and_a_spreadsheets_days(read, cell, time):
+    assert read(timed(cell)).interactions["timestamp"].tolist() == [pd.Timestamp(time, tz="UTC").timestamp()]

@@ -1,6 +1,8 @@
 """Each published format, on a few made-up rows in the layout that its authors describe."""
 
+import io
 import json
+import zipfile
 
 import pytest
 
@@ -225,3 +227,28 @@ def test_the_rulerec_release(folder_of, ratings, graph):
 def test_a_broken_release_is_named(refusal):
     assert "test.txt, line 1, column item_id: '5'" in refusal(RELEASE_RATINGS | {"test.txt": "1 5"})
     assert "rule_score.txt is cut off" in refusal(RELEASE_RATINGS | {"rule_score.txt": "{'m.01': {'m.02': {'a': 1}"})
+
+
+def test_published_folders_under_their_real_names(read):
+    archive = io.BytesIO()
+    with zipfile.ZipFile(archive, "w") as files:
+        files.writestr("kg_final.txt", "0 0 5\n1 0 5\n")
+    assert len(read({"train.txt": "0 0 1\n", "kg_final.txt.zip": archive.getvalue()}).triples) == 2
+
+    line = "\t".join(f"<http://rdf.freebase.com/ns/{name}>" for name in ("m.01", "film.film.genre", "m.02"))
+    dump = read({"ratings.csv": "user_id,item_id\nu,a", "freebase-rdf-latest.gz": f"{line}\t.\n"})
+    assert dump.triples.values.tolist() == [["m.01", "genre", "m.02"]]
+
+    splits = {
+        f"ml100k01-1-5.{split}.csv": f"uid\tiid\tlabel\n1\t{split}\t1\n" for split in ("train", "validation", "test")
+    }
+    assert read(splits).interactions.sort_values("position")["split"].tolist() == ["train", "valid", "test"]
+
+    semicolons = {"ratings.csv": "userId;movieId;rating\n1;1;4,5", "links.csv": "movieId;imdbId;tmdbId\n1;0114709;862"}
+    assert read(semicolons).interactions.values.tolist() == [["1", "1", 4.5]]
+
+
+def test_a_recbole_row_with_one_cell_too_many(read):
+    dataset = read({"x.inter": "user_id:token\titem_id:token\nu\ta\nu\tb\textra\n"})
+    assert dataset.interactions["item_id"].tolist() == ["a", "b"]
+    assert "line 3" in dataset.notes[0]

@@ -4,9 +4,11 @@ import gzip
 import io
 
 import pandas as pd
+import pyarrow as pa
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from pyarrow import parquet
 
 from rulerec.data import streams
 from rulerec.data.columns import Columns
@@ -201,3 +203,25 @@ def test_limits_on_a_line_and_on_growth(refusal):
     assert "line 2: longer than 16 MiB" in refusal({"items.csv": b"item_id\n" + b"x" * (streams.MAX_LINE_BYTES + 1)})
     swollen = gzip.compress(b"1\n" * 2**19) * (streams.GROWTH_EXEMPT_BYTES // 2**20 + 1)
     assert "200 times its size" in refusal({"items.csv.gz": swollen})
+
+
+@pytest.mark.parametrize("kind", ["text", "category", "number"])
+def test_a_small_parquet_file_that_unpacks_to_a_huge_table_is_refused(refusal, kind):
+    column = pa.DictionaryArray.from_arrays(pa.repeat(0, 20_000), ["x" * 10_000])
+    content = io.BytesIO()
+    table = pa.table({"item_id": pa.repeat(1, 5_000_000) if kind == "number" else column})
+    parquet.write_table(table, content, store_schema=kind == "category")
+    assert "200 times its size" in refusal({"items.parquet": content.getvalue()})
+
+
+def test_a_stray_quote_beside_real_quoting_and_apostrophes(read):
+    rows = 'item_id,title\n1,"a, b"\n2,"Weird Al" live\n3,\'70s\n4,Lovin\''
+    assert read({"items.csv": rows}).items["title"].tolist() == ["a, b", '"Weird Al" live', "'70s", "Lovin'"]
+
+
+def test_a_rounded_id_in_the_catalogue_is_dropped_unless_it_was_bought(read, refusal):
+    items = {"items.csv": "item_id\n899999\n9e+05\n900001"}
+    dataset = read(items | {"orders.csv": "user_id,item_id\nu,899999"})
+    assert dataset.items["item_id"].tolist() == ["899999", "900001"]
+    assert "'9e+05'" in dataset.notes[0]
+    assert "line 3, column item_id: '9e+05'" in refusal(items | {"orders.csv": "user_id,item_id\nu,899999\nu,900000"})

@@ -13,7 +13,7 @@ BASE = "http://relative.invalid/"
 LONGEST_VALUE = 100
 """Longer text is prose, which no two entities share."""
 ABOUT = "http://schema.org/about"
-_WIKI_PAGE = r"^https://[\w.-]*wik\w+\.org/wiki/"
+_WIKI_PAGE = r"^https?://[\w.-]*wik\w+\.org/wiki/"
 
 Row = tuple[str, str, str, str | None]
 TERMS = pa.schema(dict.fromkeys(["subject", "predicate", "object", "language"], pa.string()))
@@ -38,7 +38,9 @@ def useful_statements(terms: pa.Table, language: str) -> pa.Table:
 
     A name in another language stays without its text, since it shows that its subject is no mediator.
     """
-    role, literal, foreign = _roles(terms), terms["language"].is_valid(), is_foreign(terms["language"], language)
+    role = _roles(terms)
+    literal = terms["language"].is_valid()
+    foreign = is_foreign(terms["language"], language)
     is_name = pc.less_equal(role, Role.ALIAS)
     prose = pc.and_(literal, pc.greater(pc.utf8_length(terms["object"]), LONGEST_VALUE))
     useless = pc.or_(pc.equal(role, Role.SCHEMA), pc.and_not(pc.or_(foreign, prose), is_name))
@@ -55,8 +57,12 @@ def _roles(terms: pa.Table) -> pa.ChunkedArray:
     role = roles.take(pc.index_in(terms["predicate"], predicates))
     no_name = pc.and_(pc.less_equal(role, Role.ALIAS), terms["language"].is_null())
     role = pc.if_else(no_name, pa.scalar(Role.FACT, pa.int8()), role)
-    if ABOUT in predicates.to_pylist():  # In Wikidata's dump, an article's title is one more name of its subject.
-        article = pc.and_(pc.equal(terms["predicate"], ABOUT), pc.match_substring_regex(terms["subject"], _WIKI_PAGE))
+    # Wikidata also describes its own pages: an article's title is one more name of its subject, and that is all.
+    if ABOUT in predicates.to_pylist():
+        pages = pc.match_substring_regex(terms["subject"], _WIKI_PAGE)
+        role = pc.if_else(pc.and_(pages, pc.greater(role, Role.ALIAS)), pa.scalar(Role.SCHEMA, pa.int8()), role)
+        article = pc.and_(pages, pc.equal(terms["predicate"], ABOUT))
+        article = pc.and_not(article, pc.match_substring(terms["subject"], "/Special:EntityData/"))
         role = pc.if_else(article, pa.scalar(Role.REDIRECT, pa.int8()), role)
     return role
 

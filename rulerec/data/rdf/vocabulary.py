@@ -58,7 +58,7 @@ _ROLES = {role: re.compile(f"(https?://)?({'|'.join(patterns)})") for role, patt
 
 SCHEMA_TYPES = (
     r"http://(www\.w3\.org/(1999|2000|2002|2004)/|wikiba\.se/|dbpedia\.org/class/yago/|www\.ontologydesignpatterns\."
-    r"|schema\.org/(Thing|Dataset)$|rdf\.freebase\.com/ns/(type|common|freebase|kg|base|user)\.)"
+    r"|schema\.org/(Thing|Dataset)$|www\.wikidata\.org/prop/|rdf\.freebase\.com/ns/(type|common|freebase|kg|base|user)\.)"
 )
 """The start of classes that say nothing about what an entity is."""
 

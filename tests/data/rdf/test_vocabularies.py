@@ -127,3 +127,29 @@ def test_a_graph_named_in_another_language_says_so(read, nt):
 def test_relations_that_would_share_a_name_take_more_words():
     routes = [NS + "film.film.genre", NS + "music.artist.genre", "http://x.org/v#worksWith", "http://x.org/a%20b-c"]
     assert list(relation_names(routes, {}).values()) == ["film_genre", "artist_genre", "works_with", "a_b_c"]
+
+
+def test_wikidatas_turtle_for_one_entity_gives_only_its_facts(read, nt):
+    facts = nt('wd:Q1 rdfs:label "Alien"@en\nwd:Q1 wdt:P57 wd:Q3\nwd:Q3 rdfs:label "Ridley Scott"@en')
+    page = """
+        @prefix schema: <http://schema.org/> . @prefix wd: <http://www.wikidata.org/entity/> .
+        @prefix wikibase: <http://wikiba.se/ontology#> . @prefix cc: <http://creativecommons.org/ns#> .
+        <https://www.wikidata.org/wiki/Special:EntityData/Q1> a schema:Dataset ; schema:about wd:Q1 ;
+            cc:license <http://creativecommons.org/publicdomain/zero/1.0/> ; schema:softwareVersion "1.0.0" ;
+            wikibase:sitelinks 2 .
+        <https://en.wikipedia.org/wiki/Alien> a schema:Article ; schema:about wd:Q1 ; schema:inLanguage "en" ;
+            schema:isPartOf <https://en.wikipedia.org/> ; schema:name "Alien"@en .
+        <https://en.wikipedia.org/> wikibase:wikiGroup "wikipedia" .
+        wd:Q1 a wikibase:Item, <http://www.wikidata.org/prop/novalue/P155> .
+    """
+    whole = read(page + facts, "kg.ttl")
+    plain = read(facts, "kg.nt")
+    assert whole.triples == plain.triples == {(WD + "Q1", "P57", WD + "Q3")}
+    assert whole.names == plain.names
+
+
+def test_an_infobox_field_called_label_is_no_name(read, nt):
+    result = read(
+        nt('dbr:Rome <http://dbpedia.org/property/label> "Ave. sea temp. °C"@en\ndbr:Rome dbo:country dbr:Italy')
+    )
+    assert result.names[DBR + "Rome"] == ["Rome"]
