@@ -1,10 +1,13 @@
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 
-from rulerec import InputError
+from rulerec import Dataset, InputError, Run, Settings
 from rulerec.data.histories import Histories
 from rulerec.logic.examples import batches, draw_unbought, latest
+from rulerec.logic.nsicf.rules import RuleNetwork
+from rulerec.training.backbone import backbone_class
 from tests.logic.training import RING, ring, scores_of, trained
 
 
@@ -33,7 +36,8 @@ def test_a_sequence_model_needs_order(model):
 
 
 @pytest.mark.parametrize("model", ["ncr", "nsicf", "srplr"])
-def test_a_row_scores_the_same_alone_and_among_others(model):
+def test_a_row_scores_the_same_alone_and_among_others(model, monkeypatch):
+    monkeypatch.setattr(RuleNetwork, "epochs", 1)
     rows = ring(users=3, length=1)
     items = pd.DataFrame({"item_id": ["i00", "i01", "i02"], "brand": list("xxy")})
     backbone, _ = trained({"model": model, "training": {"dimensions": 5}}, 1, interactions=rows, items=items)
@@ -65,3 +69,23 @@ def test_it_learns_which_of_a_customer_s_own_items_come_back(model):
     durable = scores[users, histories.items[1::4]]
     assert ((scores > refill[:, None]).sum(axis=1) < 3).mean() > 0.8
     assert ((scores > durable[:, None]).sum(axis=1) >= 3).mean() > 0.8
+
+
+@pytest.mark.parametrize("model", ["ncr", "srplr"])
+def test_with_a_random_split_no_held_out_purchase_is_learned_from_the_events_after_it(model, monkeypatch):
+    """The joint fit scores a held-out purchase from the whole training history, which here goes on after it."""
+    rows = ring(users=60).assign(split=lambda rows: np.where(rows["position"] == 0, "valid", "train"))
+    settings = Settings(
+        model=model, mining={"max_hops": 1}, training={"variant": "multi", "epochs": 1, "dimensions": 4}
+    )
+    kind = backbone_class(settings)
+    score = kind.score
+    with_gradients = []
+
+    def spy(self, histories, items=None):
+        with_gradients.append(torch.is_grad_enabled())
+        return score(self, histories, items)
+
+    monkeypatch.setattr(kind, "score", spy)
+    assert Run(Dataset.from_frames(rows), settings).trained.model.scorer.rules is not None
+    assert with_gradients and not any(with_gradients)

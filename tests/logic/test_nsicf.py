@@ -11,8 +11,10 @@ import rulerec
 from rulerec.data.vocabulary import Vocabulary
 from rulerec.logic.nsicf.conditions import anonymous, binarise
 from rulerec.logic.nsicf.layers import LogicLayer
+from rulerec.logic.nsicf.rules import RuleNetwork
 from tests.logic.planted import holds, is_recovered, planted_frames
 from tests.logic.training import ring, scores_of, trained
+from tests.shops import shop_frames
 
 
 @pytest.fixture(scope="module")
@@ -112,8 +114,53 @@ def test_data_without_attributes_or_negatives_is_refused():
         trained({"model": "nsicf", "nsicf": {"negatives": 0}}, 1, **planted_frames(0))
 
 
-def test_the_measured_and_the_published_model_have_the_same_rules():
+def test_the_measured_and_the_published_model_have_the_same_rules(monkeypatch):
+    monkeypatch.setattr(RuleNetwork, "epochs", 2)
     settings = rulerec.Settings(model="nsicf", training={"epochs": 1, "dimensions": 8})
     models = rulerec.Run(rulerec.Dataset.from_frames(**planted_frames(1)), settings).trained
     assert models.model is not models.measured
-    assert models.model.scorer.rule_table["rule"].equals(models.measured.scorer.rule_table["rule"])
+    assert models.model.scorer.term_table["rule"].equals(models.measured.scorer.term_table["rule"])
+
+
+@pytest.fixture(scope="module")
+def shop_model():
+    """Everyone's first name and household tell their club, and with it the brand that they buy."""
+    frames = shop_frames(users=60)
+    number = frames["users"].index
+    frames["users"] = frames["users"].assign(
+        first_name=[f"Zebedee{letter}" for letter in np.array(list("abcdefghij"))[number % 10]],
+        email=[f"household{at}@example.com" for at in number % 20],
+        mobile=[f"+44 7700 9001{at:02}" for at in number % 20],
+        income=31_337.25 + number,
+    )
+    settings = rulerec.Settings(model="nsicf", nsicf={"nodes": 16, "rules": 16}, training={"dimensions": 8})
+    return rulerec.fit(rulerec.Dataset.from_frames(**frames), settings)
+
+
+def test_no_rule_reason_or_stored_file_holds_a_name_an_address_or_a_phone(shop_model, tmp_path):
+    shop_model.save(tmp_path / "model")
+    files = [path for path in (tmp_path / "model").rglob("*") if path.is_file()]
+    texts = [pd.read_parquet(path).to_csv() if path.suffix == ".parquet" else str(path.read_bytes()) for path in files]
+    texts += [*shop_model.scorer.term_table["rule"], *shop_model.recommend()["reason"]]
+    assert any("club = " in text for text in texts)
+    assert not re.search(r"Zebedee|example\.com|7700 ?9001|31337\.25", "\n".join(texts))
+
+
+def test_a_reason_opens_with_a_rule_only_where_the_rules_carry_the_score(shop_model):
+    network = shop_model.scorer.backbone.module
+    weights = network.common_weights.data.clone()
+    reasons = {}
+    for scale in (1e-4, 1e4):
+        network.common_weights.data = scale * weights
+        reasons[scale] = shop_model.recommend(k=1)["reason"]
+    network.common_weights.data = weights
+    assert not reasons[1e-4].str.startswith("Because").any()
+    assert reasons[1e-4].str.startswith(network.base_reason).mean() > 0.8
+    assert reasons[1e4].str.startswith("Because this rule holds").mean() > 0.5
+
+
+def test_loading_leaves_the_caller_s_random_numbers_alone(shop_model, tmp_path):
+    shop_model.save(tmp_path / "model")
+    before = torch.get_rng_state()
+    rulerec.load(tmp_path / "model")
+    assert torch.equal(torch.get_rng_state(), before)

@@ -122,9 +122,8 @@ class Ncr(PairBackbone):
 
     def prepare(self, histories: Histories, rng: np.random.Generator) -> None:
         super().prepare(histories, rng)
-        self.liked_from.fill_(
-            float(np.nanmin([self.options.liked_from, np.fmax.reduce(histories.ratings, initial=np.nan)]))
-        )
+        top_rating = np.fmax.reduce(histories.ratings, initial=np.nan)
+        self.liked_from.fill_(float(np.fmin(self.options.liked_from, top_rating)))
 
     def losses(self, rng: np.random.Generator) -> Iterator[Tensor]:
         histories = self.histories
