@@ -6,7 +6,8 @@ from random import Random
 
 from kg_data.simulation.catalogue import make_catalogue
 from kg_data.simulation.facts import turtle
-from kg_data.simulation.shoppers import Shop
+from kg_data.simulation.orders import Orders
+from kg_data.simulation.shop import Shop
 
 SEED = 2019
 
@@ -16,11 +17,12 @@ def write_sample(folder: Path) -> None:
     catalogue = make_catalogue(random)
     shop = Shop(catalogue, random)
     users = shop.users()
+    orders = Orders(shop)
     tables = {
         "items": [item.row for item in catalogue],
         "users": users,
         "associations": shop.associations(),
-        "interactions": [purchase for user in users for purchase in shop.purchases(user)],
+        "interactions": [line for user in users for line in orders.lines(user)],
     }
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "kg.ttl").write_text(turtle(), encoding="utf-8", newline="\n")

@@ -44,9 +44,20 @@ def make_catalogue(random: Random) -> list[Item]:
             "price": f"{random.randint(low, high)}.99",
             "colour": colour,
             "warehouse": random.choice(WAREHOUSES),
+            "parent_id": "",
         }
         items.append(Item(row, entity))
+    headphones = [item for item in items if item.row["category"] == "Headphones"]
+    for number, item in enumerate(headphones, 1):
+        item.row["parent_id"] = f"H{number:02}"
+        items.append(_in_another_colour(item, f"P{len(items) + 1:03}", random))
     return items
+
+
+def _in_another_colour(item: Item, item_id: str, random: Random) -> Item:
+    colour = random.choice([colour for colour in COLOURS if colour != item.row["colour"]])
+    title = item.row["title"].removesuffix(item.row["colour"]) + colour
+    return Item(item.row | {"item_id": item_id, "title": title, "colour": colour}, item.entity)
 
 
 def _products(random: Random) -> Iterator[tuple[str, str, str, str, tuple[int, int]]]:
@@ -57,7 +68,8 @@ def _products(random: Random) -> Iterator[tuple[str, str, str, str, tuple[int, i
     for phone in PHONES:
         for category, kinds, count in ("Cases", CASES, 3), ("Screen Protectors", PROTECTORS, random.randint(1, 2)):
             for kind in random.sample(kinds, count):
-                brand, name = random.choice(BRANDS), random.choice([phone.name, phone.full_name])
+                brand = random.choice(BRANDS)
+                name = random.choice([phone.name, phone.full_name])
                 ending = ", {colour}" if category == "Cases" else ""
                 yield f"{brand} {kind} for {name}{ending}", brand, category, phone.name, (5, 34)
     for connector, plug in PLUGS.items():

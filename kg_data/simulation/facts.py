@@ -21,7 +21,10 @@ class Phone(NamedTuple):
         return self.name if self.name.startswith(self.brand) else f"{self.brand} {self.name}"
 
 
-DOCK, LIGHTNING, MICRO, TYPE_C = "30-pin dock connector", "Lightning connector", "Micro-USB", "USB-C"
+DOCK = "30-pin dock connector"
+LIGHTNING = "Lightning connector"
+MICRO = "Micro-USB"
+TYPE_C = "USB-C"
 APPLE = ("Apple", "Apple Inc.", "iPhone", "iOS")
 GALAXY_S = ("Samsung", "Samsung Electronics", "Galaxy S series", "Android")
 GALAXY_NOTE = ("Samsung", "Samsung Electronics", "Galaxy Note series", "Android")

@@ -7,6 +7,7 @@ import pytest
 from kg_data import DECOY_RULES, PLANTED_RULES, SAMPLE, locate
 from kg_data.simulation import write_sample
 from kg_data.simulation.facts import facts
+from rulerec import read_dataset
 from rulerec.data.rdf import read_rdf
 from rulerec.errors import InputError
 
@@ -75,6 +76,42 @@ def test_planted_rules_predict_their_association_and_decoys_do_not(association, 
 
 def test_a_few_items_have_no_purchases():
     assert 5 <= len(set(table("items")["item_id"]) - set(table("interactions")["item_id"])) <= 20
+
+
+@pytest.fixture(scope="module")
+def lines():
+    rows = pd.read_csv(SAMPLE / "interactions.csv", parse_dates=["timestamp"])
+    return rows.merge(table("items"))
+
+
+def test_only_consumables_are_bought_again(lines):
+    sales = lines.query("quantity > 0")
+    repeats = sales[sales.duplicated(["user_id", "item_id"])]
+    assert set(repeats["category"]) == {"Screen Protectors", "Cables"}
+    assert len(repeats) > 0.05 * len(sales)
+
+
+def test_a_case_follows_a_phone(lines):
+    sales = lines.query("quantity > 0")
+    orders = sales.groupby(["user_id", "timestamp"])["category"].agg(set)
+    has_case = orders.map(lambda categories: "Cases" in categories)
+    after_phone = orders.map(lambda categories: "Phones" in categories).groupby("user_id").shift(fill_value=False)
+    assert has_case[after_phone].mean() > 2 * has_case[~after_phone].mean()
+
+
+def test_each_quarter_has_its_own_bestseller(lines):
+    extras = lines.query("category in ['Headphones', 'Mounts and Extras']")
+    bestsellers = extras.groupby(extras["timestamp"].dt.quarter)["item_id"].agg(lambda items: items.mode()[0])
+    assert bestsellers.nunique() == 4
+
+
+def test_the_reader_finds_the_orders_the_returns_and_the_variants(lines):
+    dataset = read_dataset(SAMPLE)
+    returns = (lines["quantity"] < 0).sum()
+    assert returns > 20
+    assert len(dataset.interactions) == len(lines) - 2 * returns
+    assert dataset.interactions.groupby("order_id").size().max() == 3
+    assert set(dataset.items.query("parent_id != ''").groupby("parent_id").size()) == {2}
 
 
 def test_locate_knows_the_sample_and_folders(tmp_path):
