@@ -11,7 +11,9 @@ import pandas as pd
 from scipy import sparse
 from sklearn.feature_extraction.text import TfidfVectorizer
 
-from rulerec.data.reading import read_dataset
+from rulerec import Run, Settings, read_dataset
+from rulerec.evaluation.metrics import ndcg, paired_gain
+from rulerec.evaluation.protocols import Protocol
 from rulerec.logic.dilr import Dilr, infer_associations
 from rulerec.logic.dilr.catalogue import NEIGHBOURS
 from rulerec.settings.data import DataSettings
@@ -24,7 +26,8 @@ TOP = 10
 def stories(seeds, encoder):
     print("Accuracy on 1,000 new simulated questions, after training on 2,000; chance is 0.2")
     for needed in (1, 2, 3):
-        train, test = make_questions(needed, 2000, seed=0), make_questions(needed, 1000, seed=2)
+        train = make_questions(needed, 2000, seed=0)
+        test = make_questions(needed, 1000, seed=2)
         print(f"{needed}-hop questions, word overlap: {overlap_accuracy(test):.3f}")
         for hops in range(1, needed + 1):
             start = time.process_time()
@@ -33,10 +36,15 @@ def stories(seeds, encoder):
             print(f"{needed}-hop questions, hops = {hops}: {figures} ({(time.process_time() - start) / seeds:.0f} s)")
 
 
-def gift_cards(seeds, encoder):
+def read_gift_cards():
     folder = Path(os.environ["RULEREC_BENCH_DATA"]) / "amazon-giftcards-raw"
-    dataset = read_dataset(folder, DataSettings(unreviewed_products=True))
-    ids, known = dataset.items["item_id"], dataset.associations
+    return read_dataset(folder, DataSettings(unreviewed_products=True))
+
+
+def gift_cards(seeds, encoder):
+    dataset = read_gift_cards()
+    ids = dataset.items["item_id"]
+    known = dataset.associations
     hidden = np.random.default_rng(0).permutation(ids.to_numpy())[: len(ids) // 5]
     touched = known["item_id"].isin(hidden) | known["other_item_id"].isin(hidden)
     visible = replace(dataset, associations=known[~touched])
@@ -93,8 +101,55 @@ def measure(rankings, truth):
     return ", ".join(f"{name} {column.mean():.3f} ± {column.sem():.3f}" for name, column in table.items())
 
 
+def recommendations(seeds, encoder):
+    """Half of the gift cards lose their associations, and half of those their purchases too. Each is new once."""
+    dataset = read_gift_cards()
+    ids = np.random.default_rng(0).permutation(dataset.items["item_id"].to_numpy())
+    known = dataset.associations
+    rows = dataset.interactions
+    is_last = rows["timestamp"] == rows.groupby("user_id")["timestamp"].transform("max")
+    is_last &= rows.groupby("user_id")["timestamp"].transform("nunique") > 1
+    figures = []
+    for hidden in np.array_split(ids, 2):
+        touched = known["item_id"].isin(hidden) | known["other_item_id"].isin(hidden)
+        inferred = infer_associations(replace(dataset, associations=known[~touched]), DilrSettings(encoder=encoder), 0)
+        for new in np.array_split(hidden, 2):
+            is_test = rows["item_id"].isin(new) | is_last
+            marked = replace(dataset, interactions=rows.assign(split=np.where(is_test, "test", "train")))
+            without = replace(marked, associations=known[~touched])
+            runs = {
+                "title words": Run(without),
+                "with DILR": Run(without, Settings(graph={"inferred_associations": True})),
+                "with the true associations": Run(marked),
+            }
+            runs["with DILR"].inferred = inferred
+            for name, run in runs.items():
+                run.tuned = runs["title words"].tuned
+                for group, items in (("new", new), ("sold", np.setdiff1d(hidden, new))):
+                    figures.append(ndcg_among(run, items).assign(group=group, arm=name))
+            rules = runs["with DILR"].recommendations.rules
+            print("Inferred rules:", rules["rule"][rules["rule"].str.contains("inferred")].tolist(), flush=True)
+
+    for group, found in pd.concat(figures).groupby("group"):
+        by_user = found.pivot_table("ndcg", "user", "arm")
+        for name, values in by_user.items():
+            gain = paired_gain((values - by_user["title words"]).to_numpy(), 0)
+            interval = f"{gain.mean:+.3f} ({gain.low:+.3f} to {gain.high:+.3f})"
+            print(f"{group} cards, {name}: NDCG@10 {values.mean():.3f}, gain {interval}, {len(values)} users")
+
+
+def ndcg_among(run, items):
+    """For each customer with a history and a test purchase among `items`, ranking those of them that anyone bought."""
+    split = run.split
+    allowed = np.isin(split.items.ids, items) & (split.everything.popularity > 0)
+    protocol = Protocol.of(split.train_and_valid, split.test, repeats=False, allowed=allowed)
+    protocol = protocol.take(np.flatnonzero(protocol.histories.lengths))
+    figures = ndcg(protocol.lists(run.trained.measured.scorer), protocol.relevant)
+    return pd.DataFrame({"user": protocol.histories.users, "ndcg": figures})
+
+
 def main():
-    parts = {"stories": stories, "gift-cards": gift_cards}
+    parts = {"stories": stories, "gift-cards": gift_cards, "recommendations": recommendations}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=parts)
     parser.add_argument("--seeds", type=int, default=3)

@@ -1,4 +1,4 @@
-"""NCR, NS-ICF and SR-PLR, each under its paper's protocol."""
+"""NCR and NS-ICF, each under its paper's protocol."""
 
 import argparse
 import os
@@ -15,14 +15,12 @@ from sklearn.linear_model import LogisticRegression
 import rulerec
 from rulerec.data.splits import split_dataset
 from rulerec.evaluation.metrics import paired_gain, user_metrics
-from rulerec.evaluation.protocols import Protocol
 from rulerec.logic.examples import draw_unbought
 from rulerec.logic.nsicf.conditions import binarise
 from rulerec.model.ranking import rank_candidates, top_k
-from rulerec.training.backbone import Catalogue, backbone_class
-from rulerec.training.loop import train
-from rulerec.training.search import BackboneTrainer
-from rulerec.training.validation import Validation
+from rulerec.training.backbone import backbone_class, create_backbone
+from rulerec.training.loop import Fit
+from rulerec.training.tuning import catalogue_for
 from tests.logic.planted import is_recovered, planted_frames
 from tests.logic.training import trained
 
@@ -43,15 +41,13 @@ def read(name):
 
 def fitted(dataset, split, changes, validate):
     """A model trained on the train rows alone and stopped by `validate`, with a note of what that took."""
-    start, settings = time.process_time(), rulerec.Settings.from_values(changes)
-    catalogue = Catalogue(split.users, split.items, dataset.user_attributes, dataset.item_attributes, split.timed)
-    trainer = BackboneTrainer(catalogue, settings)
-    model = trainer.start(split.train, backbone_class(settings).l2_choices[0])
+    start = time.process_time()
+    settings = rulerec.Settings.from_values(changes)
+    model = create_backbone(catalogue_for(dataset, split), settings, backbone_class(settings).l2_choices[0])
+    model.prepare(split.train, np.random.default_rng(settings.seed))
     epochs = settings.training.epochs or model.epochs
-    curve = train(model, settings.model, settings.seed, epochs, lambda: validate(model))
-    with torch.no_grad():
-        model.finish()
-    return model, f"epoch {curve.best[0]}, valid {curve.best[1]:.4f}, {time.process_time() - start:.0f} CPU s"
+    curve = Fit(model, settings.model, settings.seed).run(epochs, lambda: validate(model.frozen()))
+    return model.frozen(), f"epoch {curve.best[0]}, valid {curve.best[1]:.4f}, {time.process_time() - start:.0f} CPU s"
 
 
 def ncr():
@@ -62,7 +58,8 @@ def ncr():
 
     def sampled(model, known, held, seed):
         rows = np.flatnonzero(held.lengths)
-        known, held = known.take(rows), held.take(rows)
+        known = known.take(rows)
+        held = held.take(rows)
         order = np.where(ever_liked[rows], -np.inf, np.random.default_rng(seed).random(ever_liked[rows].shape))
         items = np.column_stack([held.bought.indices, top_k(order, 100).items])
         return user_metrics(rank_candidates(model.scores(known, items), items, 10, held).items, held)
@@ -70,7 +67,8 @@ def ncr():
     def validate(model):
         return sampled(model, split.train, split.valid, TEST_DRAWS)["ndcg@5"].mean()
 
-    laws, purchases = {}, np.flatnonzero(split.train.liked)[::20]
+    laws = {}
+    purchases = np.flatnonzero(split.train.liked)[::20]
     negatives = draw_unbought(split.train, split.train.rows[purchases], 1, np.random.default_rng(0))
     for name, options in NCR_VARIANTS.items():
         model, note = fitted(dataset, split, {"model": "ncr", "ncr": options}, validate)
@@ -78,15 +76,17 @@ def ncr():
         columns = ["ndcg@5", "ndcg@10", "hit_rate@5", "hit_rate@10"]
         figures = ", ".join(f"{key} {users[key].mean():.3f} ± {users[key].sem():.3f}" for key in columns)
         print(f"{name}: {figures} ({note})", flush=True)
-        vectors = torch.cat(model.examples(purchases, negatives)[1], dim=1)
-        laws[name] = {law: cosine.item() for law, cosine in model.logic.laws(vectors).items()}
+        model.module.learn_from(split.train)
+        vectors = torch.cat(model.module.examples(purchases, purchases, negatives)[1], dim=1)
+        laws[name] = {law: cosine.item() for law, cosine in model.module.logic.laws(vectors).items()}
     print(pd.DataFrame(laws).round(2).to_string())
 
 
 def user_aucs(scores, positive, negative):
     """The AUC of each user who has both kinds of item. A tie counts as half."""
     ranks = stats.rankdata(np.where(positive | negative, scores, np.inf), axis=1)
-    right, wrong = positive.sum(axis=1), negative.sum(axis=1)
+    right = positive.sum(axis=1)
+    wrong = negative.sum(axis=1)
     both = right * wrong > 0
     return ((ranks * positive).sum(axis=1) - right * (right + 1) / 2)[both] / (right * wrong)[both]
 
@@ -140,10 +140,9 @@ def compare_aucs(dataset, negatives):
     model, note = fitted(dataset, split, changes, lambda model: valid(model.scores(split.train)))
     print(f"{len(model.own_rules())} rules, {note}")
     scores["nsicf"] = model.scores(split.train)
-    everything = torch.arange(len(split.items))[None]
-    with torch.no_grad():
-        common = [model.own_contributions(split.train.take([row]), everything) for row in range(len(split.train))]
-        scores["its rules alone"] = np.concatenate([parts.sum(dim=2) for parts in common])
+    everything = np.arange(len(split.items))[None]
+    common = (model.own_contributions(split.train.take([row]), everything) for row in range(len(split.train)))
+    scores["its rules alone"] = np.concatenate([parts.sum(axis=2) for parts in common])
     conditions = [
         binarise(dataset.user_attributes, split.users, set()),
         binarise(dataset.item_attributes, split.items, set()),
@@ -154,34 +153,12 @@ def compare_aucs(dataset, negatives):
     tested = {name: aucs(values, split.test, split.train_and_valid) for name, values in scores.items()}
     for name, values in tested.items():
         gain = paired_gain(values - tested["regression"], 0)
-        print(
-            f"{name}: valid {valid(scores[name]):.3f}, test AUC {values.mean():.3f}, gain {gain.low:+.3f} to {gain.high:+.3f}, {len(values)} users"
-        )
-
-
-def srplr():
-    """Each user's last film is the test and the one before it the validation, both ranked among all unseen films."""
-    dataset = read("movielens-freebase")
-    dataset = replace(dataset, interactions=dataset.interactions.drop(columns="split"))
-    settings = rulerec.Settings.from_values({"split": {"method": "leave_one_out"}})
-    split = split_dataset(dataset, settings.split, 0)
-    validation, test = Validation.sample(split.train, split.valid, 3000, 0), Protocol.of(split, "all", settings)
-
-    def run(seed, **options):
-        changes = {"model": "srplr", "seed": seed, "srplr": options, "training": {"epochs": 14}}
-        model, note = fitted(dataset, split, changes, validation.ndcg)
-        users = user_metrics(test.lists(model, "test"), test.relevant)
-        figures = f"ndcg@10 {users['ndcg@10'].mean():.4f}, hit_rate@10 {users['hit_rate@10'].mean():.4f}"
-        print(f"{options}, seed {seed}: {figures} ({note})", flush=True)
-        return users["ndcg@10"].to_numpy()
-
-    gains = [run(seed, logic=True) - run(seed, logic=False) for seed in range(3)]
-    print("NDCG@10 gained by the logic branch:", paired_gain(np.mean(gains, axis=0), 0))
-    run(0, backbone="gru4rec")
+        figures = f"valid AUC {valid(scores[name]):.3f}, test AUC {values.mean():.3f}"
+        print(f"{name}: {figures}, gain {gain.low:+.3f} to {gain.high:+.3f}, {len(values)} users")
 
 
 def main():
-    parts = {part.__name__: part for part in (ncr, nsicf, planted, srplr)}
+    parts = {part.__name__: part for part in (ncr, nsicf, planted)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=parts)
     parts[parser.parse_args().part]()
