@@ -2,6 +2,7 @@
 
 from pipeline.compare import Compare
 from pipeline.defaults import set_defaults
+from pipeline.refresh import Refresh
 from pipeline.tasks import (
     BuildGraph,
     Evaluate,
@@ -27,6 +28,7 @@ __all__ = [
     "MineRules",
     "PairFeatures",
     "Recommend",
+    "Refresh",
     "Report",
     "RunAll",
     "SelectRules",

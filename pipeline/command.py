@@ -81,7 +81,7 @@ class Command(luigi.Task):
     def publication(self) -> Publication:
         """Everything that exists for this job. With nothing to show, the last results stay."""
         done = [stage for publisher in PUBLISHERS if (stage := publisher.of(self.job)).complete()]
-        sources = {name: stage.folder / name for stage in done for name in stage.publishes}
+        sources = {source.name: source for stage in done for source in stage.published}
         return Publication(self.job, [*sources.values()], RESULTS if sources else ())
 
     def findings(self) -> list[str]:
@@ -150,14 +150,14 @@ class Command(luigi.Task):
             job = Job(
                 dataset=locate(str(self.dataset)),
                 output=Path(self.output_dir).expanduser(),
-                settings=self._settings(),
+                settings=self.settings(),
                 rules=Path(self.rules).expanduser() if self.rules else None,
                 cluster=str(self.cluster),
             )
             job.check_paths()
             if on_command_line and job.output.resolve() not in _held_until_exit:
                 _held_until_exit[job.output.resolve()] = take_lock(job.output, "command")
-            self.job = job.with_checksums()
+            self.job = self.with_checksums(job)
             self.started = time.time()
             repeated = self.repeated()
             if self.force and not self.forced:
@@ -168,7 +168,10 @@ class Command(luigi.Task):
                 sys.exit(f"ERROR: {for_terminal(str(error))}")
             raise
 
-    def _settings(self) -> Settings:
+    def with_checksums(self, job: Job) -> Job:
+        return job.with_checksums()
+
+    def settings(self) -> Settings:
         settings = Settings.from_file(Path(self.config).expanduser()) if self.config else Settings.from_values({})
         flags = {name: value for name in ("model", "seed", "device") if (value := getattr(self, name)) != ""}
         return settings.changed(flags | ({"mining": {"max_hops": self.max_hops}} if self.max_hops != "" else {}))

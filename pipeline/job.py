@@ -26,6 +26,8 @@ class Job(BaseModel):
     cluster: str
     dataset_checksum: str = ""
     rules_checksum: str = ""
+    model_checksum: str = ""
+    """Of the published model that a refresh starts from."""
     compared: tuple[Settings, ...] = ()
 
     def __hash__(self) -> int:

@@ -99,6 +99,10 @@ class Stage(luigi.Task):
         return read_note(self.folder / RECORD)
 
     @property
+    def published(self) -> list[Path]:
+        return [self.folder / name for name in self.publishes if (self.folder / name).exists()]
+
+    @property
     def checkpoints(self) -> Path:
         """A folder that outlives a kill, and goes once the stage is done."""
         return work_path(self.job.output, f"{self.folder.name}.checkpoints")

@@ -133,6 +133,9 @@ class Train(Stage):
         settings = self.job.settings
         return f"Train {settings.model} (variant {settings.variant}, seed {settings.seed})"
 
+    def findings(self, trained: Trained) -> list[str]:
+        return ["", *trained.record["choices"]]
+
     def load(self) -> Trained:
         from rulerec.training.trained import Trained
 
@@ -152,11 +155,11 @@ class Evaluate(Stage):
 class Recommend(Stage):
     declared = stages.recommendations
     result_type = "rulerec.model.batch:Recommendations"
-    publishes = ("rules.csv", "recommendations.parquet")
+    publishes = ("rules.csv", "patterns.csv", "recommendations.parquet", "related.parquet")
     divides = True
 
     def findings(self, recommendations: Recommendations) -> list[str]:
-        return summary.of_rules(recommendations.rules)
+        return [*summary.of_rules(recommendations.rules), *summary.of_held_out(recommendations.lists)]
 
 
 def _report(

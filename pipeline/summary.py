@@ -13,10 +13,12 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from rulerec.data.dataset import Dataset
+    from rulerec.refreshing import Refreshed
 
-TOP_RULES = MOST_NOTES = 5
+TOP_RULES = 5
+MOST_NOTES = 5
 METRICS = {"ndcg@10": "NDCG@10", "recall@10": "Recall@10", "hit_rate@10": "Hit rate@10", "coverage@10": "Coverage@10"}
-BASELINES = {"without_rules": "without rules", "item_knn": "item-kNN"}
+PARTS = {"repeats": "Repeats", "new_to_customer": "New to them"}
 
 
 def show(lines: Iterable[str]) -> None:
@@ -62,18 +64,57 @@ def of_rules(sheet: "pd.DataFrame") -> list[str]:
     return lines
 
 
+def of_held_out(lists: "pd.DataFrame") -> list[str]:
+    if "held_out" not in lists or not lists["held_out"].any():
+        return []
+    return [
+        "",
+        f"The data has a `split` column, so the model has not seen the test rows. {lists['held_out'].sum():,} of the "
+        f"{len(lists):,} listed items were bought there by the same customer, and are marked `held_out`. "
+        "For lists to send out, remove the column.",
+    ]
+
+
 def of_metrics(metrics: dict[str, Any]) -> list[str]:
     if not metrics["test"]:
         return ["", metrics["verdict"]]
-    rows = {metrics["model"]: metrics["test"]} | {BASELINES.get(n, n): row for n, row in metrics["baselines"].items()}
-    return ["", f"Test on {metrics['users']:,} users: {metrics['protocol']}", *_table(rows), metrics["verdict"]]
+    rows = _in_words({metrics["model"]: metrics["test"], **metrics["baselines"]})
+    lines = ["", f"Test on {metrics['users']:,} users: {metrics['protocol']}", *_table(rows, METRICS)]
+    if parts := {part: title for part, title in PARTS.items() if part in metrics}:
+        apart: dict[str, dict[str, float]] = defaultdict(dict)
+        for part in parts:
+            for name, figures in {metrics["model"]: metrics[part], **metrics[part]["baselines"]}.items():
+                apart[name][part] = figures["ndcg@10"]
+        lines += ["NDCG@10 on items that the customer had bought before, and on the others, each ranked apart"]
+        lines += _table(_in_words(apart), parts)
+    return [*lines, metrics["verdict"]]
+
+
+def of_refresh(refreshed: "Refreshed") -> list[str]:
+    from rulerec.data.tables import counted
+    from rulerec.evaluation.verdict import FEWEST_USERS
+    from rulerec.refreshing import when_to_train
+
+    review = refreshed.review
+    day = refreshed.model.last_day
+    lines = ["", f"Refreshed: {counted(review.purchases, 'new purchase')}" + (f", up to {day}" if day else "")]
+    if review.figures:
+        few = ", too few to judge by" if review.customers < FEWEST_USERS else ""
+        lines.append(
+            f"The previous model on the new orders of {counted(review.customers, 'customer')} whom it knew{few}"
+        )
+        columns = {metric: title for metric, title in METRICS.items() if metric in review.figures["model"]}
+        lines += _table(_in_words(review.figures), columns)
+    else:
+        lines.append("No customer whom the previous model knew has ordered since, so it was not measured.")
+    return [*lines, when_to_train(refreshed.model), *of_held_out(refreshed.recommendations.lists)]
 
 
 def of_edit(before: dict[str, float], after: dict[str, float]) -> list[str]:
     if not after:
         return []
     change = {metric: after[metric] - before[metric] for metric in METRICS}
-    rows = _table({"unedited": before, "your rules": after})
+    rows = _table({"unedited": before, "your rules": after}, METRICS)
     return ["", "What your edit did", *rows, _row("change", (f"{change[metric]:+.4f}" for metric in METRICS))]
 
 
@@ -90,10 +131,16 @@ def of_times(stages: list[Stage], started: float) -> list[str]:
     return ["", f"Seconds: {times}{reused}"]
 
 
-def _table(rows: dict[str, dict[str, float]]) -> list[str]:
-    body = [_row(name, (f"{figures[metric]:.4f}" for metric in METRICS)) for name, figures in rows.items()]
-    return [_row("", METRICS.values()), *body]
+def _in_words(rows: dict[str, dict[str, float]]) -> dict[str, dict[str, float]]:
+    from rulerec.evaluation.verdict import NAMES
+
+    return {NAMES.get(name, name.replace("_", " ")): figures for name, figures in rows.items()}
+
+
+def _table(rows: dict[str, dict[str, float]], columns: dict[str, str]) -> list[str]:
+    body = [_row(name, (f"{figures[column]:.4f}" for column in columns)) for name, figures in rows.items()]
+    return [_row("", columns.values()), *body]
 
 
 def _row(name: str, cells: Iterable[str]) -> str:
-    return f"  {name:14}" + "".join(f"{cell:>13}" for cell in cells)
+    return f"  {name:20}" + "".join(f"{cell:>13}" for cell in cells)

@@ -201,7 +201,10 @@ def evaluation(split: Split, trained: Trained, settings: Settings) -> Evaluation
 
 
 @stage()
-def recommendations(trained: Trained, edited: EditedRules | None, settings: Settings) -> Recommendations:
+def recommendations(
+    dataset: Dataset, trained: Trained, edited: EditedRules | None, settings: Settings
+) -> Recommendations:
+    from rulerec.evaluation.marking import with_test_purchases_marked
     from rulerec.model.batch import recommend
 
-    return recommend(trained.model, settings, edited)
+    return with_test_purchases_marked(recommend(trained.model, settings, edited), dataset)

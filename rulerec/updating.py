@@ -6,6 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from rulerec.data.additions import tidy_additions, with_true_bins
+from rulerec.data.cells import among
 from rulerec.data.dataset import Dataset
 from rulerec.data.events import customers_of, events_of
 from rulerec.data.tables import Table
@@ -73,6 +74,15 @@ def refreshed(model: Stored, dataset: Dataset, links: pd.DataFrame | None, infer
             scorer = replace(scorer, expected_popularity=expected_popularity(graph, facts.histories.popularity))
         scorer = replace(scorer, graph=with_orders(graph, facts.histories.widely_bought(scorer.min_customers)))
     return model._replace(facts=facts, scorer=scorer)
+
+
+def without_former_customers(model: Stored, dataset: Dataset) -> Stored:
+    """A customer who has left the dataset keeps only a place, with no id and no list, as if they had been a guest."""
+    users = model.facts.users
+    stays = among(users["user_id"], pd.concat([dataset.interactions["user_id"], dataset.dislikes["user_id"]]))
+    places = "former customer:" + users.index.to_series().astype(str)
+    users = users.assign(user_id=users["user_id"].where(stays, places), guest=users["guest"] | ~stays)
+    return model._replace(facts=replace(model.facts, users=users))
 
 
 def _with_linked(model: Stored, dataset: Dataset, added: Dataset) -> Stored:

@@ -30,13 +30,13 @@ def write_folder(folder: Path, manifest: dict[str, Any], write: Callable[[Path],
 def read_folder(folder: Path, read: Callable[[Path, dict[str, Any]], T]) -> T:
     """What `read` makes of a checked folder and its manifest: one whole model, even while another is being saved."""
     try:
-        return _undisturbed(folder, lambda whole: read(whole, _checked_manifest(whole)))
+        return _undisturbed(folder, lambda whole: read(whole, checked_manifest(whole)))
     except _Replaced:
         pass
     while True:  # a copy is made faster than a model is saved, so this ends however often that happens
         with tempfile.TemporaryDirectory() as scratch, suppress(_Replaced):
             copy = _undisturbed(folder, lambda whole: shutil.copytree(whole, Path(scratch, folder.name)))
-            return read(copy, _checked_manifest(copy))
+            return read(copy, checked_manifest(copy))
 
 
 class _Replaced(Exception):
@@ -69,7 +69,7 @@ def _identity(folder: Path) -> tuple[int, ...] | None:
         return None
 
 
-def _checked_manifest(folder: Path) -> dict[str, Any]:
+def checked_manifest(folder: Path) -> dict[str, Any]:
     if not (folder / MANIFEST).is_file():
         raise InputError(f"{folder} is not a model folder: it has no {MANIFEST}. A run writes one to output/model.")
     try:

@@ -18,21 +18,25 @@ training = {epochs = 2, search = false, dimensions = 8}
 mining = {max_hops = 2}
 dilr = {steps = 2, width = 8, min_score = 0}
 """
+DAY = 86_400
+LAST_TIME = 1_700_000_000
 BRANDS = ["Acme", "Bolt", "Corvo", "Dyna", "Elko", "Fjord", "Gala", "Hexa"]
 RESULTS = {"links.parquet", "rules.csv", "recommendations.parquet", "metrics.json", "report.html", "model"}
 
 
 def write_dataset(folder):
-    """Customers keep to one brand, and so do the associations. The last items have none."""
+    """Customers keep to one brand, as do the associations, and buy one item twice. The last items have no associations."""
     rng = np.random.default_rng(0)
     items = np.arange(96)
     folder.mkdir()
     brands = [BRANDS[item % 8] for item in items]
     titles = [f"{brand} gadget {item}" for item, brand in enumerate(brands)]
     pd.DataFrame({"item_id": items, "title": titles, "brand": brands}).to_csv(folder / "items.csv", index=False)
-    bought = [(f"u{user}", item) for user in range(120) for item in rng.choice(items[user % 8 :: 8], 5, replace=False)]
+    chosen = [rng.choice(items[user % 8 :: 8], 5, replace=False) for user in range(120)]
+    bought = [(f"u{user}", item) for user, own in enumerate(chosen) for item in (own[0], *rng.permutation(own))]
     rows = pd.DataFrame(bought, columns=["user_id", "item_id"])
-    rows.assign(timestamp=1_700_000_000 + rows.index).to_csv(folder / "interactions.csv", index=False)
+    rows["timestamp"] = LAST_TIME - DAY * rng.integers(60, size=len(rows))
+    rows.sort_values("timestamp").to_csv(folder / "interactions.csv", index=False)
     pairs = [(item, other, "also_bought") for item in items[:80] for other in rng.choice(items[item % 8 : 80 : 8], 3)]
     pd.DataFrame(pairs, columns=["item_id", "other_item_id", "type"]).to_csv(folder / "associations.csv", index=False)
     (folder / "entities.csv").write_text("entity_id,label\n" + "".join(f"e{brand},{brand}\n" for brand in BRANDS))

@@ -23,7 +23,7 @@ def planned(shop, **flags):
 def test_it_shares_stages_and_leaves_the_main_results(shop, capsys):
     before, flags = shop.published(), {"variants": "multi,equal", "seeds": "0,1"}
     ran = shop.build(Compare, **flags)
-    assert (ran.count("Train"), ran.count("MineRules"), ran.count("BuildGraph")) == (3, 1, 0)
+    assert [ran.count(stage) for stage in ("Train", "Tune", "MineRules", "BuildGraph")] == [3, 1, 1, 0]
     assert shop.published().items() > before.items()
     table = pd.read_csv(shop.output / "comparison.csv").fillna({"variant": ""})
     assert list(table["model"] + " " + table["variant"]) == [

@@ -30,7 +30,7 @@ def test_the_results_are_the_librarys(finished, tmp_path):
 
 def test_each_stage_records_its_cost(finished):
     records = [json.loads(text) for _, text in finished.finished()]
-    assert len(records) == 11
+    assert len(records) == 12
     assert all(record[key] > 0 for record in records for key in ("wall_seconds", "cpu_seconds", "peak_bytes"))
 
 
@@ -47,6 +47,10 @@ def test_an_unchanged_rerun_writes_nothing_and_imports_little(shop):
     assert "pipeline" in imported and not imported & {"torch", "pandas", "numba", "scipy"}
     metrics = json.loads((shop.output / "metrics.json").read_text())
     figure = f"{metrics['test']['ndcg@10']:.4f}"
+    apart = [f"{metrics[part]['ndcg@10']:.4f}" for part in ("repeats", "new_to_customer")]
+    assert ["bprmf", *apart] in [line.split() for line in result.stdout.splitlines()]
+    (record,) = shop.output.glob("stages/Train-*/training.json")
+    assert all(words in result.stdout for words in ("buy again", *json.loads(record.read_text())["choices"]))
     for expected in ("Nothing to do", "brand/^brand", figure, metrics["protocol"], metrics["verdict"], "report.html"):
         assert expected in result.stdout
 
@@ -167,7 +171,7 @@ def test_checkpoints_outlive_a_failure_but_not_success_or_force(shop, monkeypatc
 
 def test_a_model_without_mined_rules_skips_the_graph(shop):
     shutil.rmtree(shop.output)
-    assert shop.build(RunAll, model="ncr") == sorted([*LAST, "LoadData", "SplitData"])
+    assert shop.build(RunAll, model="ncr") == sorted([*LAST, "LoadData", "SplitData", "Tune"])
     assert set(shop.published()) == RESULTS - {"links.parquet"}
 
 

@@ -1,0 +1,113 @@
+"""The nightly job: a model brought up to date, its new lists, and how its predecessor did on the new orders."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from rulerec.data.dataset import Dataset
+from rulerec.data.events import SECONDS_PER_DAY
+from rulerec.data.histories import Histories
+from rulerec.errors import InputError
+from rulerec.evaluation.baselines import Bestsellers, BuyAgain
+from rulerec.evaluation.marking import with_test_purchases_marked
+from rulerec.evaluation.metrics import user_metrics
+from rulerec.evaluation.protocols import K
+from rulerec.model.batch import Recommendations, recommend
+from rulerec.model.lists import ranked_lists
+from rulerec.model.queries import Query
+from rulerec.model.ranking import Ranker, Scoring
+from rulerec.model.recommender import Recommender
+from rulerec.settings.data import DataSettings
+from rulerec.updating import refreshed, without_former_customers
+
+DAYS_TO_FULL_RUN = 14
+GROWTH_TO_FULL_RUN = 0.1
+"""A full run is due after so many days of orders, or once the purchases have grown by this share."""
+MOST_LOST_SHARE = 0.5
+"""A dataset that lacks more of the model's purchases is no later state of the same shop."""
+
+
+@dataclass(frozen=True)
+class Review:
+    """The previous model's lists beside what its customers then bought."""
+
+    purchases: int
+    """All the new purchases, those of guests and new customers too."""
+    customers: int
+    figures: dict[str, dict[str, float]]
+    """The mean of each metric, for `model` and for each baseline. Empty if no customer with a list has ordered."""
+
+
+@dataclass(frozen=True)
+class Refreshed:
+    model: Recommender
+    recommendations: Recommendations
+    review: Review
+
+    def save(self, folder: Path) -> None:
+        self.model.save(folder / "model")
+        self.recommendations.save(folder)
+
+
+def refresh(previous: Recommender, dataset: Dataset, links: pd.DataFrame | None, reading: DataSettings) -> Refreshed:
+    """`dataset` holds the whole history, and was read with the settings `reading`."""
+    stored = without_former_customers(previous.stored, dataset)
+    stored = stored._replace(settings=stored.settings.model_copy(update={"data": reading}))
+    model = Recommender(*refreshed(stored, dataset, links, stored.facts.inferred))
+    before = previous.facts.events
+    lost = _only_in(before, model.facts.events)
+    if len(lost) > MOST_LOST_SHARE * len(before):
+        raise InputError(
+            f"The dataset lacks {len(lost):,} of the model's {len(before):,} purchases, and Refresh needs the whole "
+            "history. To add only new orders, use `rulerec update`. To start afresh, run RunAll."
+        )
+    new = Histories.of_users(_only_in(model.facts.events, before), len(model.users), len(model.items))
+    recommendations = with_test_purchases_marked(recommend(model, model.settings), dataset)
+    return Refreshed(model, recommendations, _review(previous, new.purchases))
+
+
+def when_to_train(model: Recommender) -> str:
+    """A sentence on whether a full run is due."""
+    trained_on = model.trained_on
+    histories = model.scorer.histories
+    growth = histories.liked.sum() / max(trained_on.purchases, 1) - 1
+    since = f"the purchases have grown by {max(growth, 0):.1%} since training"
+    limit = f"at {GROWTH_TO_FULL_RUN:.0%}"
+    is_due = growth >= GROWTH_TO_FULL_RUN
+    if trained_on.last_time is not None and model.last_day is not None:
+        due = pd.Timestamp(trained_on.last_time + DAYS_TO_FULL_RUN * SECONDS_PER_DAY, unit="s").date()
+        since = f"it was trained on orders up to {pd.Timestamp(trained_on.last_time, unit='s').date()}, and {since}"
+        limit = f"after {due}, or {limit}"
+        is_due = is_due or model.last_day > due
+    return f"A full run is due now (RunAll): {since}." if is_due else f"A full run is due {limit}: {since}."
+
+
+def _only_in(events: pd.DataFrame, others: pd.DataFrame) -> pd.DataFrame:
+    """Users and items keep their places through a refresh, so their numbers can be compared."""
+    moment = [column for column in ("timestamp", "order_id", "position") if column in events and column in others]
+    key = ["user", "item", *moment[:1]]
+    return events.merge(others[key].drop_duplicates(), how="left_anti")
+
+
+def _review(previous: Recommender, new: Histories) -> Review:
+    """A new item that was bought counts as a miss, since no list could hold it."""
+    known = previous.scorer.histories
+    had_a_list = (known.lengths > 0) & ~previous.facts.users["guest"].to_numpy()
+    customers = np.flatnonzero(had_a_list & (new.lengths[: len(known)] > 0))
+    if not len(customers):
+        return Review(len(new.items), 0, {})
+
+    request = previous.resolve(Query(users=list(previous.users.ids[customers]), k=K, reasons=False))
+    lists = {"model": ranked_lists(previous.scorer, request).items}
+    repeats = bool(previous.settings.recommend.repeats)
+    dated = previous.last_day is not None
+    bestsellers = Bestsellers.recent(known) if dated else Bestsellers(known.popularity)
+    baselines: dict[str, Scoring] = {"recent_bestsellers" if dated else "popularity": bestsellers}
+    if repeats:
+        baselines["buy_again"] = BuyAgain(bestsellers)
+    for name, baseline in baselines.items():
+        lists[name] = Ranker(baseline, K, repeats=repeats).rank(known.take(customers)).items
+    figures = {name: user_metrics(items, new.take(customers)).mean().to_dict() for name, items in lists.items()}
+    return Review(len(new.items), len(customers), figures)

@@ -1,0 +1,128 @@
+import json
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import ndcg_score
+
+import rulerec
+from pipeline import Refresh, RunAll
+from pipeline.publishing import SERVED
+from tests.pipeline.shop import DAY, LAST_TIME
+
+REDONE = ["LinkItems", "LoadData", "RefreshModel"]
+
+
+def sell(shop, purchases, days_later=1):
+    rows = pd.DataFrame(purchases).assign(timestamp=LAST_TIME + days_later * DAY)
+    rows.to_csv(shop.root / "data" / "interactions.csv", mode="a", header=False, index=False)
+
+
+def lists_of(shop):
+    return pd.read_parquet(shop.output / "recommendations.parquet")
+
+
+def test_it_takes_in_orders_customers_items_and_stock_and_keeps_the_rules(shop, capsys):
+    before = shop.published()
+    previous = rulerec.load(shop.output / "model")
+    old = lists_of(shop)
+    sold_out = old["item_id"].mode()[0]
+    items = pd.read_csv(shop.root / "data" / "items.csv", dtype=str)
+    items.loc[len(items)] = ["new", "Acme novelty", "Acme"]
+    items.assign(available=items["item_id"] != sold_out).to_csv(shop.root / "data" / "items.csv", index=False)
+    hits = old[old["rank"] == old["user_id"].str[1:].astype(int) + 1]
+    sell(shop, [*zip(hits["user_id"], hits["item_id"], strict=True), ("u50", "new"), ("a newcomer", "3")])
+
+    assert shop.build(Refresh) == REDONE
+    model = rulerec.load(shop.output / "model")
+    lists = lists_of(shop)
+    pd.testing.assert_frame_equal(lists, model.recommend())
+    pd.testing.assert_frame_equal(model.scorer.term_table, previous.scorer.term_table)
+    assert model.settings == previous.settings and (model.last_day - previous.last_day).days == 1
+    assert model.history("u50")["item_id"].iloc[-1] == "new" and "a newcomer" in set(lists["user_id"])
+    assert sold_out not in set(lists["item_id"])
+    changed = {name for name, digest in shop.published().items() if digest != before[name]}
+    assert changed >= {*SERVED, "links.parquet"} & set(before)
+    assert changed.isdisjoint({"rules.csv", "metrics.json", "report.html"})
+
+    # Ten customers bought the first, second, ... tenth item of their list, and one bought an item on no list.
+    expected = ndcg_score(np.eye(11), np.tile(-np.arange(11), (11, 1)), k=10)
+    summary = capsys.readouterr().out
+    assert ["model", f"{expected:.4f}"] in [line.split()[:2] for line in summary.splitlines()]
+    for words in (
+        "12 new purchases",
+        "of 11 customers",
+        "A full run is due after",
+        "From the last full run: rules.csv",
+    ):
+        assert words in summary
+
+    after = shop.published()
+    assert shop.build(Refresh) == [] and shop.published() == after
+    assert "12 new purchases" in capsys.readouterr().out
+
+
+def test_night_after_night_it_keeps_one_refresh_and_a_full_run_takes_over(shop, capsys):
+    first = shop.published()
+    full_run = shop.finished()
+    orders = (shop.root / "data" / "interactions.csv").read_bytes()
+    for days_later in (1, 15):
+        sell(shop, [("u1", "2")], days_later)
+        assert shop.build(Refresh) == REDONE
+        assert "1 new purchase," in (summary := capsys.readouterr().out)
+        assert ("A full run is due now" in summary) == (days_later == 15)
+        assert shop.finished() >= full_run and len(shop.finished()) == len(full_run) + len(REDONE)
+
+    (shop.root / "data" / "interactions.csv").write_bytes(orders)
+    assert shop.build(RunAll) == [] and shop.published() == first
+
+
+def test_with_nothing_new_the_lists_stay_and_no_settings_file_or_stage_is_needed(shop):
+    before = lists_of(shop)
+    shutil.rmtree(shop.output / "stages")
+    shop.build(Refresh, config="")
+    pd.testing.assert_frame_equal(lists_of(shop), before)
+    assert not list(shop.output.glob("*.yours*"))
+
+
+def test_an_erased_customer_leaves_the_model_and_a_renamed_header_is_remembered(shop):
+    orders = shop.root / "data" / "interactions.csv"
+    pd.read_csv(orders).query("user_id != 'u7'").rename(columns={"user_id": "Who"}).to_csv(orders, index=False)
+    shop.configure("data.columns.interactions.user_id = 'Who'")
+    shop.build(Refresh)
+    model = rulerec.load(shop.output / "model")
+    assert set(lists_of(shop)["user_id"]) == {f"u{user}" for user in range(120)} - {"u7"}
+    assert "u7" not in model.users.ids and model.settings.data.columns["interactions"] == {"user_id": "Who"}
+
+
+def test_the_new_orders_alone_are_refused(shop):
+    before = shop.published()
+    (shop.root / "data" / "interactions.csv").write_text("user_id,item_id,timestamp\n")
+    sell(shop, [("u1", "2"), ("u2", "3")])
+    assert "rulerec update" in shop.fail(Refresh) and shop.published() == before
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"), [({"model": "ease"}, "differ in model"), ({"output_dir": "empty"}, "Run RunAll first")]
+)
+def test_what_needs_a_full_run_is_refused(shop, monkeypatch, flags, message):
+    monkeypatch.chdir(shop.root)
+    with pytest.raises(rulerec.InputError, match=message):
+        Refresh(**{"dataset": "data", "output_dir": "out", **flags}).complete()
+
+
+def test_test_rows_stay_unseen_and_are_marked_in_the_lists(shop, capsys):
+    orders = shop.root / "data" / "interactions.csv"
+    rows = pd.read_csv(orders, dtype=str).drop_duplicates(["user_id", "item_id"])
+    rows["split"] = np.where(rows.duplicated("user_id", keep="last"), "train", "test")
+    rows.to_csv(orders, index=False)
+    tested = set(rows.query("split == 'test'")[["user_id", "item_id"]].itertuples(index=False))
+    for task in (RunAll, Refresh):
+        shop.build(task)
+        lists = lists_of(shop)
+        expected = [pair in tested for pair in lists[["user_id", "item_id"]].itertuples(index=False)]
+        assert any(expected) and list(lists["held_out"]) == expected
+        assert f"{sum(expected)} of the {len(lists):,} listed items" in capsys.readouterr().out
+        manifest = json.loads((shop.output / "model" / "model.json").read_text())
+        assert len(rulerec.load(shop.output / "model").facts.events) == manifest["trained_purchases"]
