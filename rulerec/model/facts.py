@@ -25,6 +25,8 @@ class Catalogue:
     """Whether each user's events are in the order in which they happened."""
     sequential: bool = False
     """Whether the next order is what is asked."""
+    by_time: bool = False
+    """Whether all those orders come after the data's last day."""
 
 
 @dataclass(frozen=True)

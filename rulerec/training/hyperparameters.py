@@ -36,6 +36,8 @@ class HistoryExamples:
     """With no order to follow, this share of a history is hidden and predicted from the rest."""
     most_cuts: int = 3
     """With order, a customer gives about this many examples an epoch at most, or heavy buyers would decide all."""
+    memory: float = 0.7
+    """With dates, an example fades by `1 / e` over this many standard deviations of the purchases' times."""
     age_knots: tuple[int, ...] = (0, 1, 2, 4, 8, 16, 64, 256)
     """Ages, in orders, at which a purchase's weight is learned. Other ages lie between them."""
 
@@ -81,16 +83,19 @@ class Screening:
 
 @dataclass(frozen=True)
 class Joint:
-    epochs: int = 8
+    epochs: int = 4
     steps_per_epoch: int = 32
     users_per_step: int = 128
     pairs_per_step: int = 256
     """For each association."""
     learning_rate: float = 0.03
-    backbone_rate: float = 0.5
+    backbone_rate: float = 0.3
     """The backbone arrives trained, so it moves at this share of its own learning rate."""
-    held_out_share: float = 0.03
-    """The weight of the held-out rows' loss beside the backbone's own, whose batches are far larger."""
+    held_out_share: float = 0.003
+    """The weight of a held-out customer's loss beside their part in the backbone's own.
+
+    That loss never sees its own effect on the backbone, so it pulls without end, and more of it would undo the vectors.
+    """
     rule_loss_weight: float = 0.02
     """Lambda."""
     most_start_weight: float = 0.2

@@ -42,6 +42,9 @@ class JointObjective(Trainable):
         self.epochs = epochs
         self.frozen = frozen
         self.pairwise = pairwise
+        self.share = 1.0
+        if self.backbone is not None and held_out:
+            self.share = JOINT.held_out_share * min(len(held_out) / self.backbone.n_users, 1)
 
     def losses(self, rng: np.random.Generator) -> Iterator[Tensor]:
         for own_loss in self._own_losses(rng):
@@ -50,7 +53,7 @@ class JointObjective(Trainable):
                 whole = self._held_out_loss(self.weights, rng)
                 if self.rule_loss is not None and self.rule_loss_weight:
                     whole = whole + self.rule_loss_weight * self.rule_loss(self.weights, rng)
-                loss = own_loss + JOINT.held_out_share * whole
+                loss = own_loss + self.share * whole
             if isinstance(loss, Tensor) and loss.requires_grad:
                 yield loss
 

@@ -22,6 +22,7 @@ class HistoryBprmf(FactorisationBackbone):
     def __init__(self, catalogue: Catalogue, settings: Settings, l2: float) -> None:
         super().__init__(catalogue, settings, l2)
         self.sequential = catalogue.sequential
+        self.by_time = catalogue.by_time
         width = settings.training.dimensions
         # An item that was bought need not pull as it is pulled: a phone leads to a case, and not the reverse.
         self.purchase_shifts = nn.Parameter(torch.zeros(self.n_items, width))
@@ -49,9 +50,16 @@ class HistoryBprmf(FactorisationBackbone):
         self.item_vectors[:, : start.shape[1]] += self.tensor(start)
         self.item_biases.add_(self.tensor(0.5 * np.log1p(histories.popularity)))
 
+    def learn_from(self, histories: Histories) -> None:
+        super().learn_from(histories)
+        times = self.histories.times
+        self.memory = HISTORY_EXAMPLES.memory * np.std(times) + 1 if len(times) else 1
+
     def losses(self, rng: np.random.Generator) -> Iterator[Tensor]:
         examples = next_orders if self.sequential else hidden_purchases
         for given, wanted, weights in examples(self.histories, self.hyper.batches_per_epoch, rng):
+            if self.by_time:  # tastes and the range drift, so the latest orders teach most
+                weights = weights * np.exp(np.maximum((wanted.times - self.histories.last_time) / self.memory, -20))
             table = self._vectors()
             owned = given.bought if self.sequential else self.histories.bought[given.users]
             loss = self.ranking_loss(self._customers(given, table), table, wanted, weights, owned, rng)
