@@ -35,7 +35,11 @@ class Term:
 
 
 class TermFeatures:
-    """Computes some terms over one graph and its known rows, for the items that the mask `targets` allows."""
+    """Computes some terms over one graph and its known rows, for the items that the mask `targets` allows.
+
+    Beside terms for buying again, rules give nothing to an item that the customer has. A regular's usual items all
+    lead to one another, which says less than how they were bought, and would set the rules' weights for new ones too.
+    """
 
     def __init__(
         self, graph: Graph, known: Histories, terms: Sequence[Term], indicator: bool, targets: np.ndarray | None = None
@@ -67,6 +71,8 @@ class TermFeatures:
             features[..., position] = values[items] * (items >= 0)
         if self.buy_again:
             places = np.where(self.targets[items], histories.places(items), -1)
+            for _, positions in self.by_view:
+                features[..., positions] *= (places < 0)[..., None]
             for position, name in self.buy_again.items():
                 features[..., position] = np.append(self.signals.of_purchases(name, histories), 0)[places]
         return features
@@ -75,13 +81,15 @@ class TermFeatures:
         self, histories: Histories, weights: np.ndarray, gains: np.ndarray, concave: bool, widest: int, out: np.ndarray
     ) -> None:
         """Add `weights[term] * g(gains[term, item] * F)` to `out`, which is rows by items."""
-        for walks, positions in self.by_view:
-            walks.add_scores(histories, weights[positions], gains[positions], concave, widest, out)
         if self.trends:
             out += sum(weights[at] * g(values * gains[at], concave) for at, values in self.trends.items())
+        items = histories.bought.indices
+        rows = np.repeat(np.arange(len(histories)), histories.lengths)
+        without_rules = out[rows, items]
+        for walks, positions in self.by_view:
+            walks.add_scores(histories, weights[positions], gains[positions], concave, widest, out)
         if self.buy_again:
-            items = histories.bought.indices
-            rows = np.repeat(np.arange(len(histories)), histories.lengths)
+            out[rows, items] = without_rules
             for at, name in self.buy_again.items():
                 values = self.signals.of_purchases(name, histories) * self.targets[items]
                 out[rows, items] += weights[at] * g(values * gains[at, items], concave)

@@ -48,9 +48,14 @@ class Tuned:
 
 
 def catalogue_for(dataset: Dataset, split: Split) -> Catalogue:
-    ordered = split.timeline.ordered
     return Catalogue(
-        split.users, split.items, dataset.user_attributes, dataset.item_attributes, ordered, split.sequential
+        split.users,
+        split.items,
+        dataset.user_attributes,
+        dataset.item_attributes,
+        timed=split.timeline.ordered,
+        sequential=split.sequential,
+        by_time=split.by_time,
     )
 
 
