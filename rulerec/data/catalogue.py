@@ -10,7 +10,7 @@ from rulerec.data.cells import among, unescaped, without_markup
 from rulerec.data.columns import COLUMNS
 from rulerec.data.headers import plain, says
 from rulerec.data.ids import check_ids, drop_rounded_ids
-from rulerec.data.item_columns import commonest, drop_varying_columns, reduce_order_lines
+from rulerec.data.item_columns import commonest, drop_varying_columns
 from rulerec.data.meanings import is_charge
 from rulerec.data.stock import take_availability
 from rulerec.data.tables import Table, counted, samples
@@ -23,7 +23,6 @@ def tidy_listing(items: Table, ordered: pd.Series, settings: DataSettings) -> No
     """Leave in `items` only rows that are items and columns that describe them, with `available` as true or false."""
     if items.rows.empty:
         return
-    reduce_order_lines(items, ordered)
     inherit(items)
     name_options(items)
     check_ids(items, "item_id")
@@ -33,7 +32,7 @@ def tidy_listing(items: Table, ordered: pd.Series, settings: DataSettings) -> No
     if settings.columns.get("items", {}).get("available") != "":
         available = take_availability(items)
         if available is not None:
-            items.rows["available"] = available.map({True: "true", False: "false"}).astype("str")
+            items.rows["available"] = available.map({True: "true", False: "false"}).astype("str").fillna("")
     drop_varying_columns(items)
     if repeats := items.rows["item_id"].duplicated().sum():
         items.note(f"merged {counted(repeats, 'row')} repeating an item")

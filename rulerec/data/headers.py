@@ -2,6 +2,7 @@
 
 import json
 import re
+import unicodedata
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
@@ -22,7 +23,7 @@ def without_type(header: str) -> str:
 def words(header: str) -> str:
     """`UserID`, `userId` and `user_id:token` are all `user id`."""
     parted = re.sub(r"(?<=[a-z])(?=[A-Z\d])|(?<=[A-Z])(?=[A-Z][a-z]{2})", " ", without_type(header))
-    return " ".join(re.findall(r"[^\W_]+", parted.casefold()))
+    return " ".join(re.findall(r"[^\W_]+", unicodedata.normalize("NFKC", parted).casefold()))
 
 
 def plain(header: str) -> str:
@@ -102,7 +103,7 @@ class Columns:
 
     def count_in(self, cells: Sequence[str]) -> int:
         """How many roles these cells name by their words alone: the header is the row that names most."""
-        short = [cell for cell in cells if len(cell) < 80]
+        short = {cell for cell in cells if len(cell) < 80}
         chosen = {plain(header) for header in self.chosen.values() if header and not header.isdecimal()}
         named = [
             any(says(cell, clue.header) for clue in self._clues(role) if not clue.values for cell in short)

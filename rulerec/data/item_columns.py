@@ -90,7 +90,7 @@ def _describes_items(rows: pd.DataFrame, column: str, header: str) -> bool:
     about_items = says(header, _ABOUT_ITEMS)
     if header.isdecimal() or (column != "title" and says(header, _ABOUT_PEOPLE)):
         return column == "title"
-    stated = rows[rows[column] != ""]
+    stated = rows[rows[column] != ""] if column == "title" else rows
     buyers = stated["user_id"].mask(stated["user_id"] == "", stated.get("order_id", ""))
     cells = pd.DataFrame({"item": stated["item_id"], "buyer": buyers, "value": stated[column]})
     cells = cells.apply(lambda ids: pd.factorize(ids)[0]).drop_duplicates()

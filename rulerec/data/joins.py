@@ -34,6 +34,9 @@ def with_matching_ids(tables: Tables, settings: DataSettings, known_items: pd.Se
             ):
                 columns["interactions"] = _choosing(columns["interactions"], role, pair[0])
                 columns[name] = _choosing(columns[name], role, pair[1])
+        dates = columns["interactions"].candidates("timestamp", orders.rows)
+        if dates and orders.rows[dates[0][0]].ne("").any():
+            columns["interactions"] = _choosing(columns["interactions"], "position", "")
         if header := _item_of_order_lines(orders.rows, columns["interactions"]):
             columns["interactions"] = _choosing(columns["interactions"], "item_id", header)
     return {name: with_roles(table, columns[name]) for name, table in tables.items()}

@@ -21,8 +21,11 @@ def bare_numbers(cells: pd.Series) -> pd.Series:
     return bare.where(bare.str.fullmatch(f"(?:{_WRITTEN_WITH['.']}|{_WRITTEN_WITH[',']})"), "")
 
 
-def parse_numbers(table: Table, column: str, decimal: str | None) -> pd.Series:
-    """The column as floats, NaN where a cell is not a number. Its other cells settle what `1,234` means."""
+def parse_numbers(table: Table, column: str, decimal: str | None, counts: bool = False) -> pd.Series:
+    """The column as floats, NaN where a cell is not a number. Its other cells settle what `1,234` means.
+
+    In a column of `counts`, plain whole numbers settle it too: beside 3, both `1,200` and `1.200` are 1200.
+    """
     codes, written = pd.factorize(table.rows[column])
     bare = bare_numbers(pd.Series(written))
     point, comma = (bare.str.fullmatch(_WRITTEN_WITH[mark]) for mark in ".,")
@@ -30,10 +33,11 @@ def parse_numbers(table: Table, column: str, decimal: str | None) -> pd.Series:
     if decimal is None:
         by_point = (point & ~comma).any() or pd.Series(written).str.contains("[$£]").any()
         by_comma = (comma & ~point).any()
-        if (
-            by_point == by_comma
-            and (doubtful := unclear & (bare.str.contains(",") | by_comma | (table.delimiter == ";"))).any()
-        ):
+        if counts and not by_point and not by_comma:
+            by_comma = bare.str.contains(r"\." if bare.str.fullmatch(r"-?\d+").any() else ",").any()
+            by_point = not by_comma
+        doubtful = unclear & (bare.str.contains(",") | by_comma | (table.delimiter == ";"))
+        if by_point == by_comma and doubtful.any():
             problem = 'can be read with a decimal comma or a decimal point. Set data.decimal to "," or ".".'
             raise table.error(table.rows.index[doubtful.to_numpy()[codes].argmax()], column, problem)
         decimal = "," if by_comma else "."

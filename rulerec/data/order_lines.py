@@ -8,6 +8,7 @@ import pandas as pd
 
 from rulerec.data.cells import among
 from rulerec.data.guests import is_guest, with_guest_ids
+from rulerec.data.ids import ROUNDED
 from rulerec.data.meanings import NO, NO_VALUE, YES, meaning_of
 from rulerec.data.numbers import parse_numbers
 from rulerec.data.tables import Table, counted
@@ -25,6 +26,10 @@ def fill_orders(table: Table) -> None:
     if "order_id" not in table.rows:
         return
     orders = table.rows["order_id"]
+    if orders.str.fullmatch(ROUNDED).any():
+        table.note(f"did not use the column {table.headers['order_id']}, whose ids were rounded as numbers")
+        del table.rows["order_id"]
+        return
     orders = table.rows["order_id"] = orders.mask(orders.str.lower().isin(NO_VALUE), "")
     of_the_order = [*_OF_THE_ORDER]
     if "cancel" in table.headers.get("cancelled", "").lower():  # a return, unlike a cancellation, may be of one line
@@ -66,7 +71,7 @@ def typed_lines(table: Table, settings: DataSettings, known_users: Collection[st
     if "order_id" in rows:
         lines["order_id"] = rows["order_id"]
     for column in ("position", "quantity", "rating"):
-        if column in rows and (column != "position" or "timestamp" not in rows):
+        if column in rows:
             lines[column] = _numbers(table, column, settings)
     if "split" in rows:
         lines["split"] = rows["split"].str.lower().map(_SPLITS)
@@ -135,7 +140,7 @@ def _units(table: Table, lines: pd.DataFrame, undone: pd.DataFrame, settings: Da
 
 
 def _numbers(table: Table, column: str, settings: DataSettings) -> pd.Series:
-    numbers = parse_numbers(table, column, settings.decimal)
+    numbers = parse_numbers(table, column, settings.decimal, counts=column != "rating")
     words = table.rows[column][numbers.isna()].str.lower()
     unread = ~words.isin([*NO_VALUE, *YES, *NO])
     if unread.any():

@@ -8,7 +8,7 @@ import pandas as pd
 from rulerec.data.catalogue import charges_among, completed, tidy_listing
 from rulerec.data.cells import among
 from rulerec.data.ids import check_ids, refuse_rounded_ids, strip_decimals
-from rulerec.data.item_columns import commonest, described_items
+from rulerec.data.item_columns import commonest, described_items, reduce_order_lines
 from rulerec.data.order_lines import drop_stock_corrections, fill_orders, typed_lines
 from rulerec.data.tables import Table
 from rulerec.settings.data import DataSettings
@@ -37,11 +37,10 @@ def read_sales(
     check_ids(orders, "item_id")
     refuse_rounded_ids(orders, "user_id")
     refuse_rounded_ids(orders, "item_id")
-    if "order_id" in orders.rows:
-        refuse_rounded_ids(orders, "order_id")
     drop_stock_corrections(orders)
 
     ordered = orders.rows["item_id"].drop_duplicates()
+    reduce_order_lines(items, ordered)
     tidy_listing(items, ordered, settings)
     described = described_items(orders)
     tidy_listing(described, ordered, settings)

@@ -24,7 +24,7 @@ _OFF |= {"notvisible", "notvisibleindividually"}
 
 
 def take_availability(items: Table) -> pd.Series | None:
-    """Whether each row is on sale, or None if no column says. The columns that say so are no attributes, and go."""
+    """Whether each row is on sale: NaN where it does not say, None if none does. The columns that say so are no attributes, and go."""
     rows = items.rows
     hiding = _hiding_columns(rows)
     flags = [column for column in rows if says(column, _IN_STOCK) and _is_flag(rows[column])]
@@ -50,7 +50,7 @@ def take_availability(items: Table) -> pd.Series | None:
     items.rows = rows.drop(
         columns=[column for column in rows if column in used or says(column, f"{_OVERSOLD}|{_TRACKED}")]
     )
-    return ~off
+    return (~off).where(rows[used].ne("").any(axis="columns"))
 
 
 def hidden_items(rows: pd.DataFrame) -> pd.Series:

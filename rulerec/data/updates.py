@@ -129,7 +129,7 @@ def _with_items(
     """Rows of `items` change the known items in the cells that they fill. Order lines only describe new items."""
     ids = products.rows["item_id"]
     products = replace(products, rows=products.rows[among(ids, listed) | ~among(ids, known.items["item_id"])])
-    fresh = catalogue_of(products, ordered[~among(ordered, known.items["item_id"])])
+    fresh = catalogue_of(products, ordered)
     attributes = attributes_like(known, products, settings)
     is_new = ~among(fresh["item_id"], known.items["item_id"])
     added, attributes = with_known_parents(known, fresh[is_new], attributes)
@@ -138,7 +138,8 @@ def _with_items(
     changes = fresh[~is_new].set_index("item_id")
     items.update(changes[["title", "description", "parent_id"]].replace("", None))
     if "available" in products.rows:
-        items.update(changes[["available"]])
+        stated = products.rows["item_id"][products.rows["available"] != ""]
+        items.update(changes.loc[changes.index.intersection(stated), ["available"]])
     kept = known.item_attributes.merge(attributes[["item_id", "attribute"]].drop_duplicates(), how="left_anti")
     return replace(
         known,

@@ -107,3 +107,11 @@ def test_purchases_are_shown_as_read_and_the_description_names_no_customer(read)
     assert sample_purchases(dataset)[1] == '  ida@x.example bought 007 "Kite", 2025-01-10 00:00 UTC, quantity 2'
     assert "user_id from 'Email', item_id from 'SKU', timestamp from 'Date'" in describe(dataset)[1]
     assert "ida@" not in "".join(describe(dataset))
+
+
+@pytest.mark.parametrize(
+    ("cells", "read_as"), [(("1.200", "3"), [1200, 3]), (("1,000", "3,000"), [1, 3]), (("1.200", "0.5"), [1.2, 0.5])]
+)
+def test_other_quantities_settle_the_decimal_mark(read, cells, read_as):
+    dataset = read({"orders.csv": "user_id;item_id;qty\nu;a;{}\nu;b;{}".format(*cells)})
+    assert dataset.interactions["quantity"].tolist() == read_as

@@ -27,6 +27,7 @@ def order_lines():
 @pytest.mark.parametrize("dropped", [None, [], ["order_id", "customer_id", "email"]])
 def test_only_columns_that_depend_on_the_item_describe_it(dropped):
     orders = order_lines()
+    orders["Tags"] = orders["order_id"].mod(5).map({0: "complained"})
     dataset = Dataset.from_frames(orders, items=None if dropped is None else orders.drop(columns=dropped))
     assert set(dataset.item_attributes["attribute"]) == {"Reihe"}
     assert (dataset.items["title"] == "Thing " + dataset.items["item_id"]).all()
