@@ -144,7 +144,8 @@ def measures_of(table: Table, column: str, settings: DataSettings) -> pd.DataFra
         numbers = numbers.mask(numbers.isin([0, 9999]))
     unread = cells[numbers.isna() & (cells != "")]
     if len(unread):
-        count, example = counted(len(unread), "value"), unread.min()[:40]
+        count = counted(len(unread), "value")
+        example = unread.min()[:40]
         table.note(f"column {column} has no number in {count}, such as {example!r}; counted as missing")
     numbers = numbers.dropna()
     return pd.DataFrame({"value": _bin_labels(numbers), "number": numbers})

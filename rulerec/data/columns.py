@@ -104,7 +104,8 @@ COLUMNS: dict[TableName, Columns] = {
             "quantity": [
                 Clue("quantity"),
                 Clue(
-                    r"(?!.*(total|stock|cancel|ship|invoic|back|refunded|return))(.*\b)?(qty|quantity|menge)\b.*|units( sold)?",
+                    r"(?!.*(total|stock|cancel|ship|invoic|back|refunded|return))"
+                    r"(.*\b)?(qty|quantity|menge)\b.*|units( sold)?",
                     _numbers,
                 ),
                 Clue("amount", partial(_mostly, r"-?\d")),

@@ -3,6 +3,7 @@
 import csv
 import re
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -100,7 +101,7 @@ def _read_grid(text: str, delimiter: str, width: int, skipped: int, source: str)
 
 def _read_csv(path: Path, delimiter: str, width: int, quote: str, escape: str) -> tuple[pd.DataFrame, int]:
     """The cells, and the first line that does not read with this quoting, or 0."""
-    with duckdb.connect(config={"threads": 1}) as db:
+    with _database().cursor() as db:
         db.execute("SET enable_progress_bar = false")
         rows = db.sql(
             "FROM read_csv(?, delim = ?, quote = ?, escape = ?, columns = ?, header = false, auto_detect = false,"
@@ -113,6 +114,11 @@ def _read_csv(path: Path, delimiter: str, width: int, quote: str, escape: str) -
     if delimiter == "\t" and quote and any(grid[at].str.contains(r"(?s)\t.*\n|\n.*\t").any() for at in grid):
         return grid, 1
     return grid, rejected[0][0] if rejected else 0
+
+
+@cache
+def _database() -> duckdb.DuckDBPyConnection:
+    return duckdb.connect(config={"threads": 1})
 
 
 def _too_wide(source: str, line: int, width: int) -> InputError:

@@ -19,7 +19,7 @@ _JOINS: dict[TableName, str] = {"items": "item_id", "users": "user_id"}
 
 
 def with_matching_ids(tables: Tables, settings: DataSettings, known_items: pd.Series | None = None) -> Tables:
-    """Give roles to the columns of tables that still have their own headers. An update's ids must be like `known_items`."""
+    """Give roles to the columns of tables that have their own headers. An update joins on `known_items` too."""
     columns = {name: columns_of(name, settings) for name in tables}
     if known_items is not None:
         for name, table in tables.items():

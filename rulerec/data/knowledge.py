@@ -25,12 +25,16 @@ class Knowledge:
 
 def associations_of(table: Table) -> pd.DataFrame:
     rows = table.rows.reindex(columns=["item_id", "other_item_id", "type"], fill_value="").astype("str")
+    if rows.empty:
+        return rows.reset_index(drop=True)
     table.rows = rows.assign(type=usual_spellings(rows["type"].mask(rows["type"] == "", "related"), table, "type"))
     table.drop(rows["item_id"] == rows["other_item_id"], "joining an item to itself")
     return table.distinct()
 
 
 def table_knowledge(kg: Table, entities: Table) -> Knowledge:
+    if kg.rows.empty and entities.rows.empty:
+        return Knowledge(kg.rows[["head", "relation", "tail"]], entities.rows[["entity_id", "label"]], [])
     kg.rows = kg.rows[["head", "relation", "tail"]].assign(
         head=canonical_ids(kg.rows["head"]), tail=canonical_ids(kg.rows["tail"])
     )

@@ -1,4 +1,4 @@
-"""What the words in a shop's cells stand for: event types, order statuses, yes and no, and lines that are no product."""
+"""What the words in a shop's cells stand for: event types, order statuses, yes and no, and charges."""
 
 import re
 from collections.abc import Mapping

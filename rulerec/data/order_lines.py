@@ -43,7 +43,7 @@ def fill_orders(table: Table) -> None:
 
 
 def drop_stock_corrections(table: Table) -> None:
-    """A line with no customer and a price of zero, in an order of nothing else, records stock that was lost or found."""
+    """A line with no customer and a price of zero, in an order of nothing else, records stock lost or found."""
     rows = table.rows
     if {"order_id", "price", "quantity"} <= set(rows):
         free = rows["price"].str.fullmatch(r"0([.,]0+)?") & (rows["user_id"] == "")

@@ -15,7 +15,8 @@ _PHONE = (
     r"|\d{3} \d{3} \d{4}|0\d{2,4}[ /-]\d{3,4}[ -]?\d{3,4}|0\d([ .]\d\d){4}|(tel|phone)\W*\d[\d ()./-]{6,})($|[^\w-])"
 )
 _STREET = (
-    r"\b\d+[a-z]?,? ([a-z][\w.'-]* |\d+(st|nd|rd|th) ){1,3}(street|road|avenue|lane|boulevard|terrace|crescent|st|rd|ave|blvd|ln)\b"
+    r"\b\d+[a-z]?,? ([a-z][\w.'-]* |\d+(st|nd|rd|th) ){1,3}"
+    r"(street|road|avenue|lane|boulevard|terrace|crescent|st|rd|ave|blvd|ln)\b"
     r"|^\d+[a-z]? ([a-z]{3,} ){1,2}(way|close|court|place|square|row|drive|dr)(,|\.?$)"
     r"|(stra(ss|ß)e|str\.|gasse|[a-z]weg|allee|platz|straat|laan|gatan|vej) \d"
     r"|\b\d+,? (rue|avenue|boulevard|chemin) \w|^(via|viale|calle|avenida|rua) [^\d]{3,40}\d|\bp\.? ?o\.? box \d"

@@ -24,7 +24,7 @@ _OFF |= {"notvisible", "notvisibleindividually"}
 
 
 def take_availability(items: Table) -> pd.Series | None:
-    """Whether each row is on sale: NaN where it does not say, None if none does. The columns that say so are no attributes, and go."""
+    """Whether each row is on sale: NaN if it does not say, None if no column does. Those columns leave the table."""
     rows = items.rows
     hiding = _hiding_columns(rows)
     flags = [column for column in rows if says(column, _IN_STOCK) and _is_flag(rows[column])]

@@ -22,7 +22,7 @@ Source = pd.DataFrame | str | Path | None
 
 
 def updated(known: Dataset, orders: Source, items: Source, settings: DataSettings) -> Dataset:
-    """`known` with `orders` and with the new or changed rows of `items`. Each is a frame or a path, as the shop exports it.
+    """`known` with `orders` and with the new or changed rows of `items`, each a frame or an export's path.
 
     A line that is given again replaces its earlier self, so it counts once, and a later cancellation removes it.
     New items come after the known ones. The notes and the sources are those of this update.

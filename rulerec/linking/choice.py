@@ -96,7 +96,8 @@ class Chooser:
         return len(about.neighbour_keys & others) + len(described)
 
     def _tests(self, text: str, listing: Listing, linked: Set[str]) -> Iterator[tuple[str, Callable[[Name], float]]]:
-        text, about = article_first(text), self._facts.about
+        text = article_first(text)
+        about = self._facts.about
         yield "the year", lambda name: bool(years_in([name.qualifier]) & listing.years)
         yield "the item's other fields", lambda name: self.agreement(name, listing)
         yield "the item's other links", lambda name: not about(name.entity).neighbours.isdisjoint(linked)

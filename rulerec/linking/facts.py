@@ -49,7 +49,8 @@ class Facts:
         if (code := self._codes.get(entity)) is None:
             return _NOTHING
         edges = slice(self._starts[code], self._starts[code + 1])
-        others, relations = self._nodes[self._others[edges]].tolist(), self._relations[edges].tolist()
+        others = self._nodes[self._others[edges]].tolist()
+        relations = self._relations[edges].tolist()
         types = {other for other, relation in zip(others, relations, strict=True) if relation in self._type_relations}
         names = self._names(set(others)) if len(others) <= MOST_NEIGHBOURS_READ else []
         return About(

@@ -25,9 +25,12 @@ def given_links(dataset: Dataset, trusted: bool) -> list[Link]:
         if label != entity:
             labels.setdefault(entity, []).append(readable(label))
 
-    checked, compared, disagreeing = [], 0, []
+    checked = []
+    compared = 0
+    disagreeing = []
     for item, entity, kind, field in links[["item_id", "entity_id", "kind", "field"]].to_numpy().tolist():
-        title, evidence = titles.get(item, ""), "given"
+        title = titles.get(item, "")
+        evidence = "given"
         if not trusted and kind == SAME and title not in ("", item) and entity in labels:
             compared += 1
             if any(_agree(title, label) for label in labels[entity]):
@@ -53,8 +56,10 @@ def _with_one_identity(links: pd.DataFrame) -> pd.DataFrame:
 def _agree(title: str, label: str) -> bool:
     """Lenient, since sources word a title differently, but "Galaxy S4" is not "Galaxy S3"."""
     name = split_brackets(label)[0]
-    title_key, name_key = key_of(split_brackets(title)[0]), key_of(name)
-    title_numbers, name_numbers = set(numbers_in(title_key)), set(numbers_in(name_key))
+    title_key = key_of(split_brackets(title)[0])
+    name_key = key_of(name)
+    title_numbers = set(numbers_in(title_key))
+    name_numbers = set(numbers_in(name_key))
     if title_numbers and name_numbers and title_numbers.isdisjoint(name_numbers):
         return False
     shared_words = fuzz.token_set_ratio(" ".join(words_of(title)), " ".join(words_of(name)))

@@ -59,7 +59,8 @@ class Match(NamedTuple):
 
 class Identifier:
     def __init__(self, listings: list[Listing], index: NameIndex, facts: Facts) -> None:
-        self._index, self._facts = index, facts
+        self._index = index
+        self._facts = facts
         self._titled = [listing for listing in listings if listing.title.strip()]
         self._plain = [list(self._plain_readings(listing)) for listing in track(self._titled, "Reading titles")]
         firsts = [readings[0] for readings in self._plain if readings]

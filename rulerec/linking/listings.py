@@ -49,7 +49,8 @@ class Listing:
 
 
 def listings_of(dataset: Dataset) -> list[Listing]:
-    brands, values = defaultdict(list), defaultdict(list)
+    brands = defaultdict(list)
+    values = defaultdict(list)
     years: dict[str, set[int]] = defaultdict(set)
     for attribute, rows in dataset.item_attributes.groupby("attribute"):
         column = str(attribute).lower().replace("_", " ")

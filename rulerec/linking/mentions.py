@@ -58,13 +58,17 @@ class Usage:
 
 class MentionFinder:
     def __init__(self, listings: list[Listing], index: NameIndex, facts: Facts, titles_are_names: bool) -> None:
-        self._listings, self._index, self._facts, self._titles_are_names = listings, index, facts, titles_are_names
+        self._listings = listings
+        self._index = index
+        self._facts = facts
+        self._titles_are_names = titles_are_names
         self._brands = Counter(key for listing in listings for key in listing.brand_keys)
         self._usage = Usage()
         self._titles_with: Counter[str] = Counter()
         self._spans: list[list[tuple[str, Span]]] = []
         for listing in track(listings, "Finding names"):
-            in_title, in_description = list(spans_in(listing.title, index)), list(spans_in(listing.description, index))
+            in_title = list(spans_in(listing.title, index))
+            in_description = list(spans_in(listing.description, index))
             self._titles_with.update({span.key for span in in_title})
             for span in in_description:
                 self._usage.count(listing.description, span)
@@ -109,7 +113,8 @@ class MentionFinder:
         self, listing: Listing, field: str, span: Span, entity: str, linked: set[str]
     ) -> tuple[str, float] | None:
         """Why the words are the entity's name and not just words, with a confidence."""
-        text, words = getattr(listing, field), content_of(span.text)
+        text = getattr(listing, field)
+        words = content_of(span.text)
         if span.key in listing.brand_keys:
             return "the item's brand", 0.9
         is_model = is_model_name(span.text)

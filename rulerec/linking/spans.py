@@ -26,13 +26,15 @@ def spans_in(text: str, index: NameIndex) -> Iterator[Span]:
             first += 1
             continue
         after, key, names = longest
-        start, end = found[first].start(), found[after - 1].end()
+        start = found[first].start()
+        end = found[after - 1].end()
         yield Span(start, end, text[start:end], key, names)
         first = after
 
 
 def _longest_name(words: list[str], first: int, index: NameIndex) -> tuple[int, str, list[Name]] | None:
-    key, longest = "", None
+    key = ""
+    longest = None
     for last in range(first, len(words)):
         key, shorter = extend_key(key, words[last]), key
         if not key or not index.has_prefix(key):

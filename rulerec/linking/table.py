@@ -9,7 +9,8 @@ import pandas as pd
 from rulerec.data.dataset import Dataset
 from rulerec.files import write_csv
 
-SAME, MENTIONS = "same", "mentions"
+SAME = "same"
+MENTIONS = "mentions"
 
 
 class Link(NamedTuple):

@@ -24,7 +24,8 @@ _SEPARATOR = re.compile(r"[,;|()\[\]]|\s[-–—/]\s")
 
 def variant_of(listing: Listing, span: Span, index: NameIndex, facts: Facts) -> list[Name]:
     """The names in `span` for which the rest of the title is only their maker and qualifiers."""
-    before, after = listing.title[: span.start], listing.title[span.end :]
+    before = listing.title[: span.start]
+    after = listing.title[span.end :]
     if span.key in listing.brand_keys:
         return []
     maker = [word for word in words_of(before) if word not in TRADE_WORDS]

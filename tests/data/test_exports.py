@@ -29,9 +29,9 @@ def day(date):
 
 
 def test_shopify(read):
-    orders = """Name,Email,Financial Status,Paid at,Fulfillment Status,Total,Created at,Lineitem quantity,Lineitem name,\
-Lineitem price,Lineitem sku,Lineitem fulfillment status,Billing City,Cancelled at,Id,Receipt Number
-#11,ida@x.example,paid,2025-01-03 10:00:00 +0100,unfulfilled,9,2025-01-02 01:00:00 +0100,1,Cap - S,4,C-S,pending,Ulm,,91,
+    orders = """Name,Email,Financial Status,Paid at,Fulfillment Status,Total,Created at,Lineitem quantity,\
+Lineitem name,Lineitem price,Lineitem sku,Lineitem fulfillment status,Billing City,Cancelled at,Id,Receipt Number
+#11,ida@x.example,paid,2025-01-03 10:00 +0100,unfulfilled,9,2025-01-02 01:00:00 +0100,1,Cap - S,4,C-S,pending,Ulm,,91,
 #11,,,,,,2025-01-02 01:00:00 +0100,2,Sock,5,SO,pending,,,,
 #12,ben@x.example,paid,,,9,2025-01-04 01:00:00 +0100,1,Cap - L,4,C-L,pending,Hof,2025-01-05 01:00:00 +0100,92,
 #12,,,,,,2025-01-04 01:00:00 +0100,1,Sock,5,SO,pending,,,,
@@ -67,7 +67,8 @@ def test_a_shop_without_skus_goes_by_names(read):
 
 
 def test_woocommerce(read):
-    orders = """Order Number,Order Status,Order Date,Customer User ID,Email (Billing),Product ID,SKU,Item #,Item Name,Quantity
+    orders = """Order Number,Order Status,Order Date,Customer User ID,Email (Billing),Product ID,SKU,\
+Item #,Item Name,Quantity
 701,wc-completed,2025-02-01 00:00,4,kim@x.example,30,T-R,1,Tee - Red,1
 701,wc-completed,2025-02-01 00:00,4,kim@x.example,40,MUG,2,Mug,1
 702,wc-failed,2025-02-02 00:00,5,lee@x.example,40,MUG,1,Mug,1
@@ -146,7 +147,8 @@ C1006,M,Manual,-1,2010-12-05 12:00,3,17.0,Norway
 
 
 def test_an_analytics_log(read):
-    log = """event_date,event_timestamp,event_name,user_id,user_pseudo_id,transaction_id,item_id,item_name,item_brand,city
+    log = """event_date,event_timestamp,event_name,user_id,user_pseudo_id,transaction_id,\
+item_id,item_name,item_brand,city
 20250301,1740787200000000,session_start,,p1,,,,,Graz
 20250301,1740787200000000,view_item,,p1,(not set),a,Kite,Luft,Graz
 20250301,1740787200000000,purchase,,p1,T1,a,Kite,Luft,Graz

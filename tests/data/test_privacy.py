@@ -24,7 +24,7 @@ def order_lines():
     )
 
 
-@pytest.mark.parametrize("dropped", [None, [], ["order_id", "customer_id", "email"]])
+@pytest.mark.parametrize("dropped", [None, [], ["order_id", "customer_id", "email", "Tags"]])
 def test_only_columns_that_depend_on_the_item_describe_it(dropped):
     orders = order_lines()
     orders["Tags"] = orders["order_id"].mod(5).map({0: "complained"})

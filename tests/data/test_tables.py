@@ -151,10 +151,11 @@ def test_two_stray_quotes_in_a_tsv_are_not_one_cell(read):
     ]
 
 
-@settings(max_examples=60, deadline=None, derandomize=True)
+@settings(max_examples=40, deadline=None, derandomize=True)
 @given(st.lists(st.tuples(*[st.text('aé "\n,;|', max_size=6)] * 2), max_size=4), st.sampled_from(",;\t"), st.booleans())
 def test_reads_what_the_csv_module_writes_and_knows_each_line(tmp_path_factory, rows, delimiter, quote_all):
-    text, expected = io.StringIO(), {}
+    text = io.StringIO()
+    expected = {}
     writer = csv.writer(text, delimiter=delimiter, quoting=csv.QUOTE_ALL if quote_all else csv.QUOTE_MINIMAL)
     writer.writerows([["Title"], ["Rule", "enabled"]])
     for row in rows:

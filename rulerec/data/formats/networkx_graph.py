@@ -17,7 +17,8 @@ def networkx_tables(graph: "networkx.Graph") -> tuple[Table, Table]:
     edges = directed.edges(keys=True, data=True) if graph.is_multigraph() else directed.edges(data=True)
     triples = [(head, _relation(data, *key), tail) for head, tail, *key, data in edges]
     names = [(node, name) for node, data in graph.nodes(data=True) if (name := data.get("label", data.get("name")))]
-    kg, entities = COLUMNS["kg"], COLUMNS["entities"]
+    kg = COLUMNS["kg"]
+    entities = COLUMNS["entities"]
     return (
         frame_table(pd.DataFrame(triples, columns=kg.required, dtype=object), kg, "kg"),
         frame_table(pd.DataFrame(names, columns=entities.required, dtype=object), entities, "kg's nodes"),

@@ -15,7 +15,7 @@ _NCR_HEADERS = {"user_id": "uid", "item_id": "iid", "rating": "label"}
 
 
 def find(paths: list[Path]) -> Files:
-    """`train.csv` and its siblings, or files that differ only in that word, as `ml100k.train.csv` and `ml100k.test.csv`."""
+    """`train.csv` and its siblings, or names that differ only in that word: `ml.train.csv` and `ml.test.csv`."""
     files = present({split: tables_called(paths, *names) for split, names in SPLIT_NAMES.items()})
     if "train" in files:
         return files

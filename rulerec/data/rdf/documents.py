@@ -68,7 +68,8 @@ def _literals_as_written() -> Iterator[None]:
     """Stop rdflib from turning `"007"^^xsd:integer` into 7, and from logging a traceback for each odd date."""
     logger = logging.getLogger("rdflib.term")
     before = rdflib.NORMALIZE_LITERALS, logger.disabled
-    rdflib.NORMALIZE_LITERALS, logger.disabled = False, True
+    rdflib.NORMALIZE_LITERALS = False
+    logger.disabled = True
     try:
         yield
     finally:

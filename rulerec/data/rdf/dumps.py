@@ -53,7 +53,9 @@ def read_dump(path: Path, language: str, notes: list[str]) -> Iterator[Block]:
     examples: list[int] = []
     for block in map_shards(parse_block, language, _blocks(path), f"Reading {path.name}"):
         examples = [*examples, *(lines + line + 1 for line in block.bad_lines)][:5]
-        lines, read, bad = lines + block.lines, read + block.read, bad + len(block.bad_lines)
+        lines = lines + block.lines
+        read = read + block.read
+        bad = bad + len(block.bad_lines)
         where = f"(first at line {', '.join(map(str, examples))})"
         if bad > max(BAD_LINES_ALWAYS_FORGIVEN, MOST_BAD_SHARE * lines) or bad > read:
             raise InputError(
@@ -72,7 +74,8 @@ def parse_block(language: str, data: bytes) -> Block:
     lines = _lines(data)
     regular = pc.match_substring_regex(lines, _REGULAR_LINE)
     irregular = pc.indices_nonzero(pc.invert(regular))
-    rows, bad_lines = [], []
+    rows = []
+    bad_lines = []
     for number, line in zip(irregular.to_pylist(), lines.take(irregular).to_pylist(), strict=True):
         try:
             rows += _parse_line(line)

@@ -39,7 +39,8 @@ def read_rdf(paths: Iterable[Path], *, language: str, linked: set[str], texts: I
     If any is a dump, only the neighbourhood of the items is kept: that of the `linked` entities or, without links,
     of the entities whose names may occur in `texts`.
     """
-    paths, language = sorted(map(Path, paths)), language.lower()
+    paths = sorted(map(Path, paths))
+    language = language.lower()
     dumps = {path for path in paths if is_dump(path)}
     notes: list[str] = []
     statements = (
@@ -124,7 +125,8 @@ def _prune(db: duckdb.DuckDBPyConnection, files: str, notes: list[str]) -> None:
     db.execute(f"SET memory_limit = '{SEARCH_MEMORY}'")
     keep_neighbourhood(db)
     db.execute("RESET memory_limit")
-    before, after = db.table("spool").shape[0], db.table("statements").shape[0]
+    before = db.table("spool").shape[0]
+    after = db.table("statements").shape[0]
     found = db.sql("FROM statements WHERE subject IN (FROM seeds) OR object IN (FROM seeds) LIMIT 1").fetchall()
     if before and not found and (links := _sample(db, "given", "linked")):
         raise InputError(

@@ -4,7 +4,9 @@ import pytest
 from rulerec.data.ids import canonical_ids
 from rulerec.data.rdf.vocabulary import relation_names
 
-NS, WD, DBR = "http://rdf.freebase.com/ns/", "http://www.wikidata.org/entity/", "http://dbpedia.org/resource/"
+NS = "http://rdf.freebase.com/ns/"
+WD = "http://www.wikidata.org/entity/"
+DBR = "http://dbpedia.org/resource/"
 
 
 def test_the_four_spellings_of_a_freebase_id_are_one():
@@ -104,7 +106,9 @@ def test_dbpedia(read, nt):
         dbr:Alien_(film) dbo:musicComposer dbr:Andr%C3%A9_Previn
         dbr:Star_Beast dbo:wikiPageRedirects dbr:Alien_(film)
     """)
-    result, film, composer = read(dump, "kg.ttl.bz2", texts=["Alien"]), DBR + "Alien_(film)", DBR + "Andr%C3%A9_Previn"
+    result = read(dump, "kg.ttl.bz2", texts=["Alien"])
+    film = DBR + "Alien_(film)"
+    composer = DBR + "Andr%C3%A9_Previn"
     assert result.triples == {(film, "type", "http://dbpedia.org/ontology/Film"), (film, "music_composer", composer)}
     assert result.names == {film: ["Alien (film)", "Star Beast"], composer: ["André Previn"]}
 
