@@ -76,7 +76,7 @@ def rule_out(scores: np.ndarray, histories: Histories, allowed: np.ndarray | Non
     barred = ~histories.liked | histories.in_cart | (not repeats)
     scores[histories.rows[barred], histories.items[barred]] = -np.inf
     if allowed is not None and not allowed.all():
-        scores[:, ~allowed] = -np.inf
+        np.minimum(scores, np.where(allowed, np.float32(np.inf), np.float32(-np.inf)), out=scores)
 
 
 def rank_candidates(scores: np.ndarray, candidates: np.ndarray, k: int, relevant: Histories | None = None) -> Lists:
@@ -107,16 +107,19 @@ def _fill_top(scores: np.ndarray, items: np.ndarray, best: np.ndarray) -> None:
     for row in range(len(scores)):
         floor = best[row, last]
         for start in range(0, scores.shape[1], 64):
-            run, contenders = scores[row, start : start + 64], 0
+            run = scores[row, start : start + 64]
+            contenders = 0
             for at in range(len(run)):  # vectorised, and most runs end here
                 contenders += run[at] > floor
             for at in range(len(run) if contenders else 0):
                 if run[at] > floor:
                     place = last
                     while place and best[row, place - 1] < run[at]:
-                        best[row, place], items[row, place] = best[row, place - 1], items[row, place - 1]
+                        best[row, place] = best[row, place - 1]
+                        items[row, place] = items[row, place - 1]
                         place -= 1
-                    best[row, place], items[row, place] = run[at], start + at
+                    best[row, place] = run[at]
+                    items[row, place] = start + at
                     floor = best[row, last]
 
 

@@ -9,10 +9,10 @@ from rulerec.data.histories import View
 from rulerec.data.table_files import read_table
 from rulerec.data.tables import Table
 from rulerec.graph.graph import BOUGHT, Graph, Step
+from rulerec.rules.factors import arrivals, narrowest_cut
 from rulerec.rules.rule import MAX_HOPS, Rule
 from rulerec.rules.signals import SIGNALS
 from rulerec.rules.terms import Term
-from rulerec.rules.walks import arrivals, narrowest_cut
 from rulerec.text import from_spreadsheet
 
 MOST_ENTRIES = 100_000_000

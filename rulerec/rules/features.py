@@ -31,7 +31,8 @@ class PairFeatures:
         """What each rule's feature is divided by: its median over the pairs that it joins."""
         if settings.g == "identity":
             return pd.Series(1.0, self.values.columns)
-        return pd.Series({rule: x[x > 0].median() for rule, x in self.values.items()}, dtype=float).fillna(UNSEEN_SCALE)
+        medians = [np.median(x[x > 0]) if x.any() else UNSEEN_SCALE for x in self.values.to_numpy().T]
+        return pd.Series(medians, self.values.columns, float)
 
     def save(self, folder: Path) -> None:
         self.pairs.to_parquet(folder / "pairs.parquet", index=False)
@@ -39,7 +40,8 @@ class PairFeatures:
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        pairs, values = pd.read_parquet(folder / "pairs.parquet"), pd.read_parquet(folder / "features.parquet")
+        pairs = pd.read_parquet(folder / "pairs.parquet")
+        values = pd.read_parquet(folder / "features.parquet")
         return cls(pairs, values.reindex(pairs.index))
 
 
@@ -57,9 +59,13 @@ def pair_features(
     sources = Histories.of_visitors(pairs["source"].to_numpy()[::2, None], graph.n_items)
     sources = replace(sources, users=pairs["user"].to_numpy(np.int32, copy=True)[::2].copy())
     job = hidden, sources, pairs["target"].to_numpy().reshape(-1, 2), settings.last_step == "indicator"
-    shards = [rules[at] for at in slices(len(rules), RULES_PER_SHARD)]
-    columns = [np.empty((len(pairs), 0), np.float32), *map_shards(_walk_shard, job, shards, "Walking item pairs")]
-    return PairFeatures(pairs, pd.DataFrame(np.hstack(columns), columns=pd.Index([*map(str, rules)], dtype=str)))
+    order = sorted(range(len(rules)), key=rules.__getitem__)  # rules that begin alike share a shard, and their products
+    positions = [order[at] for at in slices(len(rules), RULES_PER_SHARD)]
+    shards = [[rules[at] for at in shard] for shard in positions]
+    values = np.empty((len(rules), len(pairs)), np.float32)
+    for at, found in zip(positions, map_shards(_walk_shard, job, shards, "Walking item pairs"), strict=True):
+        values[at] = found.T
+    return PairFeatures(pairs, pd.DataFrame(values.T, columns=pd.Index([*map(str, rules)], dtype=str), copy=False))
 
 
 def _walk_shard(job: tuple[Graph, Histories, np.ndarray, bool], rules: Sequence[Rule]) -> np.ndarray:

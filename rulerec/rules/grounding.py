@@ -7,8 +7,9 @@ import numpy as np
 from rulerec.compiling import kernel
 from rulerec.data.histories import Histories
 from rulerec.graph.graph import Adjacency
+from rulerec.rules.factors import as_rows
 from rulerec.rules.kernels import Factors, Rows
-from rulerec.rules.walks import Walks, as_rows
+from rulerec.rules.walks import Walks
 
 
 class Grounding(NamedTuple):

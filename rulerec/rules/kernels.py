@@ -24,8 +24,6 @@ class Factors(NamedTuple):
     left: Rows
     right: Rows
     """Both have the row `item * n_rules + rule`, so that an item's part in one rule is one run of the arrays."""
-    reach: Rows
-    """`right` transposed: the items that each midpoint leads to."""
     own: Rows
     """The midpoints that stand for each user, which that user's own walks must avoid."""
     rule_starts: np.ndarray
@@ -46,30 +44,33 @@ def pair_features(factors: Factors, histories: Rows, users: np.ndarray, items: n
     weight_of = np.zeros(len(left.starts) // n_rules, np.float32)
     for row in range(len(users)):
         history = histories.columns[histories.starts[row] : histories.starts[row + 1]]
-        weight_of[history] = histories.values[histories.starts[row] : histories.starts[row + 1]]
-        for item in history:
+        for entry in range(histories.starts[row], histories.starts[row + 1]):
+            item = histories.columns[entry]
+            weight_of[item] = histories.values[entry]
             for at in range(left.starts[item * n_rules], left.starts[(item + 1) * n_rules]):
                 profile[left.columns[at]] += weight_of[item] * left.values[at]
         _avoid_own(factors, users[row], profile)
 
         for place in range(items.shape[1]):
-            item = items[row, place]
-            for rule in range(n_rules if item >= 0 else 0):
-                run = item * n_rules + rule
-                if weight_of[item]:
-                    out[row, place, rule] = _from_the_others(factors, run, weight_of[item], profile, scratch)
+            target = items[row, place]
+            for rule in range(n_rules if target >= 0 else 0):
+                run = target * n_rules + rule
+                if weight_of[target]:
+                    out[row, place, rule] = _from_the_others(factors, run, weight_of[target], profile, scratch)
                     continue
                 total = np.float32(0)
                 for at in range(starts[run], starts[run + 1]):
                     total += profile[columns[at]] * values[at]
                 out[row, place, rule] = total
         _clear(factors, history, profile)
-        weight_of[history] = 0
+        for item in history:
+            weight_of[item] = 0
 
 
 @kernel(fastmath=True)
 def add_rule_scores(
     factors: Factors,
+    reach: Rows,
     histories: Rows,
     users: np.ndarray,
     weights: np.ndarray,
@@ -83,7 +84,7 @@ def add_rule_scores(
     Midpoints that lead to more than `widest` items are passed over.
     """
     left = factors.left
-    starts, columns, values = factors.reach
+    starts, columns, values = reach
     n_rules = len(weights)
     profile = np.zeros(factors.rule_starts[-1], np.float32)
     scratch = np.zeros(factors.rule_starts[-1], np.float32)
@@ -118,7 +119,8 @@ def add_rule_scores(
                     feature[item] = _from_the_others(
                         factors, item * n_rules + rule, histories.values[entry], profile, scratch
                     )
-            profile[midpoints[:size]] = 0
+            for midpoint in midpoints[:size]:
+                profile[midpoint] = 0
 
             total = scores[row]
             if pushed * 8 > len(feature):

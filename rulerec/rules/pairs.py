@@ -13,7 +13,10 @@ from rulerec.settings.method import MiningSettings
 SAME_CUSTOMER = "same_customer"
 """Pairs from one customer's successive orders."""
 HELD_OUT_SHARE = 0.25
+"""Of the associations, and of the customers: they give the pairs, and the others give the edges."""
 REDRAWS = 5
+MOST_ASSOCIATIONS = 8
+"""Each type that is mined brings its own pairs and its own rules. The smaller types are only walked."""
 
 
 def label_pairs(graph: Graph, train: Histories, settings: MiningSettings, seed: int) -> pd.DataFrame:
@@ -23,10 +26,12 @@ def label_pairs(graph: Graph, train: Histories, settings: MiningSettings, seed: 
     """
     rng = np.random.default_rng(seed)
     associated = {name: _catalogue_pairs(graph, name) for name in graph.named("association")}
-    known = np.unique(np.concatenate([np.empty(0, np.int64), *(_keys(pairs) for pairs in associated.values())]))
+    keys = np.concatenate([np.empty(0, np.int64), *(_keys(pairs) for pairs in associated.values())])
+    known = pd.Index(keys).unique().sort_values()
     fold = known[rng.random(len(known)) < HELD_OUT_SHARE]
-    wanted = [name for name in associated if settings.association in ("all", name)]
-    positives = {name: associated[name][np.isin(_keys(associated[name]), fold)] for name in wanted}
+    mined = largest_associations(graph, settings.association)
+    wanted = [name for name in mined if settings.association in ("all", name)]
+    positives = {name: associated[name][_is_among(associated[name], fold)] for name in wanted}
     if settings.association in derived_types(graph) or settings.derive_pairs or not any(map(len, positives.values())):
         positives |= _pairs_of_customers(graph, train, settings, rng)
 
@@ -36,6 +41,13 @@ def label_pairs(graph: Graph, train: Histories, settings: MiningSettings, seed: 
         excluded = known if name in associated else known[:0]
         tables.append(_with_negatives(pairs, excluded, rng).assign(association=name))
     return pd.concat(tables).sort_values(["source", "user"], kind="stable", ignore_index=True)
+
+
+def largest_associations(graph: Graph, chosen: str) -> list[str]:
+    """The association types with the most edges, and the `chosen` one, in the graph's order."""
+    names = graph.named("association")
+    largest = sorted(names, key=lambda name: -len(graph.ends(Step(name))[0]))[:MOST_ASSOCIATIONS]
+    return [name for name in names if name in largest or name == chosen]
 
 
 def derived_types(graph: Graph) -> list[str]:
@@ -55,16 +67,21 @@ def hiding_pairs(graph: Graph, train: Histories, pairs: pd.DataFrame, min_custom
 
 def without_pairs(graph: Graph, pairs: pd.DataFrame) -> Graph:
     """Hide the labelled associations, both ways and in every type, so that no rule reads its own label."""
-    hidden = _keys(pairs[pairs["label"] & (pairs["user"] == VISITOR)])
+    hidden = pd.Index(_keys(pairs[pairs["label"] & (pairs["user"] == VISITOR)])).unique()
     is_association = np.array([relation.kind == "association" for relation in graph.relations.values()])
     edges = graph.edges.rename(columns={"head": "source", "tail": "target"})
-    return replace(graph, edges=graph.edges[~(is_association[edges["relation"]] & np.isin(_keys(edges), hidden))])
+    return replace(graph, edges=graph.edges[~(is_association[edges["relation"]] & _is_among(edges, hidden))])
 
 
 def _keys(pairs: pd.DataFrame) -> np.ndarray:
     """One number for a pair, whichever way round it is."""
-    ends = pairs["source"].to_numpy(np.int64), pairs["target"].to_numpy(np.int64)
-    return np.minimum(*ends) << 32 | np.maximum(*ends)
+    sources = pairs["source"].to_numpy(np.int64)
+    targets = pairs["target"].to_numpy(np.int64)
+    return np.minimum(sources, targets) << 32 | np.maximum(sources, targets)
+
+
+def _is_among(pairs: pd.DataFrame, keys: pd.Index) -> np.ndarray:
+    return keys.get_indexer(_keys(pairs)) >= 0
 
 
 def _catalogue_pairs(graph: Graph, relation: str) -> pd.DataFrame:
@@ -101,10 +118,12 @@ def _pairs_of_customers(
     return {settings.association: found[settings.association]} if settings.association in found else found
 
 
-def _with_negatives(positives: pd.DataFrame, excluded: np.ndarray, rng: np.random.Generator) -> pd.DataFrame:
-    targets, unusable = positives["target"].to_numpy(), np.ones(len(positives), bool)
+def _with_negatives(positives: pd.DataFrame, excluded: pd.Index, rng: np.random.Generator) -> pd.DataFrame:
+    """Each positive with a negative. One that finds no usable negative in a few draws is dropped."""
+    targets = positives["target"].to_numpy()
+    unusable = np.ones(len(positives), bool)
     negatives = positives
     for _ in range(REDRAWS):
         negatives = negatives.assign(target=np.where(unusable, rng.permutation(targets.copy()), negatives["target"]))
-        unusable = (negatives["source"] == negatives["target"]).to_numpy() | np.isin(_keys(negatives), excluded)
+        unusable = (negatives["source"] == negatives["target"]).to_numpy() | _is_among(negatives, excluded)
     return pd.concat([positives[~unusable].assign(label=True), negatives[~unusable].assign(label=False)])

@@ -42,16 +42,21 @@ class SelectedRules:
 def select_rules(graph: Graph, features: PairFeatures, settings: Settings, keep_all: bool = False) -> SelectedRules:
     """Pick from the rules that have features. `keep_all` is for rules that a person has chosen already."""
     keep_all = keep_all or settings.selection.soft
-    rules, scales = [Rule.parse(text) for text in features.values], features.scales(settings.features)
+    texts = features.values.columns
+    rules = [Rule.parse(text) for text in texts]
+    scales = features.scales(settings.features).to_numpy()
     by_facts = np.array([rule.reaches_new_items(graph) for rule in rules], bool)
     all_facts = [rule.is_all_facts(graph) for rule in rules]
-    # Three hops on from a user are too dear for the whole catalogue, and sales say as much of a known item.
+    # Three hops on from a user cost too much for the whole catalogue, and sales say as much of a known item.
     narrow = np.array([keep_all or (rule.user_position, len(rule)) != (1, 4) for rule in rules], bool)
     figures = figures_by_association(features)
-    scores, weights, for_new = {}, {}, by_facts & keep_all
+    scores = {}
+    weights = {}
+    for_new = by_facts & keep_all
     for association, pairs in features.pairs.groupby("association"):
-        x, y = features.values.to_numpy()[pairs.index] / scales.to_numpy(), pairs["label"].to_numpy(float)
-        x = np.log1p(x) if settings.features.g == "log" else x
+        x = features.values.to_numpy()[pairs.index] / scales
+        x = np.log1p(x, out=x) if settings.features.g == "log" else x
+        y = pairs["label"].to_numpy(float)
         own = figures[figures["association"] == association].assign(all_facts=all_facts)
         scores[association] = np.zeros(len(rules))
         scores[association][narrow] = _score(x[:, narrow], y, own[narrow], settings.selection, keep_all)
@@ -61,18 +66,20 @@ def select_rules(graph: Graph, features: PairFeatures, settings: Settings, keep_
         if association == SAME_CUSTOMER or SAME_CUSTOMER not in figures["association"].array:
             for_new[by_facts] |= _score(x[:, by_facts], y, own[by_facts], settings.selection, keep_all) > 0
 
-    score = pd.DataFrame(scores, index=features.values.columns, dtype=float)
-    direct = [len(rule) == 1 and not rule.is_all_facts(graph) for rule in rules]
-    unjudged = np.array([rule == CO_PURCHASE for rule in rules], bool) | np.array(direct, bool)
-    table = headline_figures(figures, graph, features.values.columns).assign(
-        selection_score=score.max(axis=1).fillna(0).to_numpy(),
-        scale=scales.to_numpy(),
-        selection_weight=sum(weights.values(), np.zeros(len(rules))) / max(len(weights), 1),
-        tasks=[list(row.index[(row > 0) | keep_all]) for _, row in score.iterrows()],
-        for_known=(score > 0).any(axis=1).to_numpy() | unjudged | keep_all,
-        for_new=for_new & settings.training.new_item_weights,
+    score = pd.DataFrame(scores, index=texts, dtype=float)
+    unjudged = [rule == CO_PURCHASE or (len(rule) == 1 and not rule.is_all_facts(graph)) for rule in rules]
+    table = pd.DataFrame(
+        {
+            "selection_score": score.max(axis=1).fillna(0).to_numpy(),
+            "scale": scales,
+            "selection_weight": sum(weights.values(), np.zeros(len(rules))) / max(len(weights), 1),
+            "tasks": [list(score.columns[(row > 0) | keep_all]) for row in score.to_numpy()],
+            "for_known": (score > 0).any(axis=1).to_numpy() | np.array(unjudged, bool) | keep_all,
+            "for_new": for_new & settings.training.new_item_weights,
+        }
     )
     table = table[table["for_known"] | table["for_new"]]
+    table = headline_figures(figures, graph, texts[table.index]).join(table.reset_index(drop=True))
     return SelectedRules(table.sort_values("selection_score", ascending=False, kind="stable", ignore_index=True))
 
 
@@ -83,7 +90,8 @@ def fit_weights(x: np.ndarray, y: np.ndarray, sigmoid: bool) -> np.ndarray:
 
     def loss_and_gradient(w: np.ndarray) -> tuple[float, np.ndarray]:
         z = x @ w
-        loss, slope = (np.logaddexp(0, z) - y * z, special.expit(z) - y) if sigmoid else ((z - y) ** 2, 2 * (z - y))
+        loss = np.logaddexp(0, z) - y * z if sigmoid else (z - y) ** 2
+        slope = special.expit(z) - y if sigmoid else 2 * (z - y)
         return loss.mean() + RIDGE * w[:-1] @ w[:-1], x.T @ slope / len(y) + 2 * RIDGE * np.append(w[:-1], 0)
 
     bounds = [(0, None)] * len(spread) + [(None, None)]
@@ -107,21 +115,22 @@ def _stepwise_chi_square(x: np.ndarray, y: np.ndarray, figures: pd.DataFrame, mo
     Chi-square favours common rules, so every third place goes by lift: a rare fact can be nearly always right.
     """
     covariance = np.atleast_2d(np.cov(np.column_stack([x, y]), rowvar=False))
-    variances, scores = covariance.diagonal()[:-1] + 1e-12, np.zeros(x.shape[1])
-    alone, discount = figures["chi_square"].to_numpy(), DISCOUNT_PER_HOP ** figures["hops"].to_numpy()
-    strength = np.log(figures["lift"].to_numpy()) * (
-        figures["all_facts"].to_numpy(bool) & (alone >= LEAST_CHI_SQUARE / 2)
-    )
+    variances = covariance.diagonal()[:-1] + 1e-12
+    alone = figures["chi_square"].to_numpy()
+    discount = DISCOUNT_PER_HOP ** figures["hops"].to_numpy()
+    may_go_by_lift = figures["all_facts"].to_numpy(bool) & (alone >= LEAST_CHI_SQUARE / 2)
+    log_lift = np.log(figures["lift"].to_numpy()).clip(0) * may_go_by_lift
+    scores = np.zeros(x.shape[1])
     for place in range(min(most, x.shape[1])):
-        left = covariance.diagonal()[:-1]
-        novelty = left / variances
-        chi_square = len(y) * covariance[-1, :-1].clip(0) ** 2 / (left * covariance[-1, -1]).clip(1e-12)
+        unexplained = covariance.diagonal()[:-1]
+        novelty = unexplained / variances
+        chi_square = len(y) * covariance[-1, :-1].clip(0) ** 2 / (unexplained * covariance[-1, -1]).clip(1e-12)
         by_chi_square = chi_square * discount * ((chi_square >= LEAST_CHI_SQUARE) & (novelty > 0.01))
-        by_lift = strength.clip(0) * discount * novelty * (novelty > 0.3)
+        by_lift = log_lift * discount * novelty * (novelty > 0.3)
         merit = by_lift if by_lift.any() and (place % 3 == 2 or not by_chi_square.any()) else by_chi_square
         if not merit.any():
             break
         best = merit.argmax()
         scores[best] = chi_square[best] if merit is by_chi_square else alone[best]
-        covariance = covariance - np.outer(covariance[best], covariance[best]) / left[best]
+        covariance = covariance - np.outer(covariance[best], covariance[best]) / unexplained[best]
     return scores

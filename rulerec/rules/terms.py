@@ -55,7 +55,9 @@ class TermFeatures:
         """The walks of each view, with their rules' positions among the terms."""
         for view in VIEWS:
             rules = {at: term.rule for at, term in enumerate(terms) if term.rule and term.view == view}
-            if rules:
+            if self.by_view and self.by_view[-1][0].rules == [*rules.values()]:
+                self.by_view.append((self.by_view[-1][0].through(view), [*rules]))
+            elif rules:
                 self.by_view.append((Walks(graph, [*rules.values()], indicator, targets, view), [*rules]))
 
     def walks_of(self, position: int) -> tuple[Walks, int]:

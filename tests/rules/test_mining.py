@@ -10,9 +10,9 @@ import kg_data
 import rulerec
 from rulerec.graph.graph import Step
 from rulerec.rules.figures import rule_figures
-from rulerec.rules.halves import affordable_halves
 from rulerec.rules.mining import count_rules
 from rulerec.rules.pairs import SAME_CUSTOMER
+from rulerec.rules.prefixes import affordable_prefixes
 from rulerec.rules.rule import CO_PURCHASE, Rule
 from rulerec.settings.method import MiningSettings
 from tests.rules.graphs import ITEMS, STEPS, graphs
@@ -71,11 +71,11 @@ def test_a_rare_rule_that_is_always_right_is_selected():
     assert sequel["support"] < 0.01 and sequel["confidence"] > 0.9
 
 
-def test_a_half_that_fans_out_through_a_hub_is_not_followed():
+def test_a_prefix_that_fans_out_through_a_hub_is_not_followed():
     run = rulerec.Run(shop(), QUICK)
-    halves = affordable_halves(run.graph, 4, paths_per_item=10).steps
-    assert (Step("brand"), Step("brand", backward=True)) in halves
-    assert (Step("colour"), Step("colour", backward=True)) not in halves
+    prefixes = affordable_prefixes(run.graph, 4, paths_per_item=10).steps
+    assert (Step("brand"), Step("brand", backward=True)) in prefixes
+    assert (Step("colour"), Step("colour", backward=True)) not in prefixes
 
 
 def test_a_labelled_pair_is_hidden_both_ways_and_in_every_type():
