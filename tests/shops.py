@@ -49,10 +49,12 @@ def shop(**options):
 
 
 def neighbours_of(graph):
-    neighbours, names = defaultdict(list), list(graph.relations)
-    for relation, head, tail in graph.edges.itertuples(index=False):
-        neighbours[head, Step(names[relation])].append(tail)
-        neighbours[tail, Step(names[relation], backward=True)].append(head)
+    """For each node and step, the weight of the edge to each neighbour."""
+    neighbours = defaultdict(dict)
+    names = list(graph.relations)
+    for relation, head, tail, weight in graph.edges.itertuples(index=False):
+        neighbours[head, Step(names[relation])][tail] = weight
+        neighbours[tail, Step(names[relation], backward=True)][head] = weight
     return neighbours
 
 
@@ -62,9 +64,9 @@ def paths_from(neighbours, rule, source, indicator=False):
     for hop, step in enumerate(rule.steps, 1):
         free = indicator and hop == len(rule)
         paths = [
-            ((*nodes, node), chance if free else chance / len(neighbours[nodes[-1], step]))
+            ((*nodes, node), chance if free else chance * weight / sum(neighbours[nodes[-1], step].values()))
             for nodes, chance in paths
-            for node in neighbours[nodes[-1], step]
+            for node, weight in neighbours[nodes[-1], step].items()
         ]
     return paths
 

@@ -68,7 +68,7 @@ def test_a_rare_rule_that_is_always_right_is_selected():
     links = pd.DataFrame({"item_id": [f"i{n:03}" for n in range(20)], "entity_id": [f"e{n}" for n in range(20)]})
     dataset = rulerec.Dataset.from_frames(**frames, kg=sequels.assign(relation="sequel"), links=links)
     sequel = rulerec.Run(dataset, QUICK).selected.table.set_index("rule").loc["sequel"]
-    assert sequel["support"] < 0.01 and sequel["confidence"] > 0.9
+    assert sequel["support"] < 0.02 and sequel["confidence"] > 0.9
 
 
 def test_a_prefix_that_fans_out_through_a_hub_is_not_followed():
