@@ -129,11 +129,11 @@ def mined(split: Split, graph: Graph, settings: Settings) -> MinedRules:
     return mine_rules(graph, split.train, settings.mining, settings.seed, settings.privacy.min_customers)
 
 
-@stage()
+@stage("wording")
 def described(split: Split, graph: Graph, mined: MinedRules, settings: Settings) -> pd.DataFrame:
     from rulerec.model.batch import mined_sheet
 
-    return mined_sheet(mined, graph, split, settings.privacy.min_customers)
+    return mined_sheet(mined, graph, split, settings)
 
 
 @stage("features.last_step")
@@ -166,7 +166,7 @@ def tuned(dataset: Dataset, split: Split, settings: Settings, checkpoints: Path 
 
 
 @stage(
-    *("model", MODELS_OWN, "seed", "preset", "data", "linking", "features", "training", "recommend"),
+    *("model", MODELS_OWN, "seed", "preset", "data", "linking", "features", "training", "recommend", "wording"),
     "privacy.min_customers",
     only_with_rules=("links", "inferred", "graph", "features", "selected"),
 )

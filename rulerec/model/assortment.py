@@ -20,10 +20,10 @@ class Assortment:
     def __init__(self, items: pd.DataFrame, item_attributes: pd.DataFrame) -> None:
         self.items = Vocabulary(items["item_id"], "item")
         self.titles = items["title"].to_numpy(object)
-        self.available = items["available"].to_numpy(bool) if "available" in items else np.ones(len(items), bool)
-        self._parents = items["parent_id"].to_numpy(object) if "parent_id" in items else np.full(len(items), "", object)
+        self.available = items["available"].to_numpy(bool)
+        self._parents = items["parent_id"].to_numpy(object)
         self._rows = item_attributes
-        self._matrices: dict[str, tuple[sparse.csr_array, pd.Index]] = {}
+        self._values: dict[str, sparse.csr_array] = {}
 
     @cached_property
     def attributes(self) -> list[str]:
@@ -43,10 +43,12 @@ class Assortment:
 
     def values(self, attribute: str) -> sparse.csr_array:
         """Items by the attribute's values, with 1 where the item has the value."""
-        return self._matrix(attribute)[0]
-
-    def value_names(self, attribute: str) -> pd.Index:
-        return self._matrix(attribute)[1]
+        if attribute not in self._columns:
+            return self.by_family
+        if attribute not in self._values:
+            rows = self._rows[self._rows["attribute"] == attribute]
+            self._values[attribute] = self._marks(self.items.find(rows["item_id"]), pd.factorize(rows["value"])[0])
+        return self._values[attribute]
 
     def having(self, attribute: str, values: Iterable[str]) -> np.ndarray:
         """A mask of the items with any of the values. A family is named by its parent or by any of its items."""
@@ -70,6 +72,20 @@ class Assortment:
         return pd.factorize(np.where(declared, by_parent, len(ids) + by_title))[0]
 
     @cached_property
+    def by_family(self) -> sparse.csr_array:
+        """Items by `families`."""
+        return self._marks(np.arange(len(self.items)), self.families)
+
+    @property
+    def family_names(self) -> list[str]:
+        """The words that all of a family's titles have."""
+        words: dict[int, list[str]] = {}
+        for family, title in zip(self.families.tolist(), self.titles, strict=True):
+            own = set(title.casefold().split())
+            words[family] = [word for word in words.get(family, title.split()) if word.casefold() in own]
+        return [" ".join(name) if len(name) > 1 else "" for name in words.values()]
+
+    @cached_property
     def _columns(self) -> list[str]:
         return sorted(self._rows["attribute"].unique())
 
@@ -83,19 +99,9 @@ class Assortment:
                 holders[attribute].setdefault(name, []).append(item)
         return holders
 
-    def _matrix(self, attribute: str) -> tuple[sparse.csr_array, pd.Index]:
-        if attribute not in self._matrices:
-            if attribute in self._columns:
-                rows = self._rows[self._rows["attribute"] == attribute]
-                items = self.items.find(rows["item_id"])
-                codes, names = pd.factorize(rows["value"], sort=True)
-            else:
-                items = np.arange(len(self.items))
-                codes, names = pd.factorize(pd.Series(self.families))
-            ones = np.ones(len(items), np.float32)
-            matrix = sparse.csr_array((ones, (items, codes)), shape=(len(self.items), len(names)))
-            self._matrices[attribute] = matrix.sign(), names
-        return self._matrices[attribute]
+    def _marks(self, items: np.ndarray, values: np.ndarray) -> sparse.csr_array:
+        shape = len(self.items), values.max(initial=-1) + 1
+        return sparse.csr_array((np.ones(len(items), np.float32), (items, values)), shape=shape).sign()
 
     def _category_sets(self) -> list[bytes]:
         """For each item, a key that is equal where all the categories are."""

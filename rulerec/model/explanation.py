@@ -21,7 +21,7 @@ class Path:
     probability: float
     """The chance that the rule's walk from the first item ends in the last, by this path or any other."""
     customers: int
-    """Where the path has other customers, how many bought both the items beside them."""
+    """How many other customers stand behind its link through customers. 0 if it has none, or too few to tell."""
     text: str
 
 
@@ -31,7 +31,11 @@ class Contribution:
     value: float
     text: str
     paths: list[Path]
-    """The strongest path from each of the history items that give most."""
+    """The strongest path from each of the history items that give most. A trend has none."""
+    description: str
+    """The term in general words, as in rules.csv."""
+    view: str
+    """Which orders a rule starts from: "all", "recent" or "last". Empty for other terms."""
 
 
 @dataclass(frozen=True)
@@ -46,6 +50,8 @@ class Explanation:
     contributions: list[Contribution]
     """The largest first. Rules that add nothing are left out."""
     reason: str
+    reason_path: Path | None
+    """The path that `reason` tells, if it tells one, without any detour that comes back to a node."""
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
@@ -65,7 +71,8 @@ class Explanation:
                 f"{kind}:{number if node is None else node}" for kind, node in zip(path.kinds, path.nodes, strict=True)
             ]
             for key, kind, label in zip(keys, path.kinds, path.labels, strict=True):
-                graph.add_node(key, kind=kind, label=f"{path.customers} other customers" if label is None else label)
+                others = f"{path.customers or ''} other customers".lstrip()
+                graph.add_node(key, kind=kind, label=others if label is None else label)
             for step, ends in zip(path.steps, pairwise(keys), strict=True):
                 head, tail = ends[::-1] if step.startswith("^") else ends
                 relation = step.removeprefix("^")

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 MOST_DIFFERENT_WORDS = 2
+LARGE_FAMILY = 30
 MOST_WORDS = 16
 """The rest of a long title is sales talk, and reading it would only cost time."""
 
@@ -15,7 +16,7 @@ _MEASURE = re.compile(r"(?<![\w.])\d+(?:[.,]\d+)? ?(?:(?:[kmgt]b|inch|[cm]m|k?g|
 _WORD = re.compile(r"[^\W_]+(?:['’][^\W_]+)?")
 _PASSED_OVER = frozenset(
     """black white grey gray silver gold red blue green yellow orange pink purple brown beige navy teal ivory cream
-    turquoise lilac small medium large xs s m l xl xxl size the a an and of in with for""".split()  # noqa: SIM905
+    turquoise lilac small medium large xs s m l xl xxl size design pattern the a an and of in with for""".split()  # noqa: SIM905
 )
 _ACCESSORY = re.compile(
     r"\b(case|cover|cable|charger|adapt[eo]r|protector|batter(?=y|ies)|strap|mount|dock|holder|stand|refill|cartridge"
@@ -46,7 +47,9 @@ def title_families(titles: Iterable[str], kinds: Iterable[Hashable]) -> np.ndarr
         for accessory in [accessory_word(title)]
     ]
     sharers = Counter(stem for own in stems for stem in own)
-    chosen = [max(own, key=sharers.__getitem__, default=item) for item, own in enumerate(stems)]
+    most = max(len(stems) // 2, LARGE_FAMILY)  # words that most titles have are the shop's, and name no product
+    usable = [[stem for stem in own if sharers[stem] <= most] for own in stems]
+    chosen = [max(own, key=sharers.__getitem__, default=item) for item, own in enumerate(usable)]
     return pd.factorize(pd.Series(chosen, dtype=object))[0]
 
 

@@ -8,8 +8,7 @@ import numpy as np
 from rulerec.data.histories import Histories
 from rulerec.model.queries import Request
 from rulerec.model.ranking import ROWS_PER_SHARD, Ranker
-from rulerec.model.reasons import reasons_for
-from rulerec.model.scorer import Scorer
+from rulerec.model.reasons import Reasons
 from rulerec.shards import map_shards, slices
 
 
@@ -20,26 +19,31 @@ class Ranked(NamedTuple):
     scores: np.ndarray
     reasons: np.ndarray
     """Empty text unless they were asked for."""
-    contributions: np.ndarray
-    """Rows by rules: the absolute contributions, summed over each list. No columns without reasons."""
+    added: np.ndarray
+    """Rows by terms: the absolute contributions, summed over each list. 0 without reasons."""
+    applied: np.ndarray
+    """Rows by terms: to how many items of each list the term contributes."""
 
 
-def ranked_lists(scorer: Scorer, request: Request) -> Ranked:
+def ranked_lists(reasons: Reasons, request: Request) -> Ranked:
     histories = request.histories
     if len(histories) <= ROWS_PER_SHARD:
-        return _rank_shard((scorer, request), histories)
+        return _rank_shard((reasons, request), histories)
     shards = [histories.take(rows) for rows in slices(len(histories), ROWS_PER_SHARD)]
     options = replace(request, user_ids=request.user_ids[:0], histories=histories.take(slice(0, 0)))
-    parts = map_shards(_rank_shard, (scorer, options), shards, "Recommending")
+    parts = map_shards(_rank_shard, (reasons, options), shards, "Recommending")
     return Ranked(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-def _rank_shard(job: tuple[Scorer, Request], histories: Histories) -> Ranked:
-    scorer, request = job
+def _rank_shard(job: tuple[Reasons, Request], histories: Histories) -> Ranked:
+    reasons, request = job
+    scorer = reasons.scorer
     filters = request.filters
-    ranker = Ranker(scorer, filters.k, filters.allowed, request.repeats or False, filters.caps)
-    items, scores = ranker.rank(histories)
+    items, scores = Ranker(scorer, filters.k, filters.allowed, request.repeats or False, filters.caps).rank(histories)
     if not request.reasons or not len(histories):
-        return Ranked(items, scores, np.full(items.shape, "", object), np.zeros((len(items), 0)))
-    reasons, contributions = reasons_for(scorer, histories, items)
-    return Ranked(items, scores, reasons, np.abs(contributions).sum(axis=1))
+        nothing = np.zeros((len(items), len(scorer.rules or scorer.term_table)))
+        return Ranked(items, scores, np.full(items.shape, "", object), nothing, nothing)
+    base, contributions = scorer.parts(histories, items.clip(0))
+    contributions[items < 0] = 0
+    sentences = reasons.of(histories, items, base, contributions).sentences
+    return Ranked(items, scores, sentences, np.abs(contributions).sum(axis=1), (contributions != 0).sum(axis=1))

@@ -1,134 +1,253 @@
-"""Turns a score's parts into sentences and paths."""
+"""Chooses the one part of a score that its reason tells."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
+from rulerec.data.dataset import low_ratings
 from rulerec.data.histories import Histories
-from rulerec.model.explanation import Contribution, Path
 from rulerec.model.scorer import Scorer
-from rulerec.model.term_scores import TermScores
+from rulerec.model.sentences import Sentences
 from rulerec.rules.grounding import ground
+from rulerec.rules.rule import MAX_HOPS
+from rulerec.rules.terms import Term
 from rulerec.rules.walks import Walks
-from rulerec.rules.wording import tell
 
-THIS_ITEM = "this item"
-POPULAR = "Popularity alone ranks it: there is no history to go by."
-NEW = "It is new, so it is judged by its attributes"
-UNSOLD = "It has no sales to go by"
-REPEAT = "You have bought it before"
-ALONE = "No buyer of your items has bought anything else, so there is little to go by"
-UNFAVOURED = "Your history does not favour it over a typical purchase"
-NO_PATH = "No rule leads to it from your purchases."
-ROLES = {"substitute": " It is a likely alternative.", "complement": " It is a likely companion."}
-PATHS_PER_RULE = 3
-LEAST_LIFT = 1e-4
-"""Less is rounding."""
-
-
-def reasons_for(scorer: Scorer, histories: Histories, items: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Rows by places of sentences, and of contributions by rule. An item of -1 is padding.
-
-    The base score is named as the main reason where it, more than the rules, sets the item above a typical purchase.
-    """
-    places, typical = items.shape[1], _typical_items(scorer.histories.popularity)
-    base, contributions = scorer.parts(histories, np.hstack([items.clip(0), np.tile(typical, (len(items), 1))]))
-    base_lift, rule_lift = (
-        part[:, :places] - part[:, places:].mean(axis=1, keepdims=True) for part in (base, contributions.sum(axis=2))
-    )
-    by_base = base_lift > rule_lift.clip(LEAST_LIFT)
-    contributions = contributions[:, :places] * (items >= 0)[..., None]
-
-    clauses = _rule_clauses(scorer, histories, items, contributions)
-    own = _base_reasons(scorer, histories, items, base_lift + rule_lift.clip(0) > LEAST_LIFT)
-    walked = np.any([head.targets[items] for head in scorer.heads], axis=0)
-    no_rule = np.where(walked & (not (scorer.rules and scorer.rules.filters)), f". {NO_PATH}", ".").astype(object)
-    reasons = np.where(clauses == "", own + no_rule, np.where(by_base, own + ". Also, ", "Because ") + clauses)
-    reasons[histories.lengths == 0] = POPULAR
-    return reasons, contributions
+# A part's merit is its value times how much its sentence tells a reader. The part of the highest merit is told.
+RARE_FACT = 4.0
+RARE_SHARE = 0.02
+"""A value is rare up to this share of the items, and tells less in step with how much commoner it is."""
+VAGUE = 0.4
+"""A range, a very common value, one with no name, or a link through too few customers to count."""
+EACH_FURTHER_CLAUSE = 0.3
+TREND = 0.3
+RISING = 0.6
+"""Sales say nothing of the customer, though a rise is news."""
+UNDIVIDED_BASE = 0.1
+"""For a base score that names no purchase, where there are mined rules to tell."""
+TYPICAL_ITEMS = 4
 
 
-def top_clauses(
-    head: TermScores, roles: Sequence[str], histories: Histories, items: np.ndarray, best: np.ndarray
-) -> np.ndarray:
-    """Rows by places: the strongest path in words, for the rule of the head that `best` gives, or "" for -1."""
-    clauses = np.full(items.shape, "", object)
-    for rule in np.unique(best[best >= 0]):
-        rows, places = np.nonzero(best == rule)
-        if head.features.terms[rule].rule is None:
-            continue
-        walks, position = head.features.walks_of(rule)
-        nodes, _, customers = ground(walks, position, histories, rows, items[rows, places])
-        told = tell(walks.graph, walks.rules[position], nodes, customers, THIS_ITEM)
-        clauses[rows, places] = np.array(told, object) + f".{ROLES.get(roles[rule], '')}"
-    return clauses
+class Told(NamedTuple):
+    """Rows by places."""
+
+    sentences: np.ndarray
+    terms: np.ndarray
+    """The term whose path the sentence tells, or -1."""
+    nodes: np.ndarray
+    """That path, padded with -1. Where the base score is told, only its purchase."""
 
 
-def contributions_to(scorer: Scorer, history: Histories, item: int, values: np.ndarray) -> list[Contribution]:
-    """One row's contributions to one item, the largest first, each with its paths."""
-    contributions, table = [], scorer.term_table
-    for rule in sorted(np.flatnonzero(values), key=lambda rule: -values[rule]):
-        paths = [
-            path
-            for head in scorer.heads
-            for position in np.flatnonzero(head.positions == rule).tolist()
-            if head.features.terms[position].rule
-            for path in strongest_paths(*head.features.walks_of(position), history, item)
-        ]
-        text = paths[0].text if paths else f"This rule holds: {table.get('description', table['rule']).iloc[rule]}."
-        contributions.append(Contribution(table["rule"].iloc[rule], float(values[rule]), text, paths))
-    return contributions
+@dataclass(frozen=True)
+class Reasons:
+    scorer: Scorer
+    sentences: Sentences
 
-
-def strongest_paths(walks: Walks, rule: int, history: Histories, item: int) -> list[Path]:
-    graph, sources = walks.graph, history.weights(walks.view).indices
-    singly = replace(Histories.of_visitors(sources[:, None], graph.n_items), users=history.users.repeat(len(sources)))
-    found = ground(walks, rule, singly, np.arange(len(sources)), np.full(len(sources), item))
-    best = np.argsort(-found.probabilities, kind="stable")[: min(PATHS_PER_RULE, (found.probabilities > 0).sum())]
-    steps, paths = [*map(str, walks.rules[rule].steps)], []
-    told = tell(graph, walks.rules[rule], found.nodes[best], found.customers[best], THIS_ITEM)
-    for at, clause in zip(best, told, strict=True):
-        ids, labels, kinds = (
-            [column[node] if node < graph.first_user else stand_in for node in found.nodes[at]]
-            for column, stand_in in ((graph.ids, None), (graph.labels, None), (graph.kinds, "customers"))
+    def of(self, histories: Histories, items: np.ndarray, base: np.ndarray, contributions: np.ndarray) -> Told:
+        """A sentence for each of the rows' `items`, from the parts of its score. An item of -1 is padding."""
+        low = self.low_rated(histories)
+        told = Told(
+            np.full(items.shape, "", object), np.full(items.shape, -1), np.full((*items.shape, MAX_HOPS + 1), -1)
         )
-        chance, customers = float(found.probabilities[at]), int(found.customers[at])
-        paths.append(Path(ids, labels, [*map(str, kinds)], steps, chance, customers, f"Because you bought {clause}."))
-    return paths
+        is_repeat = histories.holds(items) & ~low.holds(items)
+        merits = np.where(is_repeat | (items < 0), np.inf, 0)
+        if is_repeat.any():
+            told.sentences[is_repeat] = self.sentences.of_repeats(histories, np.nonzero(is_repeat)[0], items[is_repeat])
+
+        self._offer_base(histories, items, base, low, merits, told)
+        if self.scorer.rules is None:
+            self._offer_own_rules(contributions, merits, told)
+        else:
+            self._offer_paths(histories, items, contributions, low, merits, told)
+            self._offer_trends(histories, items, contributions, merits, told)
+        self._word(histories, items, told)
+        return told
+
+    def low_rated(self, histories: Histories) -> Histories:
+        """The purchases that their buyers rated low. They count in the score, but are never given as a reason."""
+        return histories.keep(low_ratings(np.append(histories.ratings, self._highest_rating))[:-1])
+
+    def sources(self, histories: Histories, low: Histories, term: Term) -> sparse.csr_array:
+        """Rows by items: the weight of each purchase that a path of the term may start from."""
+        weights = histories.weights(term.view)
+        return weights - weights * low.bought if len(low.items) else weights
+
+    def _offer_base(
+        self, histories: Histories, items: np.ndarray, base: np.ndarray, low: Histories, merits: np.ndarray, told: Told
+    ) -> None:
+        scorer = self.scorer
+        parts = scorer.base_by_purchase(histories, items.clip(0))
+        if parts is not None:
+            if len(low.items):
+                parts[low.bought[histories.rows, histories.items] > 0] = 0
+            values, sources = _largest_parts(parts, histories)
+            wins = _claim(merits, values * (scorer.histories.popularity[items] > 0), told)
+            told.nodes[wins, 0] = sources[wins]
+            return
+        typical = scorer.parts(histories, np.tile(self._typical_items, (len(histories), 1)))[0]
+        is_personal = (scorer.base.shown(histories).lengths > low.lengths)[:, None]
+        lift = (base - typical.mean(axis=1, keepdims=True)) * is_personal * (scorer.histories.popularity[items] > 0)
+        wins = _claim(merits, lift * (1 if scorer.rules is None else UNDIVIDED_BASE), told)
+        told.sentences[wins] = self.sentences.wording.say("base.history")
+
+    def _offer_own_rules(self, contributions: np.ndarray, merits: np.ndarray, told: Told) -> None:
+        for position, rule in enumerate(self.scorer.term_table["description"]):
+            wins = _claim(merits, contributions[..., position], told)
+            told.sentences[wins] = self.sentences.wording.say("base.rule", rule=rule)
+
+    def _offer_paths(
+        self,
+        histories: Histories,
+        items: np.ndarray,
+        contributions: np.ndarray,
+        low: Histories,
+        merits: np.ndarray,
+        told: Told,
+    ) -> None:
+        """A path is sought only where it could win, so the likeliest winners go first."""
+        totals = contributions.sum(axis=(0, 1))
+        for path in sorted(self.paths, key=lambda path: -totals[path.position] * path.most_telling):
+            values = contributions[..., path.position]
+            rows, places = np.nonzero((values * path.most_telling > merits) & path.targets[items])
+            if not len(rows):
+                continue
+            sources = self.sources(histories, low, path.term)
+            nodes = ground(path.walks, path.rule, histories, rows, items[rows, places], sources).nodes
+            offers = np.zeros(items.shape)
+            offers[rows, places] = values[rows, places] * self._telling(path, nodes) * (nodes[:, 0] >= 0)
+            if len(low.items) and nodes.shape[1] > 2:
+                between = np.where(nodes[:, 1:-1] < low.n_items, nodes[:, 1:-1], -1)
+                offers[rows, places] *= ~low.take(rows).holds(between).any(axis=1)
+            wins = _claim(merits, offers, told)
+            told.terms[wins] = path.position
+            told.nodes[wins, : nodes.shape[1]] = nodes[wins[rows, places]]
+
+    def _offer_trends(
+        self, histories: Histories, items: np.ndarray, contributions: np.ndarray, merits: np.ndarray, told: Told
+    ) -> None:
+        assert self.scorer.rules is not None
+        for position, term in enumerate(self.scorer.rules.terms):
+            if term.name.startswith("trend:"):
+                above_typical = contributions[..., position] - self._typical_parts[position]
+                offers = above_typical * (RISING if term.name == "trend:rising" else TREND)
+                could_win = offers > merits
+                asked = zip(items[could_win].tolist(), histories.holds(items)[could_win].tolist(), strict=True)
+                texts = np.full(items.shape, "", object)
+                texts[could_win] = [self.sentences.of_trend(term.name, *item) for item in asked]
+                wins = _claim(merits, offers * (texts != ""), told)
+                told.sentences[wins] = texts[wins]
+
+    def _word(self, histories: Histories, items: np.ndarray, told: Told) -> None:
+        """Word the winning paths and purchases, and say something true of what has neither."""
+        sentences = self.sentences
+        for position in np.unique(told.terms[told.terms >= 0]).tolist():
+            assert self.scorer.rules is not None
+            term = self.scorer.rules.terms[position]
+            wins = told.terms == position
+            paths = told.nodes[wins, : term.hops + 1]
+            told.sentences[wins] = sentences.of_paths(term, histories, np.nonzero(wins)[0], paths)
+        if (wins := (told.terms < 0) & (told.nodes[..., 0] >= 0)).any():
+            rows = np.nonzero(wins)[0]
+            told.sentences[wins] = sentences.of_purchases(histories, rows, told.nodes[wins, 0], items[wins])
+
+        say = sentences.wording.say
+        for row, place in np.argwhere((told.sentences == "") & (items >= 0)).tolist():
+            item = items[row, place]
+            buyers = self.scorer.histories.popularity[item]
+            if not histories.lengths[row]:
+                key = "popular.counted" if buyers >= sentences.min_customers else "popular.plain"
+                told.sentences[row, place] = say(key, count=buyers)
+            else:
+                sales = sentences.of_popularity(item, histories.bought[row, item] > 0)
+                told.sentences[row, place] = sales or say("sales.few" if buyers else "sales.none")
+
+    def _telling(self, path: "PathTerm", nodes: np.ndarray) -> np.ndarray:
+        """How much each of a term's paths tells. A shared fact tells more the fewer items have it."""
+        wording = self.sentences.wording
+        if link := wording.link(path.walks.rules[path.rule].steps):
+            counts = self.sentences.together.count(link, nodes[:, 0].clip(0), nodes[:, -1].clip(0))
+            return np.where(counts >= self.sentences.min_customers, 1, VAGUE)
+        if not path.ends_in_fact:
+            return np.full(len(nodes), path.most_telling)
+        facts, places = np.unique(nodes[:, -2].clip(0), return_inverse=True)
+        is_named = np.array([wording.node(fact)[0] == "named" for fact in facts.tolist()])
+        rarity = max(RARE_SHARE * len(path.targets), 10) / np.maximum(self._holders[facts], 1)
+        return path.most_telling * (rarity.clip(max=1) * is_named).clip(VAGUE / RARE_FACT)[places]
+
+    @cached_property
+    def paths(self) -> list["PathTerm"]:
+        """The terms that walk a rule, once for the known items and once for the new ones."""
+        wording = self.sentences.wording
+        paths = []
+        for head in self.scorer.heads:
+            for at, term in enumerate(head.features.terms):
+                if term.rule:
+                    ends_in_fact = term.rule.reaches_new_items(wording.graph)
+                    most = (RARE_FACT if ends_in_fact else 1) * EACH_FURTHER_CLAUSE ** (
+                        len(wording.legs(term.rule.steps)) - 1
+                    )
+                    walks, rule = head.features.walks_of(at)
+                    paths.append(PathTerm(term, int(head.positions[at]), walks, rule, head.targets, ends_in_fact, most))
+        return paths
+
+    @cached_property
+    def _holders(self) -> np.ndarray:
+        """For each node, how many items have a fact that leads to it."""
+        graph = self.sentences.wording.graph
+        is_fact = np.array([not relation.is_behaviour for relation in graph.relations.values()])
+        edges = graph.edges[is_fact[graph.edges["relation"]] & (graph.edges["head"] < graph.n_items)]
+        return np.bincount(edges["tail"], minlength=graph.first_user)
+
+    @cached_property
+    def _highest_rating(self) -> float:
+        return np.nanmax(self.scorer.histories.ratings, initial=0)
+
+    @cached_property
+    def _typical_parts(self) -> np.ndarray:
+        """What each term adds to a typical item whoever asks, which for a trend may be most of what it adds to any."""
+        nobody = Histories.of_visitors([[]], self.scorer.histories.n_items)
+        return self.scorer.parts(nobody, self._typical_items[None])[1][0].mean(axis=0)
+
+    @cached_property
+    def _typical_items(self) -> np.ndarray:
+        """A few items that stand for a typical purchase, evenly spread from the rarest sale to the commonest."""
+        popularity = self.scorer.histories.popularity
+        sales = np.sort(popularity).cumsum()
+        places = np.searchsorted(sales, sales[-1] * (np.arange(TYPICAL_ITEMS) + 0.5) / TYPICAL_ITEMS)
+        return np.argsort(popularity, kind="stable")[places]
 
 
-def _typical_items(popularity: np.ndarray, count: int = 4) -> np.ndarray:
-    """A few items that stand for a typical purchase, evenly spread from the rarest sale to the commonest."""
-    sales = np.sort(popularity).cumsum()
-    return np.argsort(popularity, kind="stable")[np.searchsorted(sales, sales[-1] * (np.arange(count) + 0.5) / count)]
+class PathTerm(NamedTuple):
+    term: Term
+    position: int
+    """Among the model's terms."""
+    walks: Walks
+    rule: int
+    """Among the rules of `walks`."""
+    targets: np.ndarray
+    ends_in_fact: bool
+    most_telling: float
 
 
-def _base_reasons(scorer: Scorer, histories: Histories, items: np.ndarray, favoured: np.ndarray) -> np.ndarray:
-    """The backbone's own sentence speaks of other customers' choices, so it stands only where those are the cause."""
-    known = scorer.histories
-    own_pairs = (histories.users >= 0) * histories.lengths * (histories.lengths - 1.0)
-    cases = {
-        REPEAT: histories.holds(items),
-        NEW: scorer.is_new[items],
-        UNSOLD: scorer.histories.popularity[items] == 0,
-        ALONE: (histories.bought @ (known.bought.T @ (known.lengths - 1.0)) <= own_pairs)[:, None],
-        UNFAVOURED: ~favoured,
-    }
-    sentences = np.array([*cases, scorer.backbone.base_reason], object)
-    return sentences[np.select([*cases.values()], [*range(len(cases))], len(cases))]
+def _claim(merits: np.ndarray, offers: np.ndarray, told: Told) -> np.ndarray:
+    """Clear the places where the offer beats the best so far, and return them as a mask."""
+    wins = offers > merits
+    merits[wins] = offers[wins]
+    told.sentences[wins] = ""
+    told.terms[wins] = -1
+    told.nodes[wins] = -1
+    return wins
 
 
-def _rule_clauses(scorer: Scorer, histories: Histories, items: np.ndarray, contributions: np.ndarray) -> np.ndarray:
-    """What follows "Because": the largest contribution in words, or "" where there is none."""
-    clauses = np.full(items.shape, "", object)
-    if not contributions.size:
-        return clauses
-    best = np.where(contributions.max(axis=2) > 0, contributions.argmax(axis=2), -1)
-    if scorer.rules is None:
-        descriptions = scorer.term_table["description"].to_numpy(object)
-        return np.where(best >= 0, "this rule holds: " + descriptions[best] + ".", clauses)
-    for head in scorer.heads:
-        own = np.where(head.targets[items] & (best >= 0), np.searchsorted(head.positions, best), -1)
-        clauses += top_clauses(head, scorer.term_table["role"].to_numpy()[head.positions], histories, items, own)
-    return np.where(clauses == "", clauses, "you bought " + clauses)
+def _largest_parts(parts: np.ndarray, histories: Histories) -> tuple[np.ndarray, np.ndarray]:
+    """Rows by places: the largest of the events' parts, and that event's item."""
+    values = np.zeros((len(histories), parts.shape[1]), parts.dtype)
+    filled = np.flatnonzero(np.diff(histories.starts))
+    values[filled] = np.maximum.reduceat(parts, histories.starts[filled])
+    events, places = np.nonzero(parts == values[histories.rows])
+    sources = np.full(values.shape, -1)
+    sources[histories.rows[events], places] = histories.items[events]
+    return values, sources

@@ -4,8 +4,9 @@ import datetime
 from collections import defaultdict
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, get_args
 
 import numpy as np
 import pandas as pd
@@ -13,21 +14,23 @@ import pandas as pd
 from rulerec.data.histories import Histories
 from rulerec.data.tables import Table
 from rulerec.data.vocabulary import Vocabulary
+from rulerec.graph.building import build_graph
 from rulerec.model.assortment import Assortment
+from rulerec.model.explaining import explain
 from rulerec.model.explanation import Explanation
 from rulerec.model.facts import Facts
 from rulerec.model.lists import Ranked, ranked_lists
 from rulerec.model.queries import Id, Ids, Query, QueryError, Repeats, Request, Resolver, Unknown
-from rulerec.model.reasons import contributions_to, reasons_for
+from rulerec.model.reasons import Reasons
 from rulerec.model.scorer import Scorer
-from rulerec.model.similar import Similarity
+from rulerec.model.sentences import Sentences
+from rulerec.model.similar import Kind, Related
 from rulerec.model.storage import Stored, TrainedOn, load_model, save_model
+from rulerec.rules.wording import Wording
 from rulerec.settings import Settings
 
 
 class Recommender:
-    _similarity: Similarity | None
-
     def __init__(self, facts: Facts, scorer: Scorer, settings: Settings, trained_on: TrainedOn) -> None:
         self.settings = settings
         self.trained_on = trained_on
@@ -57,7 +60,7 @@ class Recommender:
         request = self.resolve(
             Query(users, history, cart, k, items, exclude, repeats, where, max_per, unknown, reasons)
         )
-        return self.frame(request, ranked_lists(self.scorer, request))
+        return self.frame(request, ranked_lists(self.reasons, request))
 
     def resolve(self, query: Query) -> Request:
         """Check a query, for `answer`."""
@@ -76,7 +79,7 @@ class Recommender:
             batch = replace(
                 parts[0], user_ids=user_ids, histories=Histories.stacked([part.histories for part in parts])
             )
-            ranked = ranked_lists(self.scorer, batch)
+            ranked = ranked_lists(self.reasons, batch)
             columns = self._columns(batch, ranked)
             owners = np.repeat(numbers, [len(part.user_ids) for part in parts])[np.nonzero(ranked.items >= 0)[0]]
             for owner, *cells in zip(owners, *(column.tolist() for column in columns.values()), strict=True):
@@ -90,18 +93,25 @@ class Recommender:
         items: Ids | None = None,
         exclude: Ids | None = None,
         *,
+        kind: Kind | None = None,
         where: Mapping[str, Ids] | None = None,
         max_per: Mapping[str, int] | None = None,
     ) -> pd.DataFrame:
-        """The items most related to one item, with reasons. With mined rules, only items that a rule leads to."""
+        """An item's complements, its alternatives, or with no `kind` both, each with a reason."""
+        if kind not in (None, *get_args(Kind)):
+            raise QueryError(f'kind is {kind!r}. It must be "complement" or "alternative".', "kind")
         position = self.resolver.item(item)
-        request = self.resolve(Query(None, [item], None, k, items, exclude, False, where or {}, max_per or {}))
-        if not self.scorer.rules:
-            lists = self.frame(request, ranked_lists(self.scorer, request)).drop(columns="user_id")
-            return lists.assign(reason="The model ranks it high for someone with only that item.")
-        self._similarity = self._similarity or Similarity(self.scorer)
-        found, told = self._similarity.rank(position, request.filters.k, request.filters.allowed)
-        return self.frame(request, Ranked(*found, told, np.zeros(0))).drop(columns="user_id")
+        filters = self.resolver.filters(Query(k=k, items=items, exclude=exclude, where=where, max_per=max_per))
+        pairs = self.related.of(position, kind, filters)
+        columns = {
+            "rank": np.arange(len(pairs.others)) + 1,
+            "item_id": self.items.ids[pairs.others],
+            "title": self.titles[pairs.others],
+            "score": pairs.scores.astype(np.float32),
+            "reason": self.related.reasons(pairs),
+            "kind": pairs.kinds,
+        }
+        return _frame(columns)
 
     def explain(
         self,
@@ -119,13 +129,13 @@ class Recommender:
         if len(ids) != 1:
             raise QueryError(f"An explanation is for one user, but {len(ids)} were given.", "users")
         position = self.resolver.item(item)
-        base, values = (part[0, 0] for part in self.scorer.parts(asker, np.array([[position]])))
-        contributions = contributions_to(self.scorer, asker, position, values)
-        score = float(base) + sum(c.value for c in contributions)
-        reason = reasons_for(self.scorer, asker, np.array([[position]]))[0].item()
-        return Explanation(
-            ids[0], self.items.ids[position], self.titles[position], score, float(base), contributions, reason
-        )
+        return explain(self.reasons, asker, position, ids[0], self.titles[position])
+
+    def reword(self, templates: Mapping[str, Any]) -> Self:
+        """Use these templates, as in the setting `wording`, in place of any given before. No score changes."""
+        self.settings = self.settings.model_copy(update={"wording": Settings(wording=templates).wording})
+        self._adopt(self.facts, self.scorer)
+        return self
 
     def history(self, user: Id) -> pd.DataFrame:
         """What the model knows that a user bought, oldest first: `item_id`, `title`."""
@@ -176,9 +186,20 @@ class Recommender:
 
     def frame(self, request: Request, ranked: Ranked) -> pd.DataFrame:
         """The lists as `recommend` gives them."""
-        columns = self._columns(request, ranked)
-        texts = {name: pd.array(cells, dtype="str") for name, cells in columns.items() if cells.dtype == object}
-        return pd.DataFrame({**columns, **texts})
+        return _frame(self._columns(request, ranked))
+
+    @cached_property
+    def wording(self) -> Wording:
+        graph = self.scorer.graph or build_graph(self.facts.dataset(), self.facts.links)
+        return Wording(graph, self.settings.wording, order_ids="order_id" in self.facts.events)
+
+    @cached_property
+    def reasons(self) -> Reasons:
+        return Reasons(self.scorer, Sentences(self.scorer.histories, self.wording, self.settings.privacy.min_customers))
+
+    @cached_property
+    def related(self) -> Related:
+        return Related(self.assortment, self.reasons.sentences)
 
     def _columns(self, request: Request, ranked: Ranked) -> dict[str, np.ndarray]:
         rows, places = np.nonzero(ranked.items >= 0)
@@ -203,4 +224,10 @@ class Recommender:
         self.titles = self.assortment.titles
         guests = facts.users["guest"].to_numpy(bool)
         self.resolver = Resolver(self.users, self.assortment, scorer.histories, guests, self.settings.recommend)
-        self._similarity = None
+        for derived in ("wording", "reasons", "related"):
+            vars(self).pop(derived, None)
+
+
+def _frame(columns: Mapping[str, np.ndarray]) -> pd.DataFrame:
+    texts = {name: pd.array(cells, dtype="str") for name, cells in columns.items() if cells.dtype == object}
+    return pd.DataFrame({**columns, **texts})

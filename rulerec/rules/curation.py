@@ -1,6 +1,7 @@
 """Reads a rules.csv that a person has edited."""
 
 import difflib
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,8 +12,9 @@ from rulerec.data.tables import Table
 from rulerec.graph.graph import BOUGHT, Graph, Step
 from rulerec.rules.factors import arrivals, narrowest_cut
 from rulerec.rules.rule import MAX_HOPS, Rule
+from rulerec.rules.sheet import VIEW_WORDS, view_in_words
 from rulerec.rules.signals import SIGNALS
-from rulerec.rules.terms import Term
+from rulerec.rules.terms import VIEWS, Term
 from rulerec.text import from_spreadsheet
 
 MOST_ENTRIES = 100_000_000
@@ -24,60 +26,68 @@ _OFF = {"false", "no", "n", "off", "0", "0.0", "falsch", "faux", "falso", "onwaa
 @dataclass(frozen=True)
 class EditedRules:
     table: Table
-    enabled: dict[int, str]
-    """Rules as written, by line."""
-    disabled: list[str]
-    views: dict[int, View]
-    """Of the enabled rules, by line."""
+    enabled: dict[int, Term]
+    """As written, by line."""
+    disabled: list[Term]
 
     def terms(self, graph: Graph) -> list[Term]:
-        """The enabled rules in their views, and the enabled signals. `graph_rules` has checked them."""
-        names = {
-            line: text if text in SIGNALS else str(_with_own_names(Rule.parse(text), graph))
-            for line, text in self.enabled.items()
-        }
-        return sorted({Term(name, self.views[line]) for line, name in names.items()})
+        """The enabled terms, under the graph's own names, in an order that the file's does not change."""
+        off = {_in_graph(term, graph) for term in self.disabled}
+        return sorted({_in_graph(term, graph) for term in self.enabled.values()} - off)
 
     def graph_rules(self, graph: Graph) -> list[Rule]:
-        """The enabled rules, checked against a graph with purchases, in an order that the file's does not change."""
-        rules = {
-            self._checked(line, Rule.parse(text), graph) for line, text in self.enabled.items() if text not in SIGNALS
-        }
-        return sorted(rules)
+        """The rules of `terms`. Every enabled row is checked against the graph, which has its events."""
+        for line, written in self.enabled.items():
+            rule = _in_graph(written, graph).rule
+            if rule and (problem := _problem(rule, graph)):
+                raise self.table.error(line, "rule", problem)
+        return sorted({term.rule for term in self.terms(graph) if term.rule})
 
     def left_out_of(self, learned: list[str]) -> set[str]:
         """For a model that learns its own rules: those that the file disables or no longer lists."""
-        for line, text in self.enabled.items():
-            if text not in learned:
+        for line, term in self.enabled.items():
+            if term.name not in learned:
                 raise self.table.error(
                     line, "rule", "is not a rule that this model learned. Its rules can only be disabled."
                 )
-        return set(learned) - set(self.enabled.values())
+        return set(learned) - {term.name for term in self.enabled.values()}
 
-    def _checked(self, line: int, written: Rule, graph: Graph) -> Rule:
-        rule = _with_own_names(written, graph)
-        if problem := _problem(rule, graph):
-            raise self.table.error(line, "rule", problem)
-        return rule
+    def disabled_rows(self, with_views: bool) -> list[tuple[str, str]]:
+        """The `rule` and `view` cells of the disabled terms."""
+        return [(term.name, view_in_words(term) if with_views else "") for term in self.disabled]
 
 
 def read_rules(path: str | Path) -> EditedRules:
-    """Only `rule` and `enabled` are read. A blank `enabled` is true."""
+    """Only `rule`, `enabled` and `view` are read. A blank `enabled` is true, and a blank `view` is all orders."""
     table = read_table(Path(path), Columns(["rule"], ["enabled", "view"]))
-    enabled, disabled = {}, []
-    for line, rule, flag in table.rows.reindex(columns=["rule", "enabled"], fill_value="").itertuples():
+    enabled = {}
+    disabled = []
+    for line, rule, flag, view in table.rows.reindex(columns=["rule", "enabled", "view"], fill_value="").itertuples():
         if not rule:
             continue
+        name = from_spreadsheet(rule)
+        signal = re.sub(r"\s*:\s*", ":", name.casefold())
+        term = Term(signal) if signal in SIGNALS else Term(name, _view(table, line, view))
         if flag.casefold() in _ON:
-            enabled[line] = from_spreadsheet(rule)
+            enabled[line] = term
         elif flag.casefold() in _OFF:
-            disabled.append(from_spreadsheet(rule))
+            disabled.append(term)
         else:
             raise table.error(line, "enabled", "is neither true nor false. Write one of the two.")
-    views = table.rows.reindex(columns=["view"], fill_value="")["view"].replace("", "all")
-    off = {(from_spreadsheet(table.rows["rule"][line]), views[line]) for line in views.index.difference([*enabled])}
-    enabled = {line: rule for line, rule in enabled.items() if (rule, views[line]) not in off}
-    return EditedRules(table, enabled, disabled, views.to_dict())
+    return EditedRules(table, {line: term for line, term in enabled.items() if term not in disabled}, disabled)
+
+
+def _view(table: Table, line: int, cell: str) -> View:
+    """Its name or its words: "last", "Last order" and "the last order" are one view."""
+    words = set(re.findall(r"[^\W_]+", cell.casefold())) - {"the", "order", "orders"}
+    for view in VIEWS:
+        if words == {view} or (not cell and view == "all"):
+            return view
+    raise table.error(line, "view", f"is not a view. Write one of: {', '.join(VIEW_WORDS.values())}.")
+
+
+def _in_graph(term: Term, graph: Graph) -> Term:
+    return Term(str(_with_own_names(term.rule, graph)), term.view) if term.rule else term
 
 
 def _with_own_names(rule: Rule, graph: Graph) -> Rule:
@@ -89,7 +99,7 @@ def _with_own_names(rule: Rule, graph: Graph) -> Rule:
 def _problem(rule: Rule, graph: Graph) -> str:
     for name in (step.relation for step in rule.steps):
         if name not in graph.relations:
-            nearest = difflib.get_close_matches(name, graph.relations, cutoff=0)
+            nearest = difflib.get_close_matches(name, [*graph.relations, *SIGNALS], cutoff=0)
             return f"names the relation {name!r}, which the graph lacks. Nearest: {', '.join(nearest)}."
     if len(rule) > MAX_HOPS:
         return f"has {len(rule)} hops. A rule has at most {MAX_HOPS}."

@@ -79,7 +79,8 @@ def select_rules(graph: Graph, features: PairFeatures, settings: Settings, keep_
         }
     )
     table = table[table["for_known"] | table["for_new"]]
-    table = headline_figures(figures, graph, texts[table.index]).join(table.reset_index(drop=True))
+    for_readers = figures_by_association(features, strongest_only=True)
+    table = headline_figures(for_readers, graph, texts[table.index]).join(table.reset_index(drop=True))
     return SelectedRules(table.sort_values("selection_score", ascending=False, kind="stable", ignore_index=True))
 
 

@@ -1,6 +1,6 @@
 """rules.csv: the rules as a person reads them in a spreadsheet."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 import numpy as np
@@ -8,38 +8,58 @@ import pandas as pd
 
 from rulerec.data.histories import Histories
 from rulerec.files import write_csv
-from rulerec.graph.graph import Graph
-from rulerec.rules.features import RULES_PER_SHARD
 from rulerec.rules.grounding import ground
-from rulerec.rules.rule import Rule
 from rulerec.rules.terms import Term
 from rulerec.rules.walks import Walks
-from rulerec.rules.wording import describe, tell
+from rulerec.rules.wording import Wording, without_detours
 from rulerec.shards import slices
 
-COLUMNS = ["rule", "description", "hops", "association", "support", "confidence", "lift", "selection_score"]
-COLUMNS += ["weight", "share", "example", "enabled", "role", "new_item_weight", "view"]
+COLUMN_HELP = {
+    "rule": "The path from an item of the customer's to the item recommended. ^ walks a relation backwards.",
+    "description": "The rule in words, of the item recommended (B) and the customer's own (A).",
+    "hops": "How many relations the rule walks. Buying again and trends walk none.",
+    "association": "The kind of item pairs that the rule predicts best. The next three figures are for these pairs.",
+    "support": "The share of those pairs that the rule finds.",
+    "confidence": "The share of its finds that are real, among as many real as random pairs. 0.5 is chance.",
+    "lift": "How many times as often it finds a real pair as a random pair of equally popular items.",
+    "selection_score": "The figure by which selection ranked it.",
+    "weight": "The score that it adds, on average, to a listed item that it applies to.",
+    "share": "Its part of all that the rules add to the published lists.",
+    "example": "A real case, in titles and names.",
+    "enabled": "Set it to false, and run with this file, to train without the rule.",
+    "view": "Which of the customer's orders the rule starts from.",
+    "role": "Whether it finds substitutes or complements, where that is clear.",
+    "coefficient": "The trained w of the score's formula. Each rule has its own scale, so these do not compare.",
+    "new_item_weight": "The coefficient for items that have not sold yet.",
+}
+COLUMNS = [*COLUMN_HELP]
+VIEW_WORDS = {"all": "all orders", "recent": "recent orders", "last": "last order"}
 EXAMPLE_SOURCES = 40
 
 
-def in_words(table: pd.DataFrame, graph: Graph, histories: Histories) -> pd.DataFrame:
-    """Add a `description` and a real `example` to each mined rule."""
-    names = [name for name in table["rule"].unique() if Term(name).rule]
-    rules = [*map(Rule.parse, names)]
-    groups = (Walks(graph, rules[at]) for at in slices(len(rules), RULES_PER_SHARD))
-    examples = [_example(walks, rule, histories.popularity) for walks in groups for rule in range(len(walks.rules))]
-    descriptions = dict(zip(names, (describe(rule, graph.relations) for rule in rules), strict=True))
-    example = table["rule"].map(dict(zip(names, examples, strict=True)))
-    return table.assign(description=[descriptions.get(name, name) for name in table["rule"]], example=example)
+def in_words(table: pd.DataFrame, terms: list[Term], examples: Mapping[str, str], wording: Wording) -> pd.DataFrame:
+    """The table, which has a row for each of `terms`, with `description`, `view` and `example`."""
+    descriptions = pd.Series([wording.describe(term) for term in terms], table.index, dtype="str")
+    # A shop may have two relations of one meaning, such as `also_buy` and `also_bought`.
+    twins = descriptions.duplicated(keep=False)
+    return table.assign(
+        description=descriptions.mask(twins, descriptions + " (" + table["rule"].astype("str") + ")"),
+        view=[view_in_words(term) for term in terms],
+        example=[examples.get(term.name, "") for term in terms],
+    )
 
 
-def as_sheet(table: pd.DataFrame, disabled: Iterable[str] = ()) -> pd.DataFrame:
-    """The columns of rules.csv, most used rule first, with the user's disabled rules kept at the end."""
-    sheet = table.assign(enabled=True).reindex(columns=COLUMNS)
-    sheet = sheet.sort_values(["share", "selection_score"], ascending=False, kind="stable")
-    off = pd.DataFrame({"rule": pd.array([*disabled], dtype="str")}).assign(enabled=False, weight=0.0, share=0.0)
-    sheet = pd.concat([sheet, off], ignore_index=True).drop_duplicates(["rule", "view"], keep="last")
+def view_in_words(term: Term) -> str:
+    return VIEW_WORDS[term.view] if term.rule else ""
+
+
+def as_sheet(table: pd.DataFrame, disabled: Iterable[tuple[str, str]] = ()) -> pd.DataFrame:
+    """The columns of rules.csv, most used rule first, with the user's disabled rules and views kept at the end."""
     texts = dict.fromkeys(["rule", "description", "association", "example", "role", "view"], "str")
+    sheet = table.assign(enabled=True).reindex(columns=COLUMNS).astype(texts).fillna(dict.fromkeys(texts, ""))
+    sheet = sheet.sort_values(["share", "selection_score"], ascending=False, kind="stable")
+    off = pd.DataFrame(disabled, columns=["rule", "view"], dtype="str").assign(enabled=False, weight=0.0, share=0.0)
+    sheet = pd.concat([sheet, off], ignore_index=True).drop_duplicates(["rule", "view"], keep="last")
     return sheet.astype({**texts, "hops": "Int64", "enabled": bool}).fillna(dict.fromkeys(texts, ""))
 
 
@@ -47,21 +67,24 @@ def write_sheet(sheet: pd.DataFrame, path: Path) -> None:
     write_csv(sheet.assign(enabled=np.where(sheet["enabled"], "true", "false")), path, float_format="%.4g")
 
 
-def _example(walks: Walks, rule: int, popularity: np.ndarray) -> str:
-    """A strong path from a popular item, preferring one that repeats no node and has names throughout."""
-    graph, sources = walks.graph, np.flatnonzero(np.diff(walks.factors.left.starts)[rule :: len(walks.rules)])
+def example(walks: Walks, rule: int, popularity: np.ndarray, wording: Wording) -> str:
+    """A strong path between popular items, preferring one that repeats no node and has names throughout."""
+    n_items = walks.graph.n_items
+    sources = np.flatnonzero(np.diff(walks.factors.left.starts)[rule :: len(walks.rules)])
     sources = sources[np.argsort(-popularity[sources], kind="stable")]
     alone = (np.arange(len(walks.rules)) == rule).astype(np.float32)
-    gains = np.ones((len(alone), graph.n_items), np.float32)
+    gains = np.tile(1 + popularity.astype(np.float32), (len(alone), 1))
     for batch in slices(len(sources), EXAMPLE_SOURCES):
-        asked = Histories.of_visitors(sources[batch, None], graph.n_items)
-        scores = np.zeros((len(asked), graph.n_items), np.float32)
-        walks.add_scores(asked, alone, gains, False, graph.n_items, scores)
-        scores[np.arange(len(asked)), sources[batch]] = 0
-        nodes, _, customers = ground(walks, rule, asked, np.arange(len(asked)), scores.argmax(axis=1))
-        if len(found := np.flatnonzero(nodes[:, 0] >= 0)):
-            stored = np.where(nodes < graph.first_user, nodes, 0)
-            named = (graph.labels[stored] != graph.ids[stored]).sum(axis=1)
-            best = max(found, key=lambda at: (len(set(nodes[at])), named[at]))
-            return tell(graph, walks.rules[rule], nodes[[best]], customers[[best]])[0]
+        asked = Histories.of_visitors(sources[batch, None], n_items)
+        rows = np.arange(len(asked))
+        scores = np.zeros((len(asked), n_items), np.float32)
+        walks.add_scores(asked, alone, gains, False, n_items, scores)
+        scores[rows, sources[batch]] = 0
+        paths = [
+            path for path in ground(walks, rule, asked, rows, scores.argmax(axis=1)).nodes.tolist() if path[0] >= 0
+        ]
+        if paths:
+            best = max(paths, key=lambda path: (len(set(path)), sum(wording.node(n)[0] != "unnamed" for n in path)))
+            clause = wording.clause(*without_detours(walks.rules[rule].steps, best), wording.name(best[0]))
+            return wording.say("statement", name=wording.name(best[-1]), clause=clause)
     return ""

@@ -1,128 +1,184 @@
-"""Rules and paths in words."""
+"""Rules and paths in words, from the templates in `rulerec.settings.wording`."""
 
+import datetime
 import re
-from collections.abc import Mapping
-from functools import cache
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from rulerec.graph.graph import Graph, Relation, Step
-from rulerec.rules.rule import Rule
+from rulerec.graph.graph import Graph, Step
+from rulerec.rules.names import (
+    EARLIER,
+    Form,
+    RelationName,
+    association_type,
+    node_name,
+    relation_names,
+    shared_words,
+    words_of,
+)
+from rulerec.rules.terms import Term
+from rulerec.rules.together import Link
+from rulerec.settings.wording import RELATION, filled_templates
 
-_PREPOSITIONS = {"by", "in", "of", "with", "to", "for", "on", "from", "at", "as"}
-
-
-class _Association(NamedTuple):
-    pattern: str
-    role: str
-    forward: str
-    backward: str
-
-
-_ASSOCIATIONS = [
-    _Association("after.?view", "substitute", "whose viewers went on to buy {}", "which viewers of {} went on to buy"),
-    _Association("also.?view", "substitute", "whose viewers also viewed {}", "which viewers of {} also viewed"),
-    _Association("substitut|alternativ|similar", "substitute", *["which is listed as similar to {}"] * 2),
-    _Association("(bought|buy).?together", "complement", *["which is often bought together with {}"] * 2),
-    _Association("also.?(bought|buy)", "complement", "whose buyers also bought {}", "which buyers of {} also bought"),
-    _Association("complement|accessor", "complement", *["which is listed as going with {}"] * 2),
-]
+Steps = tuple[Step, ...]
+_ITS = re.compile(r"^It has a (\w+) that ")
+"""This, like the shortenings in `_clause`, finds nothing in another language."""
 
 
-def association_role(name: str) -> str:
-    """Either "substitute" or "complement", where an association's name tells, else empty."""
-    known = _association(name)
-    return known.role if known else ""
+class Wording:
+    """Words the paths of one graph. Without `order_ids`, an order is only what was bought at one time."""
 
+    def __init__(self, graph: Graph, templates: Mapping[str, str] | None = None, order_ids: bool = True) -> None:
+        self.graph = graph
+        self.templates = filled_templates(templates or {})
+        self._order_ids = order_ids
+        self._relations = relation_names(graph.relations)
+        self._word_steps = {Step(name) for name in graph.named("word")}
+        self._nodes: dict[int, tuple[Form, str]] = {}
+        self._clauses: dict[tuple[Steps, tuple[Form, ...]], str] = {}
 
-def describe(rule: Rule, relations: Mapping[str, Relation]) -> str:
-    """The rule in general terms, from the item bought (A) to the item recommended (B)."""
-    clauses = _template(rule, relations).replace("{customers}", "other customers")
-    clauses = re.sub(r" \(\{\d\}\)", "", clauses)
-    between = iter("XYZ")
-    names = ["A", *(next(between) if f"{{{at}}}" in clauses else "" for at in range(1, len(rule))), "B"]
-    return f"You bought {clauses.format(*names)}"
+    def say(self, key: str, **fields: object) -> str:
+        """Only templates are ever parsed, so braces in a title stay text."""
+        return self.templates[key].format(**fields)
 
+    def node(self, node: int) -> tuple[Form, str]:
+        if node not in self._nodes:
+            graph = self.graph
+            is_stored = node < graph.first_user
+            name = node_name(graph.kinds[node], graph.ids[node], graph.labels[node]) if is_stored else ("unnamed", "")
+            self._nodes[node] = name  # type: ignore[assignment]
+        return self._nodes[node]
 
-def tell(graph: Graph, rule: Rule, paths: np.ndarray, customers: np.ndarray, last: str | None = None) -> list[str]:
-    """Each path in titles and names, with `last` in place of its end. Other customers appear as a count."""
-    stored = np.where(paths < graph.first_user, paths, 0)  # no template has a place for a user
-    labels, outside = graph.labels[stored], graph.kinds[stored] == "outside"
-    labels[outside] = "another item (" + labels[outside] + ")"
-    labels[:, -1] = last or labels[:, -1]
-    chain = cache(lambda steps: _template(Rule(steps), graph.relations))
-    sentences = []
-    for nodes, names, count in zip(paths.tolist(), labels.tolist(), customers.tolist(), strict=True):
-        steps = rule.steps
-        while len(set(nodes)) < len(nodes):  # a walk that comes back to a node is told without the detour
-            back = next(at for at, node in enumerate(nodes) if node in nodes[:at])
-            away = nodes.index(nodes[back])
-            nodes, names, steps = (part[:away] + part[back:] for part in (nodes, names, steps))
-        sentences.append(chain(steps).format(*names, customers=f"{count:,} other customer{'' if count == 1 else 's'}"))
-    return sentences
+    def name(self, item: int) -> str:
+        """An item's title, or its id if it has none."""
+        return self.node(item)[1]
 
+    def clause(self, steps: Steps, nodes: Sequence[int], first: str) -> str:
+        """What a path says of its last item, such as "has the same brand (Orvo) as", and then `first`."""
+        between = [self.node(node) for node in nodes[1:-1]]
+        forms = tuple([form for form, _ in between])
+        if (steps, forms) not in self._clauses:
+            self._clauses[steps, forms] = self._clause(steps, forms)
+        names = [name for _, name in between]
+        for at, step in enumerate(steps[:-1]):
+            if step in self._word_steps:
+                labels = self.graph.labels
+                names[at] = shared_words(names[at], labels[nodes[at + 2]], labels[nodes[at]])
+        return self._clauses[steps, forms].format(first, *names)
 
-def _template(rule: Rule, relations: Mapping[str, Relation]) -> str:
-    """The rule as a chain of clauses, with `{0}`, `{1}`... for the nodes on a path."""
-    clauses, at = ["{0}"], 0
-    while at < len(rule):
-        step, kind = rule.steps[at], relations[rule.steps[at].relation].kind
-        there_and_back = rule.steps[at + 1 : at + 2] == (step.inverse,) and not step.backward
-        if kind == "purchase":
-            clauses.append(f"which {{customers}} bought along with {{{at + 2}}}")
-            at += 2
-        elif there_and_back and kind != "association":
-            clauses.append(_shared(step, kind).format(f"{{{at + 1}}}", f"{{{at + 2}}}"))
-            at += 2
+    def sentence(self, steps: Steps, nodes: Sequence[int], first: str) -> str:
+        sentence = self.say("sentence", clause=self.clause(steps, nodes, first))
+        return _ITS.sub(r"Its \1 ", sentence, 1)
+
+    def describe(self, term: Term) -> str:
+        """The term in general words, of the item recommended (B) and the customer's own (A)."""
+        if term.rule is None:
+            return self.templates[f"signal.{term.name.replace(':', '.')}"]
+        steps = term.rule.steps
+        forms = tuple(self._usual_form(step) for step in steps[:-1])
+        first = self.say("own.bought" if term.view == "all" else f"own.{term.view}", item="A")
+        clause = self._clause(steps, forms, general=True).format(first)
+        return self.say("statement", name="B", clause=clause)
+
+    def noun(self, relation: str) -> str:
+        return self._relation(relation).noun or words_of(relation)
+
+    def link(self, steps: Steps) -> Link | None:
+        """Which count of customers stands behind the steps, if they are one link through customers."""
+        kind = self.graph.relations[steps[0].relation].kind
+        if kind == "purchase" and len(steps) == 2:
+            return "same_customer"
+        if kind == "next" and len(steps) == 1:
+            return "previous" if steps[0].backward else "next"
+        return "same_order" if kind == "same_order" and len(steps) == 1 else None
+
+    def link_key(self, link: Link) -> str:
+        return "same_time" if link == "same_order" and not self._order_ids else link
+
+    def date(self, day: datetime.date, today: datetime.date) -> str:
+        month = self.templates["date.months"].split("|")[day.month - 1]
+        key = "date.this_year" if day.year == today.year else "date.other_year"
+        return self.say(key, day=day.day, month=month, year=day.year)
+
+    def legs(self, steps: Steps) -> list[range]:
+        """The runs of steps that one clause tells: a hop, or a hop to a shared value or customer and back."""
+        legs = []
+        at = 0
+        while at < len(steps):
+            step = steps[at]
+            kind = self.graph.relations[step.relation].kind
+            returns = steps[at + 1 : at + 2] == (step.inverse,) and not step.backward
+            is_pair = kind == "purchase" or (returns and kind in ("attribute", "fact", "mention", "word"))
+            legs.append(range(at, at + 1 + is_pair))
+            at = legs[-1].stop
+        return legs
+
+    def _clause(self, steps: Steps, forms: tuple[Form, ...], general: bool = False) -> str:
+        """A format string with `{0}` for the first item, and `{1}`, `{2}`... for the nodes that follow."""
+        other = "{0}"
+        for leg in self.legs(steps):
+            own = steps[leg.start : leg.stop]
+            if link := self.link(own):
+                clause = self.say(self.link_key(link), other=other)
+            elif len(own) == 2:
+                clause = self._shared(own[0], forms[leg.start], None if general else f"{{{leg.start + 1}}}", other)
+            else:
+                clause = self._hop(own[0], other)
+            if leg.stop < len(steps):
+                is_named = forms[leg.stop - 1] != "unnamed" and not general
+                other = self.say("named" if is_named else "unnamed", name=f"{{{leg.stop}}}", clause=clause)
+        return clause.replace(", which is the ", ", the ").replace("something that is the ", "the ")
+
+    def _shared(self, step: Step, form: Form, value: str | None, other: str) -> str:
+        kind = self.graph.relations[step.relation].kind
+        noun, verb = self._relation(step.relation)
+        is_named = form != "unnamed" and value is not None
+        if kind in ("word", "mention") or form == "range":
+            key = ("" if is_named else "unnamed_") + ("range" if form == "range" else kind)
+        elif is_named:
+            key = "value" if noun else "verb"
         else:
-            clauses.append(_hop(step, kind).format(f"{{{at + 1}}}"))
-            at += 1
-    return ", ".join(clauses)
+            key = "unnamed"
+        relation = verb if key == "verb" else noun or f"“{words_of(step.relation)}”"
+        return self.say(f"shared.{key}", relation=relation, value=value, other=other)
+
+    def _hop(self, step: Step, other: str) -> str:
+        kind = self.graph.relations[step.relation].kind
+        noun, verb = self._relation(step.relation)
+        words = self.templates.get(RELATION + step.relation, words_of(step.relation))
+        way = "backward" if step.backward else "forward"
+        if kind == "association":
+            return self.say(f"{association_type(step.relation) or 'link'}.{way}", relation=words, other=other)
+        if kind == "mention":
+            return self.say(f"mention.{way}", relation=noun, other=other)
+        if words.startswith("inferred "):
+            return self.say(f"inferred.{way}", relation=words.removeprefix("inferred "), other=other)
+        if step.backward and noun in EARLIER:
+            return self.say("fact.forward", relation=EARLIER[noun], other=other)
+        if verb and step.backward:
+            return self.say("fact.verb", relation=verb, other=other)
+        return self.say(f"fact.{way}" if noun else f"link.{way}", relation=noun or words, other=other)
+
+    def _relation(self, relation: str) -> RelationName:
+        if RELATION + relation in self.templates:
+            return RelationName(self.templates[RELATION + relation], "")
+        if self.graph.relations[relation].kind == "mention":
+            return RelationName(words_of(relation).removesuffix("mentions").strip() or "text", "")
+        return self._relations[relation]
+
+    def _usual_form(self, step: Step) -> Form:
+        if self.graph.relations[step.relation].kind != "attribute" or step.backward:
+            return "unnamed"
+        values = np.unique(self.graph.ends(step)[1])[:20].tolist()
+        return "range" if any(self.node(value)[0] == "range" for value in values) else "unnamed"
 
 
-def _shared(step: Step, kind: str) -> str:
-    words = _words(step.relation)
-    if kind == "mention":
-        return f"whose {_field(words)} mentions {{}}, as does that of {{}}"
-    if verb := _verb(words):
-        return f"which {verb} {{}}, as {'is' if verb.startswith('is ') else 'does'} {{}}"
-    return f"which shares its {words} ({{}}) with {{}}"
-
-
-def _hop(step: Step, kind: str) -> str:
-    words = _words(step.relation)
-    known = _association(step.relation) if kind == "association" or words.startswith("inferred ") else None
-    if known and kind == "association":
-        forward, backward = known.forward, known.backward
-    elif known or kind == "association":
-        forward, backward = f"which has the link “{words}” to {{}}", f"which has the link “{words}” from {{}}"
-    elif kind == "mention":
-        field = _field(words)
-        forward, backward = f"whose {field} mentions {{}}", f"which is mentioned in the {field} of {{}}"
-    elif verb := _verb(words):
-        forward, backward = f"which {verb} {{}}", f"which {{}} {verb}"
-    else:
-        forward, backward = f"whose {words} is {{}}", f"which is the {words} of {{}}"
-    return backward if step.backward else forward
-
-
-def _association(name: str) -> _Association | None:
-    return next((known for known in _ASSOCIATIONS if re.search(known.pattern, name, re.IGNORECASE)), None)
-
-
-def _words(relation: str) -> str:
-    """`film.film.directed_by` and `directedBy` both read "directed by"."""
-    return re.sub(r"(?<=[a-z])(?=[A-Z])|[_-]+", " ", relation.rsplit(".", 1)[-1]).lower()
-
-
-def _field(words: str) -> str:
-    return words.removesuffix("mentions").strip() or "text"
-
-
-def _verb(words: str) -> str | None:
-    """The relation as a verb phrase ("is directed by", "charges by"), or None if it is a noun."""
-    first, *rest = words.split() or [""]
-    if rest and (first in ("is", "has") or rest[-1] in _PREPOSITIONS):
-        return words if first.endswith("s") and not first.endswith("ss") else f"is {words}"
-    return None
+def without_detours(steps: Steps, nodes: list[int]) -> tuple[Steps, list[int]]:
+    """A walk that comes back to a node is told without the loop."""
+    while len(set(nodes)) < len(nodes):
+        back = next(at for at, node in enumerate(nodes) if node in nodes[:at])
+        away = nodes.index(nodes[back])
+        steps = steps[:away] + steps[back:]
+        nodes = nodes[:away] + nodes[back:]
+    return steps, nodes

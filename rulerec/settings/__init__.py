@@ -26,6 +26,7 @@ from rulerec.settings.method import (
 )
 from rulerec.settings.models import MODELS
 from rulerec.settings.section import Section
+from rulerec.settings.wording import checked_templates
 
 PAPER = {
     "mining": {"derive_pairs": False, "through_behaviour": False, "candidates": 50},
@@ -56,6 +57,7 @@ class Settings(Section):
     nsicf: NsicfSettings = Field(default_factory=NsicfSettings)
     srplr: SrplrSettings = Field(default_factory=SrplrSettings)
     dilr: DilrSettings = Field(default_factory=DilrSettings)
+    wording: dict[str, str] = Field(default_factory=dict)
 
     def __init__(self, /, **values: Any) -> None:
         try:
@@ -108,6 +110,11 @@ class Settings(Section):
     @classmethod
     def _apply_preset(cls, values: Any) -> Any:
         return _merged(PAPER, values) if isinstance(values, Mapping) and values.get("preset") == "paper" else values
+
+    @field_validator("wording", mode="before")
+    @classmethod
+    def _known_templates(cls, templates: Any) -> dict[str, str]:
+        return checked_templates(templates)
 
     @field_validator("model")
     @classmethod

@@ -107,7 +107,7 @@ def test_a_family_is_a_parent_or_else_nearly_one_title():
         ["Trail shoe", "Size 44"],
         ["Trail shoe"],
     ]
-    items = pd.DataFrame({"title": sum(families, []), "parent_id": ""}).rename(index=str)
+    items = pd.DataFrame({"title": np.concatenate(families), "parent_id": "", "available": True}).rename(index=str)
     items.loc[["12", "13"], "parent_id"] = ["11", "other"]
     attributes = pd.DataFrame(columns=["item_id", "attribute", "value", "number"], dtype="str")
     assortment = Assortment(items.reset_index(names="item_id"), attributes)

@@ -1,0 +1,166 @@
+"""patterns.csv: what the rules' links through customers say about named items and values."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from rulerec.data.histories import Histories
+from rulerec.graph.graph import Step
+from rulerec.model.assortment import FAMILY, Assortment
+from rulerec.model.families import title_words
+from rulerec.model.sentences import Sentences
+from rulerec.rules.rule import CO_PURCHASE, Rule
+from rulerec.rules.together import Link, Together
+from rulerec.rules.wording import Wording
+
+COLUMNS = ["from", "to", "rule", "customers", "lift", "about", "description"]
+PATTERNS = 100
+"""Of items, and as many of values."""
+BESTSELLERS = 1_500
+"""Of the items, and of each relation's values. Pairs are sought among these."""
+CANDIDATES = 2_000
+MOST_RELATIONS = 12
+LEAST_LIFT = 1.2
+MOST_APPEARANCES = 3
+"""Of one thing or its variants among those."""
+OVERLAP = 0.5
+"""A value stands for one family if that has more than this share of its sales."""
+
+
+@dataclass(frozen=True)
+class Things:
+    """The items, or the values of one relation."""
+
+    about: str
+    names: list[str]
+    members: sparse.csr_array
+    """Items by things."""
+
+
+def find_patterns(assortment: Assortment, rules: Iterable[Rule], sentences: Sentences) -> pd.DataFrame:
+    """The strongest first, by `customers * log(lift) ** 2`, which asks for both many customers and a clear effect."""
+    wording = sentences.wording
+    histories = sentences.known
+    steps = dict.fromkeys(Step(step.relation) for rule in rules for step in rule.steps)
+    names = [*wording.graph.named("same_order"), *wording.graph.named("next")]
+    links: dict[Link, str] = {link: name for name in names if (link := wording.link((Step(name),)))}
+    links = links or {"same_customer": str(CO_PURCHASE)}
+    groups = [*_named_things(assortment, steps, wording, histories.popularity)]
+    found = [
+        _strong_pairs(things, histories, links, sentences.min_customers).assign(group=number)
+        for number, things in enumerate(groups)
+    ]
+    pairs = pd.concat(found).sort_values("strength", ascending=False, kind="stable")
+
+    rows = []
+    for pair in _distinct(pairs, groups, _variants(assortment), histories.popularity):
+        things = groups[pair.group]
+        first = things.names[pair.first]
+        second = things.names[pair.second]
+        key = f"pattern.{wording.link_key(pair.link)}"
+        lift = f"{pair.lift:.0f}" if pair.lift >= 10 else f"{pair.lift:.2g}"
+        told = wording.say(
+            key, first=" ".join(first.split()), second=" ".join(second.split()), count=pair.customers, lift=lift
+        )
+        rows.append((first, second, links[pair.link], pair.customers, pair.lift, things.about, told))
+    numbers = {"customers": np.int64, "lift": float}
+    return pd.DataFrame(rows, columns=COLUMNS).astype({**dict.fromkeys(COLUMNS, "str"), **numbers})
+
+
+def _named_things(
+    assortment: Assortment, steps: Iterable[Step], wording: Wording, sales: np.ndarray
+) -> Iterator[Things]:
+    """The items; the values of the categories, of the relations that the rules walk and of others; the families."""
+    graph = wording.graph
+    titles = np.where(assortment.titles != "", assortment.titles, assortment.items.ids)
+    yield _bestselling("item", titles.tolist(), sparse.eye_array(len(titles), dtype=np.float32, format="csr"), sales)
+
+    relations = [*assortment.categories, *(step.relation for step in steps), *graph.named("attribute")]
+    relations = [name for name in dict.fromkeys(relations) if name in graph.relations]
+    for name in [name for name in relations if graph.relations[name].kind in ("attribute", "fact")][:MOST_RELATIONS]:
+        items, nodes = graph.ends(Step(name))
+        is_value = (items < graph.n_items) & (nodes >= graph.n_items)
+        values, columns = np.unique(nodes[is_value], return_inverse=True)
+        entries = np.ones(len(columns), np.float32), (items[is_value], columns)
+        members = sparse.csr_array(entries, shape=(graph.n_items, len(values)))
+        names = [graph.labels[node] if wording.node(node)[0] == "named" else "" for node in values.tolist()]
+        yield _bestselling(wording.noun(name), names, _several(members, sales), sales)
+    yield _bestselling(FAMILY, assortment.family_names, _several(assortment.by_family, sales), sales)
+
+
+def _several(members: sparse.csr_array, sales: np.ndarray) -> sparse.csr_array:
+    """Without the values that are little more than one item, whose own patterns say the same."""
+    sold = sparse.csr_array(members * sales[:, None])
+    if not sold.nnz:
+        return sold
+    return sparse.csr_array(members * (sold.max(axis=0).toarray() <= 0.7 * sold.sum(axis=0)))
+
+
+def _bestselling(about: str, names: list[str], members: sparse.csr_array, sales: np.ndarray) -> Things:
+    sold = (members.T @ sales) * np.array([name != "" for name in names], bool)
+    best = np.argsort(-sold, kind="stable")[: min(BESTSELLERS, np.count_nonzero(sold))]
+    return Things(about, [names[thing] for thing in best], members[:, best])
+
+
+def _strong_pairs(things: Things, histories: Histories, links: Iterable[Link], min_customers: int) -> pd.DataFrame:
+    together = Together(histories, things.members)
+    both = (together.customers.T @ together.customers).tocoo()
+    firsts, seconds = (ends.astype(np.int64) for ends in both.coords)
+    promise = both.data * np.log(together.lift(both.data, firsts, seconds)).clip(0) ** 2
+    # Values that are often on one item, such as two genres, are bought "together" for that reason alone.
+    shared = (things.members.T @ things.members).toarray()
+    is_apart = shared[firsts, seconds] <= 0.05 * np.minimum(shared[firsts, firsts], shared[seconds, seconds])
+    promising = np.flatnonzero(is_apart & (both.data >= min_customers))
+    promising = promising[np.argsort(-promise[promising], kind="stable")[: 2 * CANDIDATES]]
+
+    tables = []
+    for link in links:
+        chosen = promising if link == "next" else promising[firsts[promising] < seconds[promising]]
+        customers = together.count(link, firsts[chosen], seconds[chosen])
+        lift = together.lift(customers, firsts[chosen], seconds[chosen])
+        columns = {"first": firsts[chosen], "second": seconds[chosen], "customers": customers, "lift": lift}
+        tables.append(pd.DataFrame(columns).assign(link=link)[(customers >= min_customers) & (lift >= LEAST_LIFT)])
+    pairs = pd.concat(tables)
+    return pairs.assign(strength=pairs["customers"] * np.log(pairs["lift"]) ** 2)
+
+
+def _distinct(pairs: pd.DataFrame, groups: list[Things], families: np.ndarray, sales: np.ndarray) -> Iterator:
+    """The pairs that repeat no stronger one: reversed, under another rule, or in variants of the same things."""
+    members = sparse.hstack([things.members for things in groups], "csc")
+    offsets = np.cumsum([0, *(len(things.names) for things in groups)])
+    stand_ins = _stand_ins(members, families, sales)
+    seen: dict[bool, set[frozenset[int]]] = {True: set(), False: set()}
+    appearances: Counter[tuple[bool, int]] = Counter()
+    for pair in pairs.itertuples():
+        of_items = pair.group == 0
+        ends = frozenset(stand_ins[offsets[pair.group] + thing] for thing in (pair.first, pair.second))
+        is_fresh = ends not in seen[of_items] and all(appearances[of_items, end] < MOST_APPEARANCES for end in ends)
+        if is_fresh and len(seen[of_items]) < PATTERNS:
+            seen[of_items].add(ends)
+            appearances.update((of_items, end) for end in ends)
+            yield pair
+
+
+def _variants(assortment: Assortment) -> np.ndarray:
+    """The families, divided by the numbers in their titles: a series' second part is news after its first."""
+    numbers = [" ".join(word for word in title_words(title) if not word.isalpha()) for title in assortment.titles]
+    return pd.MultiIndex.from_arrays([assortment.families, numbers]).factorize()[0]
+
+
+def _stand_ins(members: sparse.csc_array, families: np.ndarray, sales: np.ndarray) -> list[int]:
+    """For each thing, a number shared with those that are nearly the same: its family, if that is most of its sales."""
+    stand_ins = []
+    by_bestsellers: dict[tuple[int, ...], int] = {}
+    for thing in range(members.shape[1]):
+        items = members.indices[members.indptr[thing] : members.indptr[thing + 1]]
+        items = items[np.argsort(-sales[items], kind="stable")]
+        in_family = families[items] == families[items[0]]
+        if sales[items[in_family]].sum() > OVERLAP * sales[items].sum():
+            stand_ins.append(int(families[items[0]]))
+        else:
+            stand_ins.append(by_bestsellers.setdefault(tuple(items[:3].tolist()), -1 - thing))
+    return stand_ins
