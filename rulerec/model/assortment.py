@@ -76,15 +76,6 @@ class Assortment:
         """Items by `families`."""
         return self._marks(np.arange(len(self.items)), self.families)
 
-    @property
-    def family_names(self) -> list[str]:
-        """The words that all of a family's titles have."""
-        words: dict[int, list[str]] = {}
-        for family, title in zip(self.families.tolist(), self.titles, strict=True):
-            own = set(title.casefold().split())
-            words[family] = [word for word in words.get(family, title.split()) if word.casefold() in own]
-        return [" ".join(name) if len(name) > 1 else "" for name in words.values()]
-
     @cached_property
     def _columns(self) -> list[str]:
         return sorted(self._rows["attribute"].unique())

@@ -1,7 +1,6 @@
 """Trained backbones as plain arrays. Each gives the base score, to which the rules add."""
 
 from dataclasses import dataclass, fields
-from typing import ClassVar
 
 import numpy as np
 import pandas as pd
@@ -17,9 +16,6 @@ PAIRS_AT_ONCE = 2**16
 
 class FrozenBackbone:
     """Scores integer arrays. Ids, filters and mined rules are handled above it."""
-
-    base_reason: ClassVar[str] = "It suits the overall pattern of your purchases"
-    """A true sentence, without its full stop, for an item that the base score alone put on the list."""
 
     @property
     def n_items(self) -> int:
@@ -61,8 +57,6 @@ class HistoryVectors(FrozenBackbone):
     length_power: np.ndarray
     """One number: the sum is divided by its total weight to this power."""
 
-    base_reason = "Customers who bought what you did tend to choose it"
-
     @property
     def n_items(self) -> int:
         return len(self.item_biases)
@@ -99,8 +93,6 @@ class UserVectors(FrozenBackbone):
     item_biases: np.ndarray
     fold_in: np.ndarray
     """Maps `pooled` to a user vector, for someone whom training did not see."""
-
-    base_reason = "Customers whose purchases resemble yours tend to choose it"
 
     @property
     def n_items(self) -> int:
@@ -147,8 +139,6 @@ class ItemMatrix(FrozenBackbone):
     """EASE: a weight from each item to each other."""
 
     weights: np.ndarray
-
-    base_reason = "Customers who bought what you did tend to choose it"
 
     @property
     def n_items(self) -> int:

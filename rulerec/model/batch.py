@@ -74,7 +74,7 @@ def recommend(model: Recommender, settings: Settings, edited: EditedRules | None
         lists=model.frame(request, ranked),
         rules=as_sheet(rules, edited.disabled_rows(model.scorer.rules is not None) if edited else ()),
         related=_related_items(model, request.filters.k),
-        patterns=find_patterns(model.assortment, walked, model.reasons.sentences),
+        patterns=find_patterns(model.related, walked, model.reasons.sentences),
     )
 
 
@@ -131,17 +131,15 @@ def _examples(graph: Graph, rules: list[Rule], popularity: np.ndarray, wording: 
 
 def _signal_examples(model: Recommender, names: list[str]) -> dict[str, str]:
     """A trend by the item that it favours most, and buying again by the item that most customers bought again."""
-    known = model.scorer.histories
     sentences = model.reasons.sentences
-    repeated = known.purchases.summed(np.ones(known.liked.sum()))
-    repeaters = np.bincount(repeated.indices[repeated.data > 1], minlength=known.n_items)
     examples = {}
     for name in names:
-        item = int((Signals(known).of_items(name) if name in TRENDS else repeaters).argmax())
         if name in TRENDS:
+            item = int(Signals(sentences.known).of_items(name).argmax())
             told = sentences.of_trend(name, item, is_own=False)
         else:
-            is_told = repeaters[item] >= sentences.min_customers
-            told = model.wording.say("sales.repeated", count=repeaters[item]) if is_told else ""
+            item = int(sentences.repeaters.argmax())
+            count = sentences.repeaters[item]
+            told = model.wording.say("sales.repeated", count=count) if count else ""
         examples[name] = told and f"{model.wording.name(item)}: {told}"
     return examples

@@ -18,7 +18,7 @@ PATHS_PER_RULE = 3
 def explain(reasons: Reasons, history: Histories, item: int, user_id: str | None, title: str) -> Explanation:
     """`history` has one row."""
     items = np.array([[item]])
-    base, values = reasons.scorer.parts(history, items)
+    base, values = reasons.parts(history, items)
     told = reasons.of(history, items, base, values)
     reason = told.sentences.item()
 

@@ -20,7 +20,7 @@ _PASSED_OVER = frozenset(
 )
 _ACCESSORY = re.compile(
     r"\b(case|cover|cable|charger|adapt[eo]r|protector|batter(?=y|ies)|strap|mount|dock|holder|stand|refill|cartridge"
-    r"|filter|lid|sleeve|headset|headphone)(?:s|y|ies)?\b"
+    r"|filter|lid|sleeve|headset|headphone|earphone|earbud|stylus|holster)(?:s|y|ies)?\b"
 )
 
 

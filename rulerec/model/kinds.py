@@ -2,7 +2,6 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
@@ -16,6 +15,7 @@ SAME_CATEGORY = 0.5
 """Above this cosine. A shared department alone stays under it, as the rarer values weigh more."""
 ACCESSORY_SHARE = 0.02
 """In a shop with fewer, "cable" in a title is an accident, as in a film's."""
+SURE_SHARE = 0.75
 PRIOR_TITLES = 4
 """So that a word which ends its one title does not pass for a noun."""
 _PURPOSE = re.compile(r"\s(?:for|with|fits|compatible)\s|[(\[]|\s[-–—]\s", re.IGNORECASE)
@@ -33,16 +33,21 @@ class Kinds:
         if (accessories != "").mean() < ACCESSORY_SHARE:
             accessories[:] = ""
         self._accessories = pd.factorize(accessories)[0]
-        nouns = np.where(accessories != "", accessories, _head_nouns(titles))
-        self._nouns = pd.factorize(np.where(nouns != "", nouns, None))[0]  # type: ignore[call-overload]
-        self._families = assortment.families
-
-    def vectors(self) -> sparse.csr_array:
-        """Items by kinds, for finding the items of an item's kind."""
+        phrases = _phrases(titles)
+        nouns = np.where(accessories != "", accessories, _head_nouns(phrases))
+        self._nouns, self._names = pd.factorize(pd.Series(nouns, dtype="str").replace("", None))
         items = np.flatnonzero((self._nouns >= 0) & ~self._has_category)
         entries = np.ones(len(items), np.float32), (items, self._nouns[items])
-        nouns = sparse.csr_array(entries, shape=(len(self._nouns), self._nouns.max(initial=-1) + 1))
-        return sparse.hstack([self.categories, nouns], "csr")
+        self.by_noun = sparse.csr_array(entries, shape=(len(titles), len(self._names)))
+        """Items by nouns, for the items with no category."""
+        self._uses = Counter(word for words in phrases for word in set(words))
+        self._families = assortment.families
+
+    @property
+    def noun_names(self) -> list[str]:
+        """Empty for a word that in many titles is not the noun, such as a design's name."""
+        sure = self.by_noun.sum(axis=0) >= [SURE_SHARE * self._uses[name] for name in self._names]
+        return np.where(sure, self._names.str.capitalize(), "").tolist()
 
     def same_family(self, items: np.ndarray, others: np.ndarray) -> np.ndarray:
         return self._families[items] == self._families[others]
@@ -59,9 +64,15 @@ class Kinds:
         return np.where(self._has_category[items] & self._has_category[others], by_category, by_title)
 
 
-def _head_nouns(titles: Sequence[str] | np.ndarray) -> np.ndarray:
-    """The word of each title that most often ends a title: "bag" in "Jumbo bag owls". English puts the noun last."""
+def _phrases(titles: np.ndarray) -> list[list[str]]:
+    """Each title's words before any "for" or bracket, in the singular where some title has that."""
     phrases = [_words(_PURPOSE.split(title, 1)[0]) or _words(title) for title in titles]
+    known = {word for words in phrases for word in words}
+    return [[word[:-1] if word[-1] == "s" and word[:-1] in known else word for word in words] for words in phrases]
+
+
+def _head_nouns(phrases: list[list[str]]) -> np.ndarray:
+    """The word of each title that most often ends a title: "bag" in "Jumbo bag owls". English puts the noun last."""
     uses = Counter(word for words in phrases for word in set(words))
     endings = Counter(words[-1] for words in phrases if words)
     shares = {word: endings[word] / (count + PRIOR_TITLES) for word, count in uses.items()}

@@ -43,7 +43,7 @@ def _rank_shard(job: tuple[Reasons, Request], histories: Histories) -> Ranked:
     if not request.reasons or not len(histories):
         nothing = np.zeros((len(items), len(scorer.rules or scorer.term_table)))
         return Ranked(items, scores, np.full(items.shape, "", object), nothing, nothing)
-    base, contributions = scorer.parts(histories, items.clip(0))
+    base, contributions = reasons.parts(histories, items.clip(0))
     contributions[items < 0] = 0
     sentences = reasons.of(histories, items, base, contributions).sentences
     return Ranked(items, scores, sentences, np.abs(contributions).sum(axis=1), (contributions != 0).sum(axis=1))

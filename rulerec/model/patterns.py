@@ -10,14 +10,14 @@ from scipy import sparse
 
 from rulerec.data.histories import Histories
 from rulerec.graph.graph import Step
-from rulerec.model.assortment import FAMILY, Assortment
+from rulerec.model.assortment import Assortment
 from rulerec.model.families import title_words
 from rulerec.model.sentences import Sentences
+from rulerec.model.similar import Related
 from rulerec.rules.rule import CO_PURCHASE, Rule
 from rulerec.rules.together import Link, Together
-from rulerec.rules.wording import Wording
 
-COLUMNS = ["from", "to", "rule", "customers", "lift", "about", "description"]
+COLUMNS = ["from", "to", "rule", "customers", "lift", "strength", "about", "description"]
 PATTERNS = 100
 """Of items, and as many of values."""
 BESTSELLERS = 1_500
@@ -41,23 +41,27 @@ class Things:
     """Items by things."""
 
 
-def find_patterns(assortment: Assortment, rules: Iterable[Rule], sentences: Sentences) -> pd.DataFrame:
-    """The strongest first, by `customers * log(lift) ** 2`, which asks for both many customers and a clear effect."""
+def find_patterns(related: Related, rules: Iterable[Rule], sentences: Sentences) -> pd.DataFrame:
+    """The strongest first. `strength` is `customers * log(lift) ** 2`, which asks for numbers and a clear effect."""
     wording = sentences.wording
     histories = sentences.known
     steps = dict.fromkeys(Step(step.relation) for rule in rules for step in rule.steps)
     names = [*wording.graph.named("same_order"), *wording.graph.named("next")]
     links: dict[Link, str] = {link: name for name in names if (link := wording.link((Step(name),)))}
     links = links or {"same_customer": str(CO_PURCHASE)}
-    groups = [*_named_things(assortment, steps, wording, histories.popularity)]
+    groups = [*_named_things(related, steps, histories.popularity)]
     found = [
         _strong_pairs(things, histories, links, sentences.min_customers).assign(group=number)
         for number, things in enumerate(groups)
     ]
+    variants = _variants(related.assortment)
+    # That one thing is bought in two colours is no news.
+    firsts, seconds = (groups[0].members.tocsc().indices[found[0][end]] for end in ("first", "second"))
+    found[0] = found[0][(variants[firsts] != variants[seconds]) | ~related.kinds.same_noun(firsts, seconds)]
     pairs = pd.concat(found).sort_values("strength", ascending=False, kind="stable")
 
     rows = []
-    for pair in _distinct(pairs, groups, _variants(assortment), histories.popularity):
+    for pair in _distinct(pairs, groups, variants, histories.popularity):
         things = groups[pair.group]
         first = things.names[pair.first]
         second = things.names[pair.second]
@@ -66,15 +70,15 @@ def find_patterns(assortment: Assortment, rules: Iterable[Rule], sentences: Sent
         told = wording.say(
             key, first=" ".join(first.split()), second=" ".join(second.split()), count=pair.customers, lift=lift
         )
-        rows.append((first, second, links[pair.link], pair.customers, pair.lift, things.about, told))
-    numbers = {"customers": np.int64, "lift": float}
+        rows.append((first, second, links[pair.link], pair.customers, pair.lift, pair.strength, things.about, told))
+    numbers = {"customers": np.int64, "lift": float, "strength": float}
     return pd.DataFrame(rows, columns=COLUMNS).astype({**dict.fromkeys(COLUMNS, "str"), **numbers})
 
 
-def _named_things(
-    assortment: Assortment, steps: Iterable[Step], wording: Wording, sales: np.ndarray
-) -> Iterator[Things]:
-    """The items; the values of the categories, of the relations that the rules walk and of others; the families."""
+def _named_things(related: Related, steps: Iterable[Step], sales: np.ndarray) -> Iterator[Things]:
+    """The items; the values of the categories, of the rules' relations and of others; the titles' nouns."""
+    assortment = related.assortment
+    wording = related.wording
     graph = wording.graph
     titles = np.where(assortment.titles != "", assortment.titles, assortment.items.ids)
     yield _bestselling("item", titles.tolist(), sparse.eye_array(len(titles), dtype=np.float32, format="csr"), sales)
@@ -89,7 +93,7 @@ def _named_things(
         members = sparse.csr_array(entries, shape=(graph.n_items, len(values)))
         names = [graph.labels[node] if wording.node(node)[0] == "named" else "" for node in values.tolist()]
         yield _bestselling(wording.noun(name), names, _several(members, sales), sales)
-    yield _bestselling(FAMILY, assortment.family_names, _several(assortment.by_family, sales), sales)
+    yield _bestselling("kind of item", related.kinds.noun_names, _several(related.kinds.by_noun, sales), sales)
 
 
 def _several(members: sparse.csr_array, sales: np.ndarray) -> sparse.csr_array:

@@ -115,7 +115,8 @@ class Resolver:
             histories = self._known(_positions(self.users, ids, "users", query.unknown))
         elif query.history is not None or query.cart is not None:
             ids = np.array([None])
-            bought = pd.unique(self._items(query.history, "history", query.unknown))
+            bought = self._items(query.history, "history", query.unknown)
+            bought = bought if self.defaults.repeats else pd.unique(bought)
             histories = Histories.of_visitors([bought], self.histories.n_items)
         else:
             rows = np.flatnonzero(~self.guests)

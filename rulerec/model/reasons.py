@@ -29,6 +29,7 @@ RISING = 0.6
 UNDIVIDED_BASE = 0.1
 """For a base score that names no purchase, where there are mined rules to tell."""
 TYPICAL_ITEMS = 4
+ORDINARY_ITEMS = 255
 
 
 class Told(NamedTuple):
@@ -45,6 +46,12 @@ class Told(NamedTuple):
 class Reasons:
     scorer: Scorer
     sentences: Sentences
+
+    def parts(self, histories: Histories, items: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """As `Scorer.parts`, but what a trend gives an ordinary item is part of the base: it sets no item apart."""
+        base, contributions = self.scorer.parts(histories, items)
+        ordinary = np.minimum(contributions, self._ordinary_parts) * (self._ordinary_parts > 0)
+        return base + ordinary.sum(axis=2), contributions - ordinary
 
     def of(self, histories: Histories, items: np.ndarray, base: np.ndarray, contributions: np.ndarray) -> Told:
         """A sentence for each of the rows' `items`, from the parts of its score. An item of -1 is padding."""
@@ -131,8 +138,7 @@ class Reasons:
         assert self.scorer.rules is not None
         for position, term in enumerate(self.scorer.rules.terms):
             if term.name.startswith("trend:"):
-                above_typical = contributions[..., position] - self._typical_parts[position]
-                offers = above_typical * (RISING if term.name == "trend:rising" else TREND)
+                offers = contributions[..., position] * (RISING if term.name == "trend:rising" else TREND)
                 could_win = offers > merits
                 asked = zip(items[could_win].tolist(), histories.holds(items)[could_win].tolist(), strict=True)
                 texts = np.full(items.shape, "", object)
@@ -206,10 +212,12 @@ class Reasons:
         return np.nanmax(self.scorer.histories.ratings, initial=0)
 
     @cached_property
-    def _typical_parts(self) -> np.ndarray:
-        """What each term adds to a typical item whoever asks, which for a trend may be most of what it adds to any."""
-        nobody = Histories.of_visitors([[]], self.scorer.histories.n_items)
-        return self.scorer.parts(nobody, self._typical_items[None])[1][0].mean(axis=0)
+    def _ordinary_parts(self) -> np.ndarray:
+        """What each term adds to the median item whoever asks. Only a trend adds anything."""
+        known = self.scorer.histories
+        sold = np.flatnonzero(known.popularity)
+        spread = sold[:: len(sold) // ORDINARY_ITEMS + 1]
+        return np.median(self.scorer.parts(Histories.of_visitors([[]], known.n_items), spread[None])[1][0], axis=0)
 
     @cached_property
     def _typical_items(self) -> np.ndarray:

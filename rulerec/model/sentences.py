@@ -14,6 +14,8 @@ from rulerec.rules.wording import Wording, without_detours
 
 TREND_DAYS = {"trend:week": 7, "trend:month": 30, "trend:rising": 30}
 LEAST_RISE = 1.25
+STAPLE_SHARE = 1 / 3
+"""Of an item's buyers, who have bought it again."""
 FEWEST_FOR_A_HABIT = 3
 """Orders, or gaps between them."""
 
@@ -30,6 +32,13 @@ class Sentences:
     @cached_property
     def together(self) -> Together:
         return Together(self.known)
+
+    @cached_property
+    def repeaters(self) -> np.ndarray:
+        """How many customers have bought each item in several orders; 0 if too few to tell."""
+        orders = self.known.purchases.summed(np.ones(self.known.liked.sum()))
+        counts = np.bincount(orders.indices[orders.data > 1], minlength=self.known.n_items)
+        return counts * (counts >= self.min_customers)
 
     def customers(
         self, link: Link, histories: Histories, rows: np.ndarray, firsts: np.ndarray, seconds: np.ndarray
@@ -76,8 +85,8 @@ class Sentences:
         times = bought.times[events].tolist()
         orders = np.append(bought.ages + 1, 0)[bought.starts[rows]].tolist()
         return [
-            self._repeat(ages[begin:end], times[begin:end], n_orders)
-            for begin, end, n_orders in zip(begins, ends, orders, strict=True)
+            self._repeat(item, ages[begin:end], times[begin:end], n_orders)
+            for item, begin, end, n_orders in zip(items.tolist(), begins, ends, orders, strict=True)
         ]
 
     def of_trend(self, name: str, item: int, is_own: bool) -> str:
@@ -109,7 +118,7 @@ class Sentences:
             for count, first in zip(counts.tolist(), firsts, strict=True)
         ]
 
-    def _repeat(self, ages: list[int], times: list[float], n_orders: int) -> str:
+    def _repeat(self, item: int, ages: list[int], times: list[float], n_orders: int) -> str:
         """The most striking true thing about a customer's purchases of an item, which are oldest first."""
         say = self.wording.say
         count = len(set(ages))
@@ -124,6 +133,8 @@ class Sentences:
             return say("again.once" if count == 1 else "again.times", count=count)
 
         date = self.wording.date(_day(times[-1]), _day(self.known.last_time))
+        if count == 1 and self.repeaters[item] > STAPLE_SHARE * self.known.popularity[item]:
+            return say("again.staple", date=date)
         if count == 1:
             key = "only_order" if n_orders == 1 else "last_order" if streak else "once_on"
             return say(f"again.{key}", date=date)

@@ -66,8 +66,7 @@ class Related:
 
         baskets = self._baskets()
         facts = self.likeness.vectors
-        kinds = self.kinds.vectors()
-        of_its_kind = sparse.hstack([facts, kinds], "csr")
+        of_its_kind = sparse.hstack([facts, self.kinds.categories, self.kinds.by_noun], "csr")
         self._by_baskets = Neighbours(baskets, self._by_sales)
         self._by_facts = [Neighbours(vectors, self._by_sales) for vectors in (facts, of_its_kind)]
 
@@ -109,7 +108,8 @@ class Related:
         likeness, facts = self.likeness.of(pairs.items, pairs.others)
         is_counted = (pairs.customers > 0) & ~(pairs.is_alternative & ((facts >= 0) | (pairs.listings >= 0)))
         is_listed = (pairs.listings >= 0) & ~is_counted
-        is_variant = self.kinds.same_family(pairs.items, pairs.others) & (likeness >= VARIANT) & ~is_listed
+        is_variant = self.kinds.same_family(pairs.items, pairs.others) & (likeness >= VARIANT)
+        is_variant &= pairs.is_alternative & ~is_listed
         by_fact = (facts >= 0) & (pairs.scores > 0) & ~(is_counted | is_listed | is_variant)
         reasons[by_fact] = self.likeness.sentences(pairs.items[by_fact], pairs.others[by_fact], facts[by_fact])
         for at in np.flatnonzero(~by_fact & (pairs.scores > 0)).tolist():
@@ -140,8 +140,9 @@ class Related:
         looks_alike = (as_substitute >= 0) | (by_facts >= ALIKE) | ((by_context >= ALIKE) & (customers == 0))
         # A saucer may have its cup's category. That they are ordered together shows that neither replaces the other.
         go_together = (in_orders > 0) & ~self.kinds.same_noun(items, others) & (as_substitute < 0)
-        is_alternative = self.kinds.same(items, others, looks_alike) & ~go_together
-        is_alternative |= self.kinds.same_family(items, others)
+        is_alternative = (
+            self.kinds.same(items, others, looks_alike) | self.kinds.same_family(items, others)
+        ) & ~go_together
 
         listings = np.where(is_alternative, as_substitute, as_complement)
         scores = LISTED * (listings >= 0) + by_baskets * (customers > 0)

@@ -91,9 +91,10 @@ def shared_words(word: str, title: str, other_title: str) -> str:
     spelt = [part.strip(",;:()") for part in title.split()]
     own = [part.casefold() for part in spelt]
     other = " " + " ".join(part.strip(",;:()") for part in other_title.casefold().split()) + " "
-    begin = next((at for at, part in enumerate(own) if word in part and f" {part} " in other), None)
+    begin = next((at for at, part in enumerate(own) if part.startswith(word) and f" {part} " in other), None)
     if begin is None:
-        return word
+        at = title.lower().find(word)
+        return title[at : at + len(word)] or word
     end = begin + 1
     while end < len(own) and f" {' '.join(own[begin : end + 1])} " in other:
         end += 1

@@ -54,8 +54,6 @@ class Backbone(Trainable):
 class TorchBackbone(Backbone):
     """A backbone that needs torch to score even after training, as the logic models do."""
 
-    base_reason: ClassVar[str] = FrozenBackbone.base_reason
-
     def score(self, histories: Histories, items: Tensor | None = None) -> Tensor:
         """Without `items`, rows by the whole catalogue. A row may be a visitor's, or empty."""
         raise NotImplementedError
@@ -83,7 +81,6 @@ class FrozenModule(FrozenBackbone):
 
     def __init__(self, module: TorchBackbone) -> None:
         self.module = module
-        self.base_reason = module.base_reason  # type: ignore[misc]
 
     @property
     def n_items(self) -> int:

@@ -154,9 +154,9 @@ def test_a_reason_opens_with_a_rule_only_where_the_rules_carry_the_score(shop_mo
         network.common_weights.data = scale * weights
         reasons[scale] = shop_model.recommend(k=1)["reason"]
     network.common_weights.data = weights
-    assert not reasons[1e-4].str.startswith("Because").any()
-    assert reasons[1e-4].str.startswith(network.base_reason).mean() > 0.8
-    assert reasons[1e4].str.startswith("Because this rule holds").mean() > 0.5
+    assert not reasons[1e-4].str.startswith("This rule holds").any()
+    assert reasons[1e-4].str.startswith("It suits what you").mean() > 0.8
+    assert reasons[1e4].str.startswith("This rule holds").mean() > 0.5
 
 
 def test_loading_leaves_the_caller_s_random_numbers_alone(shop_model, tmp_path):

@@ -43,7 +43,6 @@ class Ncr(PairBackbone):
     averaging = 0.7
     l2_choices = (1e-4,)
     reads_order = True
-    base_reason = "Customers whose latest choices resembled yours tended to choose it next"
 
     def __init__(self, catalogue: Catalogue, settings: Settings, l2: float) -> None:
         require_order(catalogue, "ncr")

@@ -37,7 +37,6 @@ class Nsicf(PairBackbone):
     learning_rate = 0.003
     averaging = 0.7
     l2_choices = (1e-5,)
-    base_reason = "Customers whose purchases resemble yours tend to choose it"
 
     network: RuleNetwork
     """Learned by `prepare`, or loaded: its shape depends on the conditions."""

@@ -36,7 +36,6 @@ class Srplr(TorchBackbone):
     averaging = 0.7
     l2_choices = (0.005,)
     reads_order = True
-    base_reason = "Customers whose latest purchases resembled yours tended to choose it next"
 
     def __init__(self, catalogue: Catalogue, settings: Settings, l2: float) -> None:
         require_order(catalogue, "srplr")
