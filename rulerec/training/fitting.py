@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,8 +19,8 @@ from rulerec.rules.selection import SelectedRules
 from rulerec.rules.terms import Term
 from rulerec.settings import Settings
 from rulerec.training.backbone import Backbone
-from rulerec.training.held_out import HeldOut, find_candidates
-from rulerec.training.hyperparameters import JOINT
+from rulerec.training.held_out import Cut, HeldOut, find_candidates, month_starts
+from rulerec.training.hyperparameters import CANDIDATES, JOINT
 from rulerec.training.joint import JointObjective
 from rulerec.training.loop import Curve, Fit
 from rulerec.training.losses import RuleLoss, TermWeights
@@ -66,6 +67,16 @@ def fit_jointly(
         graph = inputs and with_orders(inputs.graph, known.widely_bought(min_customers))
         return Scorer(backbone.frozen(), known, len(known), min_customers, graph, rules)
 
+    def cuts_of(scorer: Scorer, later: Histories, known: Histories) -> list[Cut]:
+        parts = [(scorer, later)]
+        if split.by_time and len(later.times):
+            starts = month_starts(later)
+            scorers = [scorer, *(scorer_for(known.keep(known.times < start), scorer.rules) for start in starts[1:-1])]
+            months = [later.keep((start <= later.times) & (later.times < end)) for start, end in pairwise(starts)]
+            parts = list(zip(scorers, months, strict=True))
+        users = CANDIDATES.users // len(parts)
+        return [find_candidates(*part, repeats, split.by_time, users, settings.seed) for part in parts]
+
     backbone.learn_from(split.train.widely_bought(min_customers))
     scorer = scorer_for(split.train, inputs and first_guess(inputs.selected.table, split, settings, inputs.typed))
     steps = [("joint", split.valid, split.train_and_valid)]
@@ -79,11 +90,11 @@ def fit_jointly(
         rules = scorer.rules
         weights = rule_loss = None
         if inputs and rules and not rules.filters:
-            protocol, items = find_candidates(scorer, later, repeats, split.by_time, settings.seed)
+            cuts = cuts_of(scorer, later, known)
             if held_out is None:
                 keep_all = inputs.typed is not None or settings.selection.soft or not training.search
-                rules = screened(scorer, protocol, items, settings, keep_all)
-            window = HeldOut.of(scorer, protocol, items, rules.terms)
+                rules = screened(rules, cuts, settings, keep_all)
+            window = HeldOut.of(cuts, rules.terms)
             held_out = window if held_out is None else held_out.joined(window)
             weights = _trainable(rules, scorer, settings)
             rule_loss = RuleLoss(

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Self
+from functools import cached_property, reduce
+from typing import NamedTuple, Self
 
 import numpy as np
 
+from rulerec.data.events import SECONDS_PER_DAY
 from rulerec.data.histories import Histories
 from rulerec.evaluation.protocols import Protocol
 from rulerec.model.ranking import distinct, rule_out, top_k
@@ -17,6 +18,18 @@ from rulerec.shards import map_threads, slices
 from rulerec.training.hyperparameters import CANDIDATES
 
 SCORES_PER_BLOCK = 2**21
+
+
+class Cut(NamedTuple):
+    """A moment in the data, with the customers who bought after it and their candidates."""
+
+    scorer: Scorer
+    """It knows only the rows before that moment."""
+    protocol: Protocol
+    items: np.ndarray
+
+    def sample(self, users: int) -> "Cut":
+        return Cut(self.scorer, self.protocol.take(slice(users)), self.items[:users])
 
 
 @dataclass(frozen=True)
@@ -38,8 +51,11 @@ class HeldOut:
     """Rows by places by terms."""
 
     @classmethod
-    def of(cls, scorer: Scorer, protocol: Protocol, items: np.ndarray, terms: Sequence[Term]) -> Self:
-        """`scorer` knows only the rows before the held-out ones."""
+    def of(cls, cuts: Sequence[Cut], terms: Sequence[Term]) -> Self:
+        return reduce(cls.joined, (cls._of_one(*cut, terms) for cut in cuts))
+
+    @classmethod
+    def _of_one(cls, scorer: Scorer, protocol: Protocol, items: np.ndarray, terms: Sequence[Term]) -> Self:
         assert scorer.rules is not None
         histories = protocol.histories
         features = TermFeatures(scorer.walked_graph, scorer.histories, terms, scorer.rules.indicator)
@@ -68,13 +84,22 @@ class HeldOut:
 
     def typical_features(self) -> np.ndarray:
         """Each term's median over the candidates that it reaches, or NaN."""
-        sample = self.features[:500].reshape(-1, self.features.shape[2]).T
+        sample = self.features[:: len(self) // 500 + 1].reshape(-1, self.features.shape[2]).T
         return np.array([np.median(x[x > 0]) if x.any() else np.nan for x in sample], np.float32)
 
 
-def find_candidates(
-    scorer: Scorer, later: Histories, repeats: bool, trends: bool, seed: int
-) -> tuple[Protocol, np.ndarray]:
+def month_starts(window: Histories) -> np.ndarray:
+    """The times that divide a window into equal parts of about a month, with its start and its end.
+
+    What is in fashion at one moment is a few items, and weights fitted to that moment alone follow their luck.
+    """
+    first = window.times.min()
+    months = round((window.last_time - first) / SECONDS_PER_DAY / MONTH)
+    inner = np.linspace(first, window.last_time, np.clip(months, 1, CANDIDATES.most_cuts) + 1)[1:-1]
+    return np.concatenate([[first], first + (inner - first) // SECONDS_PER_DAY * SECONDS_PER_DAY, [np.inf]])
+
+
+def find_candidates(scorer: Scorer, later: Histories, repeats: bool, trends: bool, users: int, seed: int) -> Cut:
     """Customers with a purchase in `later` that is among their candidates, and those candidates.
 
     Where repeats are offered, each customer comes twice: with every item, and with the items new to them alone.
@@ -83,7 +108,7 @@ def find_candidates(
     rng = np.random.default_rng(seed)
     known = scorer.histories
     protocols = [
-        Protocol.for_training(known, later, own, CANDIDATES.users // (1 + repeats), seed) for own in {False, repeats}
+        Protocol.for_training(known, later, own, users // (1 + repeats), seed) for own in {False, repeats}
     ]
     sold = np.flatnonzero(known.popularity)
     bestsellers = np.argsort(-Signals(known).sales(MONTH), kind="stable")[: CANDIDATES.from_trends * trends]
@@ -102,7 +127,7 @@ def find_candidates(
     items = np.concatenate(lists)
     both = Protocol(*(Histories.stacked([getattr(p, name) for p in protocols]) for name in ("histories", "relevant")))
     rows = rng.permutation(np.flatnonzero(both.relevant.holds(items).any(axis=1)))
-    return both.take(rows), items[rows]
+    return Cut(scorer, both.take(rows), items[rows])
 
 
 def _best_items(scorer: Scorer, protocol: Protocol) -> np.ndarray:

@@ -56,7 +56,9 @@ class Tuning:
 class Candidates:
     """The items among which a held-out purchase should come first."""
 
-    users: int = 10_000
+    users: int = 8_000
+    most_cuts: int = 4
+    """A window of time is taken a month at a time, in this many parts at most."""
     from_backbone: int = 60
     from_rules: int = 100
     from_trends: int = 20
@@ -69,7 +71,7 @@ class Candidates:
 class Screening:
     """Which terms, of every rule in every view, go into the joint fit."""
 
-    users: int = 3_000
+    users: int = 2_500
     fewest_users: int = 100
     """With fewer, the held-out rows cannot tell terms apart, so the short rules stay in their usual view."""
     newton_steps: int = 5
@@ -84,7 +86,7 @@ class Screening:
 @dataclass(frozen=True)
 class Joint:
     epochs: int = 4
-    steps_per_epoch: int = 32
+    steps_per_epoch: int = 16
     users_per_step: int = 128
     pairs_per_step: int = 256
     """For each association."""
@@ -127,7 +129,7 @@ class NewItems:
 
 
 USER_VECTORS = Factorisation(l2_choices=(0.07, 0.1, 0.15, 0.22, 0.045, 0.03, 0.02, 0.01), epochs=42, validate_every=6)
-HISTORY_VECTORS = Factorisation(l2_choices=(0.05, 0.09, 0.15, 0.028, 0.015, 0.008), epochs=32, validate_every=4)
+HISTORY_VECTORS = Factorisation(l2_choices=(0.05, 0.09, 0.15, 0.028, 0.015, 0.008), epochs=18, validate_every=3)
 HISTORY_EXAMPLES = HistoryExamples()
 TUNING = Tuning()
 CANDIDATES = Candidates()

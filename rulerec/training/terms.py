@@ -8,13 +8,11 @@ import pandas as pd
 
 from rulerec.data.histories import View
 from rulerec.data.splits import Split
-from rulerec.evaluation.protocols import Protocol
-from rulerec.model.scorer import Scorer
 from rulerec.rules import signals
 from rulerec.rules.rule_set import FIGURES, RuleSet, Weights
 from rulerec.rules.terms import VIEWS, Term
 from rulerec.settings import Settings
-from rulerec.training.held_out import HeldOut
+from rulerec.training.held_out import Cut, HeldOut
 from rulerec.training.hyperparameters import JOINT, SCREENING
 from rulerec.training.screening import screen
 
@@ -71,13 +69,11 @@ def available_signals(split: Split, repeats: bool) -> list[str]:
     return [name for names, met in needs.items() if met for name in names]
 
 
-def screened(scorer: Scorer, protocol: Protocol, items: np.ndarray, settings: Settings, keep_all: bool) -> RuleSet:
-    """The scorer's first guess, scaled to the held-out rows and cut to the terms that they call for."""
-    rules = scorer.rules
-    assert rules is not None
+def screened(rules: RuleSet, cuts: Sequence[Cut], settings: Settings, keep_all: bool) -> RuleSet:
+    """A first guess, scaled to the held-out rows and reduced to the terms that they call for."""
     if not learns_weights(settings) or not rules.terms:
         return rules
-    sample = HeldOut.of(scorer, protocol.take(slice(SCREENING.users)), items[: SCREENING.users], rules.terms)
+    sample = HeldOut.of([cut.sample(SCREENING.users // len(cuts)) for cut in cuts], rules.terms)
     if not rules.concave:  # raw features differ by orders of magnitude, so each is learned in units of its spread
         spreads = sample.features.std(axis=(0, 1), dtype=float) if len(sample) else np.zeros(len(rules))
         return replace(rules, known=Weights.zeros(len(rules))._replace(scale=np.where(spreads > 0, spreads, 1)))
