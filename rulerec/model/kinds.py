@@ -61,7 +61,8 @@ class Kinds:
         by_category = in_category & (self._accessories[items] == self._accessories[others])
         have_nouns = (self._nouns[items] >= 0) & (self._nouns[others] >= 0)
         by_title = np.where(have_nouns, self.same_noun(items, others), otherwise)
-        return np.where(self._has_category[items] & self._has_category[others], by_category, by_title)
+        have_categories = self._has_category[items] & self._has_category[others]
+        return np.where(have_categories, by_category, by_title) | self.same_family(items, others)
 
 
 def _phrases(titles: np.ndarray) -> list[list[str]]:

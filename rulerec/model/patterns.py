@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -14,6 +14,7 @@ from rulerec.model.assortment import Assortment
 from rulerec.model.families import title_words
 from rulerec.model.sentences import Sentences
 from rulerec.model.similar import Related
+from rulerec.rules.names import printable
 from rulerec.rules.rule import CO_PURCHASE, Rule
 from rulerec.rules.together import Link, Together
 
@@ -25,6 +26,8 @@ BESTSELLERS = 1_500
 CANDIDATES = 2_000
 MOST_RELATIONS = 12
 LEAST_LIFT = 1.2
+LEAST_DEVIATIONS = 3
+"""Standard deviations above chance."""
 MOST_APPEARANCES = 3
 """Of one thing or its variants among those."""
 OVERLAP = 0.5
@@ -39,10 +42,11 @@ class Things:
     names: list[str]
     members: sparse.csr_array
     """Items by things."""
+    template: str = "pattern.name"
 
 
 def find_patterns(related: Related, rules: Iterable[Rule], sentences: Sentences) -> pd.DataFrame:
-    """The strongest first. `strength` is `customers * log(lift) ** 2`, which asks for numbers and a clear effect."""
+    """The strongest first."""
     wording = sentences.wording
     histories = sentences.known
     steps = dict.fromkeys(Step(step.relation) for rule in rules for step in rule.steps)
@@ -67,9 +71,8 @@ def find_patterns(related: Related, rules: Iterable[Rule], sentences: Sentences)
         second = things.names[pair.second]
         key = f"pattern.{wording.link_key(pair.link)}"
         lift = f"{pair.lift:.0f}" if pair.lift >= 10 else f"{pair.lift:.2g}"
-        told = wording.say(
-            key, first=" ".join(first.split()), second=" ".join(second.split()), count=pair.customers, lift=lift
-        )
+        names = [wording.say(things.template, name=printable(name), relation=things.about) for name in (first, second)]
+        told = wording.say(key, first=names[0], second=names[1], count=pair.customers, lift=lift)
         rows.append((first, second, links[pair.link], pair.customers, pair.lift, pair.strength, things.about, told))
     numbers = {"customers": np.int64, "lift": float, "strength": float}
     return pd.DataFrame(rows, columns=COLUMNS).astype({**dict.fromkeys(COLUMNS, "str"), **numbers})
@@ -92,7 +95,8 @@ def _named_things(related: Related, steps: Iterable[Step], sales: np.ndarray) ->
         entries = np.ones(len(columns), np.float32), (items[is_value], columns)
         members = sparse.csr_array(entries, shape=(graph.n_items, len(values)))
         names = [graph.labels[node] if wording.node(node)[0] == "named" else "" for node in values.tolist()]
-        yield _bestselling(wording.noun(name), names, _several(members, sales), sales)
+        things = _bestselling(wording.noun(name), names, _several(members, sales), sales)
+        yield things if name in assortment.categories else replace(things, template="pattern.value")
     yield _bestselling("kind of item", related.kinds.noun_names, _several(related.kinds.by_noun, sales), sales)
 
 
@@ -114,7 +118,7 @@ def _strong_pairs(things: Things, histories: Histories, links: Iterable[Link], m
     together = Together(histories, things.members)
     both = (together.customers.T @ together.customers).tocoo()
     firsts, seconds = (ends.astype(np.int64) for ends in both.coords)
-    promise = both.data * np.log(together.lift(both.data, firsts, seconds)).clip(0) ** 2
+    promise = _strength(both.data, together.by_chance(firsts, seconds))
     # Values that are often on one item, such as two genres, are bought "together" for that reason alone.
     shared = (things.members.T @ things.members).toarray()
     is_apart = shared[firsts, seconds] <= 0.05 * np.minimum(shared[firsts, firsts], shared[seconds, seconds])
@@ -125,11 +129,22 @@ def _strong_pairs(things: Things, histories: Histories, links: Iterable[Link], m
     for link in links:
         chosen = promising if link == "next" else promising[firsts[promising] < seconds[promising]]
         customers = together.count(link, firsts[chosen], seconds[chosen])
-        lift = together.lift(customers, firsts[chosen], seconds[chosen])
-        columns = {"first": firsts[chosen], "second": seconds[chosen], "customers": customers, "lift": lift}
-        tables.append(pd.DataFrame(columns).assign(link=link)[(customers >= min_customers) & (lift >= LEAST_LIFT)])
-    pairs = pd.concat(tables)
-    return pairs.assign(strength=pairs["customers"] * np.log(pairs["lift"]) ** 2)
+        by_chance = together.by_chance(firsts[chosen], seconds[chosen])
+        least = np.maximum(LEAST_LIFT * by_chance, by_chance + LEAST_DEVIATIONS * np.sqrt(by_chance))
+        columns = {
+            "first": firsts[chosen],
+            "second": seconds[chosen],
+            "customers": customers,
+            "lift": customers / by_chance,
+        }
+        table = pd.DataFrame(columns).assign(link=link, strength=_strength(customers, by_chance))
+        tables.append(table[customers >= least.clip(min_customers)])
+    return pd.concat(tables)
+
+
+def _strength(customers: np.ndarray, by_chance: np.ndarray) -> np.ndarray:
+    """Asks for many customers and a clear effect. Chance is given one more, or three customers could come first."""
+    return customers * np.log((customers / (by_chance + 1)).clip(1)) ** 2
 
 
 def _distinct(pairs: pd.DataFrame, groups: list[Things], families: np.ndarray, sales: np.ndarray) -> Iterator:

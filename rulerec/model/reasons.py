@@ -14,12 +14,11 @@ from rulerec.model.sentences import Sentences
 from rulerec.rules.grounding import ground
 from rulerec.rules.rule import MAX_HOPS
 from rulerec.rules.terms import Term
+from rulerec.rules.together import Link
 from rulerec.rules.walks import Walks
 
 # A part's merit is its value times how much its sentence tells a reader. The part of the highest merit is told.
 RARE_FACT = 4.0
-RARE_SHARE = 0.02
-"""A value is rare up to this share of the items, and tells less in step with how much commoner it is."""
 VAGUE = 0.4
 """A range, a very common value, one with no name, or a link through too few customers to count."""
 EACH_FURTHER_CLAUSE = 0.3
@@ -91,7 +90,10 @@ class Reasons:
             if len(low.items):
                 parts[low.bought[histories.rows, histories.items] > 0] = 0
             values, sources = _largest_parts(parts, histories)
-            wins = _claim(merits, values * (scorer.histories.popularity[items] > 0), told)
+            values *= scorer.histories.popularity[items] > 0
+            asked = values > merits
+            values[asked] *= self._support("same_customer", sources[asked], items[asked])
+            wins = _claim(merits, values, told)
             told.nodes[wins, 0] = sources[wins]
             return
         typical = scorer.parts(histories, np.tile(self._typical_items, (len(histories), 1)))[0]
@@ -174,14 +176,14 @@ class Reasons:
         """How much each of a term's paths tells. A shared fact tells more the fewer items have it."""
         wording = self.sentences.wording
         if link := wording.link(path.walks.rules[path.rule].steps):
-            counts = self.sentences.together.count(link, nodes[:, 0].clip(0), nodes[:, -1].clip(0))
-            return np.where(counts >= self.sentences.min_customers, 1, VAGUE)
+            return self._support(link, nodes[:, 0].clip(0), nodes[:, -1].clip(0))
         if not path.ends_in_fact:
             return np.full(len(nodes), path.most_telling)
-        facts, places = np.unique(nodes[:, -2].clip(0), return_inverse=True)
-        is_named = np.array([wording.node(fact)[0] == "named" for fact in facts.tolist()])
-        rarity = max(RARE_SHARE * len(path.targets), 10) / np.maximum(self._holders[facts], 1)
-        return path.most_telling * (rarity.clip(max=1) * is_named).clip(VAGUE / RARE_FACT)[places]
+        return path.most_telling * wording.rarity(nodes[:, -2]).clip(VAGUE / RARE_FACT)
+
+    def _support(self, link: Link, firsts: np.ndarray, seconds: np.ndarray) -> np.ndarray:
+        counts = self.sentences.together.count(link, firsts, seconds)
+        return np.where(counts >= self.sentences.min_customers, 1, VAGUE)
 
     @cached_property
     def paths(self) -> list["PathTerm"]:
@@ -198,14 +200,6 @@ class Reasons:
                     walks, rule = head.features.walks_of(at)
                     paths.append(PathTerm(term, int(head.positions[at]), walks, rule, head.targets, ends_in_fact, most))
         return paths
-
-    @cached_property
-    def _holders(self) -> np.ndarray:
-        """For each node, how many items have a fact that leads to it."""
-        graph = self.sentences.wording.graph
-        is_fact = np.array([not relation.is_behaviour for relation in graph.relations.values()])
-        edges = graph.edges[is_fact[graph.edges["relation"]] & (graph.edges["head"] < graph.n_items)]
-        return np.bincount(edges["tail"], minlength=graph.first_user)
 
     @cached_property
     def _highest_rating(self) -> float:

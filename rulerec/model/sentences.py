@@ -70,7 +70,7 @@ class Sentences:
     def of_purchases(self, histories: Histories, rows: np.ndarray, sources: np.ndarray, items: np.ndarray) -> list[str]:
         """For the purchases that give most to the items' base scores."""
         counts = self.customers("same_customer", histories, rows, sources, items)
-        counts *= self.together.lift(counts, sources, items) > 1
+        counts *= counts > self.together.by_chance(sources, items)
         return self._counted("same_customer", counts, self.own_items(histories, rows, sources))
 
     def of_repeats(self, histories: Histories, rows: np.ndarray, items: np.ndarray) -> list[str]:

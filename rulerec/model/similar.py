@@ -26,10 +26,12 @@ ALIKE = 0.4
 """The cosine from which items with no category or title are taken for one kind of thing."""
 VARIANT = 0.6
 """The cosine from which one of the same family is called another version."""
+PRIOR_BUYERS = 10
+"""Added to each item's, so that two rare items do not correlate by accident."""
 LISTED = 1.0
 BOUGHT_TOGETHER = 0.5
 FACTS_OF_A_COMPLEMENT = 0.2
-"""A score is the sum of the cosines of purchases and of facts, and of these marks of direct evidence."""
+"""A score adds up the cosines of baskets and of facts, the correlation of buyers, and these marks of evidence."""
 
 
 class Pairs(NamedTuple):
@@ -130,9 +132,11 @@ class Related:
         return reasons
 
     def _judged(self, items: np.ndarray, others: np.ndarray, by_baskets: np.ndarray) -> Pairs:
-        in_orders = self._customers("same_order", items, others, (by_baskets > 0) & self.together.has_baskets)
-        customers = in_orders + self._customers("same_customer", items, others, (by_baskets > 0) & (in_orders == 0))
-        by_facts = self.likeness.of(items, others)[0]
+        customers = self._customers("same_customer", items, others, by_baskets > 0)
+        in_orders = self._customers("same_order", items, others, customers > 0)
+        buyers = self.together.buyers + PRIOR_BUYERS
+        correlation = (customers - self.together.by_chance(items, others)) / np.sqrt(buyers[items] * buyers[others])
+        by_facts, facts = self.likeness.of(items, others)
         by_context = pair_products(self._context, items, others)[0]
         as_substitute = entries(self._listed["substitute"], items, others) - 1
         as_complement = entries(self._listed["complement"], items, others) - 1
@@ -140,21 +144,21 @@ class Related:
         looks_alike = (as_substitute >= 0) | (by_facts >= ALIKE) | ((by_context >= ALIKE) & (customers == 0))
         # A saucer may have its cup's category. That they are ordered together shows that neither replaces the other.
         go_together = (in_orders > 0) & ~self.kinds.same_noun(items, others) & (as_substitute < 0)
-        is_alternative = (
-            self.kinds.same(items, others, looks_alike) | self.kinds.same_family(items, others)
-        ) & ~go_together
+        is_alternative = self.kinds.same(items, others, looks_alike) & ~go_together
 
         listings = np.where(is_alternative, as_substitute, as_complement)
-        scores = LISTED * (listings >= 0) + by_baskets * (customers > 0)
+        scores = LISTED * (listings >= 0) + (by_baskets + correlation) * (customers > 0)
         as_an_alternative = np.maximum(by_facts + by_context, 0.01)
-        as_a_complement = BOUGHT_TOGETHER * (customers > 0) + FACTS_OF_A_COMPLEMENT * by_facts
+        is_telling = self.wording.rarity(facts) == 1  # a shared year or colour makes no two things go together
+        as_a_complement = BOUGHT_TOGETHER * (customers > 0) + FACTS_OF_A_COMPLEMENT * by_facts * is_telling
         scores += np.where(is_alternative, as_an_alternative, as_a_complement)
-        return Pairs(items, others, is_alternative, scores, listings, customers, in_orders > 0)
+        told = np.where(in_orders > 0, in_orders, customers)
+        return Pairs(items, others, is_alternative, scores, listings, told, in_orders > 0)
 
     def _customers(self, link: Link, items: np.ndarray, others: np.ndarray, asked: np.ndarray) -> np.ndarray:
         counts = np.zeros(len(items), np.int64)
         counts[asked] = self.together.count(link, items[asked], others[asked])
-        return counts * ((counts >= self.min_customers) & (self.together.lift(counts, items, others) > 1))
+        return counts * ((counts >= self.min_customers) & (counts > self.together.by_chance(items, others)))
 
     def _bestsellers(self, items: np.ndarray, allowed: np.ndarray, size: int) -> Pairs:
         """Complements of score 0, for items of which nothing better is known."""

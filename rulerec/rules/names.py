@@ -1,7 +1,6 @@
 """What relations and nodes are called in a sentence."""
 
 import re
-import textwrap
 from collections import Counter
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
@@ -80,10 +79,15 @@ def node_name(kind: str, node_id: str, label: str) -> tuple[Form, str]:
         return "unnamed" if is_code else "named", label
     if label == node_id and (kind != "entity" or _CODE.fullmatch(label)):
         return "unnamed", label
-    name = label.replace("_", " ") if label == node_id else " ".join(label.split())
+    return "named", printable(label.replace("_", " ") if label == node_id else label)
+
+
+def printable(name: str) -> str:
+    """On one line, short, and in quotes if it has a comma of its own."""
+    name = " ".join(name.split())
     if len(name) > LONGEST_NAME:
-        name = textwrap.wrap(name, LONGEST_NAME - 1)[0] + "…"
-    return "named", f"“{name}”" if ", " in name else name
+        name = name[:LONGEST_NAME].rsplit(" ", 1)[0].rstrip(",") + "…"
+    return f"“{name}”" if ", " in name else name
 
 
 def shared_words(word: str, title: str, other_title: str) -> str:

@@ -35,10 +35,6 @@ class Together:
         self._owners = purchases.rows[starts[:-1]]
         self._first_orders = np.searchsorted(self._owners, np.arange(len(histories) + 1))
 
-    @cached_property
-    def has_baskets(self) -> bool:
-        return bool((np.diff(self.orders.indptr) > 1).any())
-
     def count(
         self, link: Link, firsts: np.ndarray, seconds: np.ndarray, askers: np.ndarray | None = None
     ) -> np.ndarray:
@@ -52,9 +48,9 @@ class Together:
         _count(*self._by_thing, self._owners, self._first_orders, pairs, *_REACH[link], counts)
         return counts[places]
 
-    def lift(self, counts: np.ndarray, firsts: np.ndarray, seconds: np.ndarray) -> np.ndarray:
-        """The share of the first thing's buyers that `counts` is, over the share of all who bought the second."""
-        return counts * float(self.n_customers) / np.maximum(self.buyers[firsts] * self.buyers[seconds], 1)
+    def by_chance(self, firsts: np.ndarray, seconds: np.ndarray) -> np.ndarray:
+        """How many customers would have bought both if the two had nothing to do with each other."""
+        return self.buyers[firsts] * self.buyers[seconds] / max(self.n_customers, 1)
 
     @cached_property
     def _by_thing(self) -> tuple[np.ndarray, np.ndarray]:

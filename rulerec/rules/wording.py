@@ -3,6 +3,7 @@
 import datetime
 import re
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 
 import numpy as np
 
@@ -22,6 +23,9 @@ from rulerec.rules.together import Link
 from rulerec.settings.wording import RELATION, filled_templates
 
 Steps = tuple[Step, ...]
+RARE_SHARE = 0.02
+RARE_COUNT = 20
+"""A fact is rare if no more than that share of the items have it, or no more than this many."""
 _ITS = re.compile(r"^It has a (\w+) that ")
 """This, like the shortenings in `_clause`, finds nothing in another language."""
 
@@ -43,12 +47,19 @@ class Wording:
         return self.templates[key].format(**fields)
 
     def node(self, node: int) -> tuple[Form, str]:
+        graph = self.graph
+        if node >= graph.first_user:
+            return "unnamed", ""
         if node not in self._nodes:
-            graph = self.graph
-            is_stored = node < graph.first_user
-            name = node_name(graph.kinds[node], graph.ids[node], graph.labels[node]) if is_stored else ("unnamed", "")
-            self._nodes[node] = name  # type: ignore[assignment]
+            self._nodes[node] = node_name(graph.kinds[node], graph.ids[node], graph.labels[node])
         return self._nodes[node]
+
+    def rarity(self, nodes: np.ndarray) -> np.ndarray:
+        """How much each node tells of an item: 1 for a rare fact, less for a common one, 0 with no name."""
+        distinct, places = np.unique(nodes.clip(0), return_inverse=True)
+        is_named = np.array([self.node(node)[0] == "named" for node in distinct.tolist()], bool)
+        rarity = max(RARE_SHARE * self.graph.n_items, RARE_COUNT) / np.maximum(self._holders[distinct], 1)
+        return (rarity.clip(max=1) * is_named)[places]
 
     def name(self, item: int) -> str:
         """An item's title, or its id if it has none."""
@@ -166,6 +177,14 @@ class Wording:
         if self.graph.relations[relation].kind == "mention":
             return RelationName(words_of(relation).removesuffix("mentions").strip() or "text", "")
         return self._relations[relation]
+
+    @cached_property
+    def _holders(self) -> np.ndarray:
+        """For each node, how many items have a fact that leads to it."""
+        graph = self.graph
+        is_fact = np.array([not relation.is_behaviour for relation in graph.relations.values()])
+        edges = graph.edges[is_fact[graph.edges["relation"]] & (graph.edges["head"] < graph.n_items)]
+        return np.bincount(edges["tail"], minlength=graph.first_user)
 
     def _usual_form(self, step: Step) -> Form:
         if self.graph.relations[step.relation].kind != "attribute" or step.backward:

@@ -109,6 +109,8 @@ TEMPLATES = {
     "related.kind": "It is the same kind of thing as {other}.",
     "related.context": "It is {bought} with the same things as {other}.",
     "related.bestseller": "It is one of our bestsellers.",
+    "pattern.name": "{name}",
+    "pattern.value": "{name} ({relation})",
     "pattern.same_order": "{first} with {second}, in one order: {count} {customers}, {lift} times chance",
     "pattern.same_time": "{first} with {second}, at one time: {count} {customers}, {lift} times chance",
     "pattern.next": "{first}, then {second}: {count} {customers}, {lift} times chance",

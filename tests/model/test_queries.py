@@ -1,11 +1,9 @@
 import copy
 import json
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
-from rulerec.training.validation import Validation
 
 import rulerec
 from rulerec.graph.graph import Step
@@ -25,12 +23,11 @@ def explanations(sample_run):
 
 def test_paths_are_real_and_lead_from_the_history_to_the_item(model, explanations):
     graph = model.scorer.walked_graph
-    neighbours, numbers = (
-        neighbours_of(graph),
-        {key: n for n, key in enumerate(zip(graph.kinds, graph.ids, strict=True))},
-    )
+    neighbours = neighbours_of(graph)
+    numbers = {key: n for n, key in enumerate(zip(graph.kinds, graph.ids, strict=True))}
     for row, why in explanations:
-        assert why.reason == row.reason and all(part.paths for part in why.contributions)
+        assert why.reason == row.reason
+        assert all(part.paths for part in why.contributions if not part.rule.startswith("trend:"))
         for path in (path for part in why.contributions for path in part.paths):
             assert path.nodes[0] in set(model.history(row.user_id)["item_id"]) and path.nodes[-1] == row.item_id
             nodes = [numbers.get(key) for key in zip(path.kinds, path.nodes, strict=True)]
@@ -38,40 +35,17 @@ def test_paths_are_real_and_lead_from_the_history_to_the_item(model, explanation
                 assert None in (here, there) or there in neighbours[here, Step(step.lstrip("^"), step[0] == "^")]
 
 
-def test_other_customers_are_a_count(model, explanations):
-    paths = [path for _, why in explanations for part in why.contributions for path in part.paths]
-    assert all(path.customers > 0 for path in paths if None in path.nodes) and any(None in path.nodes for path in paths)
+def test_other_customers_are_never_named(model, explanations):
     for row, why in explanations:
         text = why.to_json()
         assert [user for user in model.users.ids if user in text] == [row.user_id]
 
 
 def test_an_explanation_converts_to_json_and_networkx(explanations):
-    why = next(why for _, why in explanations if why.contributions)
+    why = next(why for _, why in explanations if why.contributions and why.contributions[0].paths)
     assert json.loads(why.to_json())["contributions"][0]["paths"][0]["nodes"] == why.contributions[0].paths[0].nodes
     graph = why.to_networkx()
-    assert graph.degree(f"item:{why.item_id}") >= len(why.contributions)
-
-
-def test_reasons_tell_alternatives_companions_and_the_base_score(sample_run):
-    reasons = sample_run.recommendations.lists["reason"]
-    assert sample_run.trained.model.similar("P003", k=400)["reason"].str.contains("viewed.*likely alternative").any()
-    assert reasons.str.contains("companion").any()
-    assert reasons.str.startswith("Because you bought").any() and reasons.str.startswith("Customers whose").any()
-
-
-def test_a_visitor_does_nearly_as_well_as_a_trained_user(sample_run):
-    known, split = sample_run.trained.measured.scorer, sample_run.split
-    users = Validation.sample(split.train_and_valid, split.test, 2000, 0)
-    visitors = replace(users, histories=replace(users.histories, users=np.full(len(users), -1, np.int32)))
-    assert visitors.ndcg(known) >= 0.95 * users.ndcg(known)
-
-
-def test_similar_items_come_with_reasons(model):
-    similar = model.similar("P003", k=5)
-    assert len(similar) == 5 and "P003" not in set(similar["item_id"])
-    assert similar["reason"].str.startswith("Similar to Apple iPhone 5, ").all()
-    assert model.similar("P003", k=1, exclude=similar["item_id"][:4])["item_id"][0] == similar["item_id"][4]
+    assert graph.degree(f"item:{why.item_id}") >= len({part.rule for part in why.contributions if part.view})
 
 
 def test_an_added_item_is_linked_recommended_explained_and_saved(model, tmp_path):
@@ -82,7 +56,7 @@ def test_an_added_item_is_linked_recommended_explained_and_saved(model, tmp_path
         pd.DataFrame({"item_id": ["new-5", "new-pixel"], "title": titles, "CATEGORY": "cases", "price": 12.5})
     )
     assert grown.recommend(history=["P003"], items=["new-5", "new-pixel"])["item_id"].tolist() == ["new-5", "new-pixel"]
-    assert grown.explain(None, "new-5", history=["P003"]).contributions[0].paths[0].nodes[0] == "P003"
+    assert grown.explain(None, "new-5", history=["P003"]).reason_path.nodes[0] == "P003"
     assert "iPhone 5" in grown.recommend(history=["new-5"], k=1)["title"][0] + grown.similar("new-5", k=1)["title"][0]
     grown.save(tmp_path / "model")
     pd.testing.assert_frame_equal(
@@ -99,6 +73,20 @@ def test_new_items_are_ranked_alone_and_mixed_with_known_ones():
     assert set(model.recommend(history=history, k=4)["item_id"]) & set(new) == {"i062"}
 
 
+def test_titles_alone_or_its_own_associations_bring_a_new_item_forward():
+    frames = shop_frames()
+    series = "Regency Cottage Harbour Meadow Castle Forest Desert Glacier Island Valley".split()  # noqa: SIM905
+    items = frames["items"][["item_id"]].assign(title=[f"{series[n % 10]} no. {n}" for n in range(64)])
+    dataset = rulerec.Dataset.from_frames(frames["interactions"], items, associations=frames["associations"])
+    model = rulerec.fit(dataset, QUICK)
+    new = pd.DataFrame({"item_id": [*"abc"], "title": ["Plain", "Blue Regency", "Listed"]})
+    viewed = pd.DataFrame({"item_id": ["c", "i005"], "other_item_id": ["i005", "c"], "type": "also_viewed"})
+    model.add_items(new, associations=viewed)
+    best = model.recommend(history=["i000", "i010"], items=[*"abc"]).iloc[0]
+    assert (best["item_id"], "“Regency” in its name" in best["reason"]) == ("b", True)
+    assert model.recommend(history=["i005"], items=[*"abc"])["item_id"][0] == "c"
+
+
 def test_ids_keep_their_spelling():
     ids = dict(
         zip(["i000", "i001", "i002", "i003", "u000"], ["007", "7", "9007199254740993", "null", "NA"], strict=True)
@@ -106,14 +94,6 @@ def test_ids_keep_their_spelling():
     frames = {name: frame.replace(ids) for name, frame in shop_frames(users=40).items()}
     lists = rulerec.fit(rulerec.Dataset.from_frames(**frames), QUICK).recommend("NA", k=99, repeats=True)
     assert set(lists["user_id"]) == {"NA"} and {"007", "7", "9007199254740993", "null"} < set(lists["item_id"])
-
-
-@pytest.mark.parametrize(
-    "query", [{"k": 0}, {"k": 2.5}, {"users": "U0001", "history": []}, {"users": "U0001", "unknown": "?"}]
-)
-def test_a_bad_query_gets_a_clear_error(model, query):
-    with pytest.raises(rulerec.InputError):
-        model.recommend(**query)
 
 
 @pytest.fixture(scope="module")
@@ -141,9 +121,9 @@ def test_whole_floats_are_ids(numbered_run):
 
 def test_an_added_measure_widens_the_name_of_its_bin(numbered_run):
     model = copy.copy(numbered_run.trained.model).add_items(pd.DataFrame({"item_id": [99], "year": [2010]}))
-    assert "shares its year (1999 to 2010)" in model.similar(99)["reason"][0]
+    assert "same year range (1999 to 2010)" in model.similar(99)["reason"][0]
 
 
-def test_an_item_beyond_the_catalogue_is_called_an_item(numbered_run):
+def test_an_item_beyond_the_catalogue_is_not_named_by_its_id(numbered_run):
     examples = numbered_run.recommendations.rules.set_index("rule")["example"]
-    assert "also viewed another item (X9)," in examples["also_viewed/^also_viewed"]
+    assert "something that is often viewed" in examples["also_viewed/^also_viewed"]

@@ -5,48 +5,63 @@ import pandas as pd
 import pytest
 
 import rulerec
-from rulerec.graph.graph import Relation
 from rulerec.rules.curation import read_rules
-from rulerec.rules.rule import Rule
+from rulerec.rules.features import PairFeatures
+from rulerec.rules.figures import figures_by_association
 from rulerec.rules.sheet import as_sheet, write_sheet
-from rulerec.rules.wording import describe, tell
-from tests.rules.graphs import small_graph
+from rulerec.rules.terms import Term
 from tests.shops import QUICK, shop
 
 
+def test_the_sheet_s_weights_and_shares_are_those_of_the_explanations(tmp_path):
+    (tmp_path / "rules.csv").write_text("rule,view\nbrand/^brand,\nbrand/^brand,last\nnext,recent\n")
+    settings = QUICK.changed({"training": {"variant": "equal"}, "recommend": {"k": 2}})
+    run = rulerec.Run(shop(users=20), settings, tmp_path / "rules.csv")
+    whys = [run.trained.model.explain(row.user_id, row.item_id) for row in run.recommendations.lists.itertuples()]
+    parts = pd.DataFrame([part for why in whys for part in why.contributions])
+    values = parts.groupby("description")["value"]
+    sheet = run.recommendations.rules.set_index("description")
+    assert sheet["share"].is_monotonic_decreasing
+    assert sheet["share"].to_dict() == pytest.approx((values.sum() / parts["value"].sum()).to_dict(), rel=1e-4)
+    assert sheet["weight"].to_dict() == pytest.approx(values.mean().to_dict(), rel=1e-4)
+    assert sheet["example"].str.startswith("Thing i").all()
+
+    write_sheet(run.recommendations.rules, tmp_path / "written.csv")
+    assert set(pd.read_csv(tmp_path / "written.csv")["view"]) == {"all orders", "recent orders", "last order"}
+    assert set(read_rules(tmp_path / "written.csv").enabled.values()) == set(run.trained.model.scorer.rules.terms)
+
+
+def test_a_rule_that_joins_all_pairs_is_judged_by_its_strongest():
+    pairs = pd.DataFrame({"association": "also_viewed", "label": np.arange(400) < 200})
+    values = pd.DataFrame({"^bought/bought": np.r_[np.linspace(0.5, 1.5, 200), np.linspace(0.01, 1, 200)]})
+    figures = figures_by_association(PairFeatures(pairs, values), strongest_only=True).iloc[0]
+    assert figures["support"] == pytest.approx(0.55, abs=0.01)
+    assert figures["lift"] == pytest.approx(11, abs=0.5)
+
+
 @pytest.mark.parametrize(
-    ("rule", "words"),
+    ("text", "terms"),
     [
-        ("brand/^brand", "You bought A, which shares its brand with B"),
-        ("film.directed_by/^film.directed_by", "You bought A, which is directed by X, as is B"),
-        ("chargesBy/^title_mentions", "You bought A, which charges by X, which is mentioned in the title of B"),
-        (
-            "^bought/bought/also_view",
-            "You bought A, which other customers bought along with X, whose viewers also viewed B",
-        ),
+        ("rule,description,enabled\nbrand/^brand,A released sheet,true", [Term("brand/^brand", "all")]),
+        ("rule,View\nnext,The last order\nnext,RECENT", [Term("next", "last"), Term("next", "recent")]),
+        ("rule,view,enabled\nnext,last order,no\nnext,,\nTrend: rising,,", [Term("next"), Term("trend:rising")]),
     ],
 )
-def test_rules_in_words(rule, words):
-    kinds = {"title_mentions": "mention", "bought": "purchase", "also_view": "association"}
-    relations = {step.relation: Relation(kinds.get(step.relation, "fact")) for step in Rule.parse(rule).steps}
-    assert describe(Rule.parse(rule), relations) == words
+def test_views_and_signals_can_be_typed(tmp_path, text, terms):
+    (tmp_path / "rules.csv").write_text(text)
+    assert [*read_rules(tmp_path / "rules.csv").enabled.values()] == terms
 
 
-def test_a_path_that_returns_to_a_node_is_told_without_the_detour():
-    graph, _ = small_graph([(0, 0, 5), (1, 0, 1)], [(0, 0)])
-    assert tell(graph, Rule.parse("r/^r/s"), np.array([[0, 5, 0, 1]]), np.zeros(1, int)) == ["0, whose s is 1"]
-
-
-def test_the_sheet_has_examples_and_shares(sample_run):
-    sheet, titles = sample_run.recommendations.rules, sample_run.dataset.items["title"]
-    assert sheet["share"].is_monotonic_decreasing and sheet["share"].sum() == pytest.approx(1)
-    assert all(example.startswith(tuple(titles)) for example in sheet["example"])
+def test_an_unknown_view_gets_its_line_and_the_choices(tmp_path):
+    (tmp_path / "rules.csv").write_text("rule,view\nnext,yesterday\n")
+    with pytest.raises(rulerec.InputError, match=r"line 2.*all orders, recent orders, last order"):
+        read_rules(tmp_path / "rules.csv")
 
 
 def test_formulas_stay_text(tmp_path):
     write_sheet(as_sheet(pd.DataFrame({"rule": ["a/^a"], "example": ["=SUM(A1), which"]})), tmp_path / "rules.csv")
     assert pd.read_csv(tmp_path / "rules.csv")["example"][0] == "'=SUM(A1), which"
-    assert list(read_rules(tmp_path / "rules.csv").enabled.values()) == ["a/^a"]
+    assert list(read_rules(tmp_path / "rules.csv").enabled.values()) == [Term("a/^a")]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
