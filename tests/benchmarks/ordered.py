@@ -1,13 +1,14 @@
 """SR-PLR and NCR on Amazon's toys, alone and with mined rules, beside the default model.
 
-Each user's last past item validates, and their one future item is the test, ranked among all that they have not bought.
+Each run is `rulerec.fit` on the past with the default split. `past` is the run's own test, on each user's last past
+item, and is the figure to choose by. `future` scores the published lists on the item that each user bought next.
 """
 
 import argparse
 import os
 import tempfile
 import time
-from dataclasses import replace
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -34,17 +35,6 @@ COMPARISONS = [
 ]
 
 
-def toys():
-    folder = Path(os.environ["RULEREC_BENCH_DATA"]) / "amazon-toys"
-    dataset = rulerec.read_dataset(folder / "past")
-    past = dataset.interactions
-    is_last = past["position"] == past.groupby("user_id")["position"].transform("max")
-    future = pd.read_csv(folder / "future.csv.gz", dtype=str, usecols=["user_id", "item_id"])
-    future = future.assign(position=past["position"].max() + 1, split="test")
-    rows = pd.concat([past.assign(split=np.where(is_last, "valid", "train")), future])
-    return replace(dataset, interactions=rows.sort_values(["user_id", "item_id"], ignore_index=True))
-
-
 def tuned_once(run, folder):
     """Runs with the same backbone share its tuning."""
     if not (folder / "tuning.json").exists():
@@ -57,38 +47,43 @@ def tuned_once(run, folder):
     return Tuned.load(folder)
 
 
-def measure(dataset, name, folder):
-    """Each user's NDCG@10."""
+def measure(dataset, future, name, folder):
+    """Each user's NDCG@10 on the past and on the future."""
     backbone, _, rules = name.partition("+")
     variant = "multi" if rules else "none"
     run = rulerec.Run(dataset, rulerec.Settings(**BACKBONES[backbone], training={"variant": variant}))
     run.tuned = tuned_once(run, folder / backbone)
     start = time.process_time()
     protocol = Protocol.of(run.split.train_and_valid, run.split.test, repeats=False)
-    figures = ndcg(protocol.lists(run.trained.measured.scorer), protocol.relevant)
+    past = ndcg(protocol.lists(run.trained.measured.scorer), protocol.relevant)
+    ranks = future.merge(run.trained.model.recommend(users=list(future["user_id"])), how="left")["rank"]
     print(f"{name}: {time.process_time() - start:.0f} CPU s after tuning, {run.trained.record.get('base_weight')=}")
-    return figures
+    return {"past": past, "future": (1 / np.log2(ranks + 1)).fillna(0).to_numpy()}
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("runs", nargs="*", default=RUNS)
     parser.add_argument("--keep", type=Path, help="A folder for finished runs, which are then not repeated.")
+    parser.add_argument("--future", action="store_true", help="Show the final figures too.")
     arguments = parser.parse_args()
-    dataset = toys()
+    toys = Path(os.environ["RULEREC_BENCH_DATA"]) / "amazon-toys"
+    dataset = rulerec.read_dataset(toys / "past")
+    future = pd.read_csv(toys / "future.csv.gz", dtype=str, usecols=["user_id", "item_id"])
+    parts = ["past", "future"] if arguments.future else ["past"]
     figures = {}
     with tempfile.TemporaryDirectory() as temporary:
         folder = arguments.keep or Path(temporary)
         for name in arguments.runs:
-            path = folder / f"{name}.npy"
+            path = folder / f"{name}.npz"
             if not path.exists():
-                np.save(path, measure(dataset, name, folder))
-            figures[name] = np.load(path)
-            print(f"{name}: NDCG@10 {figures[name].mean():.4f}, {len(figures[name])} users", flush=True)
-    for first, second in COMPARISONS:
+                np.savez(path, **measure(dataset, future, name, folder))
+            figures[name] = dict(np.load(path))
+            print(f"{name}: NDCG@10", *(f"{part} {figures[name][part].mean():.4f}" for part in parts), flush=True)
+    for part, (first, second) in product(parts, COMPARISONS):
         if first in figures and second in figures:
-            gain = paired_gain(figures[first] - figures[second], 0)
-            print(f"{first} over {second}: {gain.mean:+.4f} ({gain.low:+.4f} to {gain.high:+.4f})")
+            gain = paired_gain(figures[first][part] - figures[second][part], 0)
+            print(f"{part}: {first} over {second}: {gain.mean:+.4f} ({gain.low:+.4f} to {gain.high:+.4f})")
 
 
 if __name__ == "__main__":
