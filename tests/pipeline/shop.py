@@ -13,19 +13,21 @@ import luigi
 import numpy as np
 import pandas as pd
 
+from pipeline.publishing import SERVED
+
 SETTINGS = """
-training = {epochs = 2, search = false, dimensions = 8}
+training = {epochs = 1, search = false, dimensions = 8}
 mining = {max_hops = 2}
 dilr = {steps = 2, width = 8, min_score = 0}
 """
 DAY = 86_400
 LAST_TIME = 1_700_000_000
 BRANDS = ["Acme", "Bolt", "Corvo", "Dyna", "Elko", "Fjord", "Gala", "Hexa"]
-RESULTS = {"links.parquet", "rules.csv", "recommendations.parquet", "metrics.json", "report.html", "model"}
+RESULTS = {"links.parquet", "rules.csv", "patterns.csv", "metrics.json", "report.html", *SERVED}
 
 
 def write_dataset(folder):
-    """Customers keep to one brand, as do the associations, and buy one item twice. The last items have no associations."""
+    """Customers keep to one brand, as associations do, and buy one item twice. The last items have none."""
     rng = np.random.default_rng(0)
     items = np.arange(96)
     folder.mkdir()

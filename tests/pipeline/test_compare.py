@@ -12,6 +12,8 @@ from rulerec.evaluation.comparison import METRICS, compare
 from rulerec.evaluation.measuring import Evaluation
 from rulerec.settings import MODELS
 
+BASELINES = {"item_knn", "popularity", "recent_bestsellers", "buy_again"}
+
 
 def planned(shop, **flags):
     task = Compare(dataset=shop.root / "data", output_dir=shop.output, **flags)
@@ -26,9 +28,8 @@ def test_it_shares_stages_and_leaves_the_main_results(shop, capsys):
     assert [ran.count(stage) for stage in ("Train", "Tune", "MineRules", "BuildGraph")] == [3, 1, 1, 0]
     assert shop.published().items() > before.items()
     table = pd.read_csv(shop.output / "comparison.csv").fillna({"variant": ""})
-    assert list(table["model"] + " " + table["variant"]) == [
-        *("bprmf multi", "bprmf equal", "bprmf none", "item_knn ", "popularity ")
-    ]
+    assert list(table["model"] + " " + table["variant"])[:3] == ["bprmf multi", "bprmf equal", "bprmf none"]
+    assert set(table["model"][3:]) == BASELINES
     assert f"{table.loc[0, 'ndcg@10']:.4f}" in capsys.readouterr().out
     assert shop.build(Compare, **flags) == []
 
@@ -43,7 +44,7 @@ def test_it_shares_stages_and_leaves_the_main_results(shop, capsys):
 def test_it_takes_every_model(shop):
     shop.build(Compare, models=",".join(MODELS), seeds=0)
     table = pd.read_csv(shop.output / "comparison.csv")
-    assert set(table["model"]) == {*MODELS, "item_knn", "popularity"} and table["ndcg@10"].notna().all()
+    assert set(table["model"]) == {*MODELS, *BASELINES} and table["ndcg@10"].notna().all()
 
 
 def test_by_default_one_thing_changes_at_a_time(shop):

@@ -8,10 +8,15 @@ AFTER_MINING = ["Evaluate", "PairFeatures", "Recommend", "Report", "SelectRules"
 
 
 def disable_top_rule(source, target):
-    sheet = pd.read_csv(source)
+    """Returns the rule and its view, which name a row together."""
+    sheet = pd.read_csv(source, keep_default_na=False)
     sheet.loc[0, "enabled"] = False
     sheet.to_csv(target, index=False, sep=";")
-    return sheet.loc[0, "rule"]
+    return tuple(sheet.loc[0, ["rule", "view"]])
+
+
+def row_of(path, rule):
+    return pd.read_csv(path, converters={"view": str}).set_index(["rule", "view"]).loc[rule]
 
 
 def ndcg(shop):
@@ -22,7 +27,7 @@ def test_an_edit_repeats_no_mining_and_its_effect_is_shown(shop, capsys):
     before, edited = ndcg(shop), shop.root / "edited.csv"
     rule = disable_top_rule(shop.output / "rules.csv", edited)
     assert shop.build(RunAll, rules=edited) == AFTER_MINING
-    row = pd.read_csv(shop.output / "rules.csv", index_col="rule").loc[rule]
+    row = row_of(shop.output / "rules.csv", rule)
     assert not row["enabled"] and row["share"] == 0
     lines = [line.split()[:2] for line in capsys.readouterr().out.splitlines()]
     assert ["unedited", f"{before:.4f}"] in lines and ["change", f"{ndcg(shop) - before:+.4f}"] in lines
@@ -39,7 +44,7 @@ def test_edits_in_place_outlast_every_rerun(shop, capsys):
     edit = sheet.read_bytes()
     assert shop.build(RunAll) == [] and f"--rules {sheet}" in capsys.readouterr().out
     assert shop.build(RunAll, rules=sheet) == AFTER_MINING
-    assert not pd.read_csv(shop.output / "rules.latest.csv", index_col="rule").loc[rule, "enabled"]
+    assert not row_of(shop.output / "rules.latest.csv", rule)["enabled"]
     curated = shop.published()
     assert shop.build(RunAll, rules=sheet) == [] and shop.published() == curated
     shop.build(MineRules, max_hops=1)

@@ -112,7 +112,7 @@ def test_the_model_and_the_lists_stay_until_new_ones_replace_them(shop, capsys):
     shop.build(LinkItems)
     after = shop.published()
     assert after.pop("links.parquet") != before["links.parquet"]
-    assert after == {name: before[name] for name in RESULTS.intersection(SERVED)}
+    assert after == {name: before[name] for name in SERVED}
     assert "From an earlier run, until new ones replace them: model/, recommendations" in capsys.readouterr().out
 
 

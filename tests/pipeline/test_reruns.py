@@ -11,6 +11,7 @@ import rulerec
 from pipeline import Evaluate, InferAssociations, LinkItems, MineRules, Recommend, RunAll, Train, folder, stage
 from pipeline.publishing import SERVED
 from rulerec.fingerprint import code_fingerprint
+from rulerec.graph.graph import Graph
 from tests.pipeline.shop import RESULTS
 
 LAST = ["Evaluate", "Recommend", "Report", "Train"]
@@ -132,7 +133,7 @@ def test_the_top_follows_the_last_command_and_back(shop):
     first = shop.published()
     assert shop.build(MineRules) == [] and shop.published() == first
     assert shop.build(MineRules, seed=1) == ["DescribeRules", "MineRules", "SplitData"]
-    assert set(shop.published()) == {"links.parquet", "rules.csv", *RESULTS.intersection(SERVED)}
+    assert set(shop.published()) == {"links.parquet", "rules.csv", *SERVED}
     mined = pd.read_csv(shop.output / "rules.csv", index_col="rule")
     assert mined.index.is_unique and mined.loc["brand/^brand", ["description", "example", "lift"]].notna().all()
     assert mined[["selection_score", "weight", "share"]].isna().all(axis=None)
@@ -142,7 +143,7 @@ def test_the_top_follows_the_last_command_and_back(shop):
 def test_force_repeats_a_stage_and_later_what_follows(shop):
     first = shop.published()
     assert shop.build(Train, force=True) == ["Train"]
-    assert set(shop.published()) == {"links.parquet", *RESULTS.intersection(SERVED)}
+    assert set(shop.published()) == {"links.parquet", *SERVED}
     assert shop.build(RunAll) == ["Evaluate", "Recommend", "Report"]
     assert shop.published() == first
 
@@ -184,4 +185,4 @@ def test_inferred_associations_join_the_graph_only_when_asked(shop):
     shop.configure("graph = {inferred_associations = true}")
     assert shop.build(pipeline.BuildGraph) == ["BuildGraph"]
     (graph,) = set(shop.output.glob("stages/BuildGraph-*")) - before
-    assert "inferred_also_bought" in json.loads((graph / "relations.json").read_text())
+    assert "inferred_also_bought" in Graph.load(graph).relations
