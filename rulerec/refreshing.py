@@ -100,7 +100,7 @@ def _review(previous: Recommender, new: Histories) -> Review:
         return Review(len(new.items), 0, {})
 
     request = previous.resolve(Query(users=list(previous.users.ids[customers]), k=K, reasons=False))
-    lists = {"model": ranked_lists(previous.scorer, request).items}
+    lists = {"model": ranked_lists(previous.reasons, request).items}
     repeats = bool(previous.settings.recommend.repeats)
     dated = previous.last_day is not None
     bestsellers = Bestsellers.recent(known) if dated else Bestsellers(known.popularity)
