@@ -14,6 +14,14 @@ def finished(tmp_path_factory):
     return shop
 
 
+@pytest.fixture(scope="session")
+def two_runs(finished, tmp_path_factory):
+    """The shop with another seed's results at the top, and both runs' stages."""
+    shop = finished.copy(tmp_path_factory.mktemp("two runs") / "shop")
+    shop.build(RunAll, seed=1)
+    return shop
+
+
 @pytest.fixture
 def shop(finished, tmp_path):
     return finished.copy(tmp_path / "shop")

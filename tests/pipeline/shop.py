@@ -16,7 +16,7 @@ import pandas as pd
 from pipeline.publishing import SERVED
 
 SETTINGS = """
-training = {epochs = 1, search = false, dimensions = 8}
+training = {epochs = 1, search = false, dimensions = 8, new_item_weights = false}
 mining = {max_hops = 2}
 dilr = {steps = 2, width = 8, min_score = 0}
 """
@@ -83,9 +83,18 @@ class Shop:
         assert error.exc_info is None
         return error.getMessage()
 
-    def _build(self, task, flags):
+    def pending(self, task, **flags):
+        """The names of the stages that `build` would run."""
+        command = self._task(task, flags)
+        command.complete()
+        return sorted(stage.name for stage in command.needed() if not stage.complete())
+
+    def _task(self, task, flags):
         paths = {"dataset": self.root / "data", "output_dir": self.output, "config": self.root / "settings.toml"}
-        return luigi.build([task(**paths | flags)], local_scheduler=True, detailed_summary=True)
+        return task(**paths | flags)
+
+    def _build(self, task, flags):
+        return luigi.build([self._task(task, flags)], local_scheduler=True, detailed_summary=True)
 
     def arguments(self, task, *flags):
         return [*f"--module pipeline {task} --dataset data --output out --config settings.toml".split(), *flags]

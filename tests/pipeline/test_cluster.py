@@ -1,6 +1,6 @@
 import shutil
 
-from pipeline import RunAll
+from pipeline import Recommend, RunAll
 from rulerec.model import lists
 from rulerec.shards.cluster import Cluster
 from tests.pipeline.clusters import loopback_cluster
@@ -8,8 +8,11 @@ from tests.pipeline.clusters import loopback_cluster
 
 def test_every_stage_that_divides_runs_on_the_cluster_to_the_same_results(shop, monkeypatch):
     monkeypatch.setattr(lists, "ROWS_PER_SHARD", 50)
-    shop.build(RunAll, force=True)
-    expected, sharing, sent = shop.published(), Cluster.sharing, set()
+    shop.build(Recommend, force=True)
+    shop.build(RunAll)
+    expected = shop.published()
+    sharing = Cluster.sharing
+    sent = set()
 
     def watched(cluster, function, shared):
         sent.add(function.__module__.removeprefix("rulerec."))

@@ -6,10 +6,11 @@ import pytest
 from scipy import stats
 
 from pipeline import Compare, RunAll
-from pipeline.compare import Tabulate
+from pipeline.compare import VARIANTS, Tabulate
 from rulerec import Settings
 from rulerec.evaluation.comparison import METRICS, compare
 from rulerec.evaluation.measuring import Evaluation
+from rulerec.logic.nsicf.rules import RuleNetwork
 from rulerec.settings import MODELS
 
 BASELINES = {"item_knn", "popularity", "recent_bestsellers", "buy_again"}
@@ -22,10 +23,11 @@ def planned(shop, **flags):
     return [(s.model, s.variant, s.selection.rules, s.seed) for s in settings]
 
 
-def test_it_shares_stages_and_leaves_the_main_results(shop, capsys):
-    before, flags = shop.published(), {"variants": "multi,equal", "seeds": "0,1"}
-    ran = shop.build(Compare, **flags)
-    assert [ran.count(stage) for stage in ("Train", "Tune", "MineRules", "BuildGraph")] == [3, 1, 1, 0]
+def test_it_shares_stages_and_leaves_the_main_results(two_runs, tmp_path, capsys):
+    shop = two_runs.copy(tmp_path / "shop")
+    before = shop.published()
+    flags = {"variants": "multi,equal", "seeds": "0,1"}
+    assert shop.build(Compare, **flags) == ["Evaluate", "Evaluate", "Tabulate", "Train", "Train"]
     assert shop.published().items() > before.items()
     table = pd.read_csv(shop.output / "comparison.csv").fillna({"variant": ""})
     assert list(table["model"] + " " + table["variant"])[:3] == ["bprmf multi", "bprmf equal", "bprmf none"]
@@ -35,14 +37,20 @@ def test_it_shares_stages_and_leaves_the_main_results(shop, capsys):
 
     figures = []
     for seed in (0, 1):
-        assert "Train" not in shop.build(RunAll, seed=seed)
+        assert shop.build(RunAll, seed=seed) == []
         figures.append(json.loads((shop.output / "metrics.json").read_text())["test"]["ndcg@10"])
     expected = [np.mean(figures), np.std(figures, ddof=1)]
     assert list(table.loc[0, ["ndcg@10", "ndcg@10_sd"]]) == pytest.approx(expected, rel=1e-4)
 
 
-def test_it_takes_every_model(shop):
-    shop.build(Compare, models=",".join(MODELS), seeds=0)
+def test_each_backbone_is_tuned_once_for_all_its_variants(shop):
+    pending = shop.pending(Compare, models="bprmf,ncf", variants=",".join(VARIANTS), seeds=1)
+    assert [pending.count(stage) for stage in ("Train", "Tune", "MineRules", "BuildGraph")] == [10, 2, 1, 0]
+
+
+def test_it_takes_every_model(shop, monkeypatch):
+    monkeypatch.setattr(RuleNetwork, "epochs", 1)
+    shop.build(Compare, models=",".join(MODELS), variants="none", seeds=0)
     table = pd.read_csv(shop.output / "comparison.csv")
     assert set(table["model"]) == {*MODELS, *BASELINES} and table["ndcg@10"].notna().all()
 

@@ -24,7 +24,8 @@ def ndcg(shop):
 
 
 def test_an_edit_repeats_no_mining_and_its_effect_is_shown(shop, capsys):
-    before, edited = ndcg(shop), shop.root / "edited.csv"
+    before = ndcg(shop)
+    edited = shop.root / "edited.csv"
     rule = disable_top_rule(shop.output / "rules.csv", edited)
     assert shop.build(RunAll, rules=edited) == AFTER_MINING
     row = row_of(shop.output / "rules.csv", rule)
@@ -35,11 +36,12 @@ def test_an_edit_repeats_no_mining_and_its_effect_is_shown(shop, capsys):
     moved = edited.rename(shop.root / "moved.csv")
     assert shop.build(RunAll, rules=moved) == []
     moved.write_text("rule\nbrand/^brand\n")
-    assert shop.build(RunAll, rules=moved) == AFTER_MINING
+    assert shop.pending(RunAll, rules=moved) == AFTER_MINING
 
 
 def test_edits_in_place_outlast_every_rerun(shop, capsys):
-    sheet, first = shop.output / "rules.csv", shop.published()
+    sheet = shop.output / "rules.csv"
+    first = shop.published()
     rule = disable_top_rule(sheet, sheet)
     edit = sheet.read_bytes()
     assert shop.build(RunAll) == [] and f"--rules {sheet}" in capsys.readouterr().out

@@ -14,14 +14,6 @@ from pipeline.publishing import LEDGER, SERVED
 from tests.pipeline.shop import RESULTS
 
 
-@pytest.fixture(scope="module")
-def two_runs(finished, tmp_path_factory):
-    """The shop with another seed's results at the top, and both runs' stages."""
-    shop = finished.copy(tmp_path_factory.mktemp("two runs") / "shop")
-    shop.build(RunAll, seed=1)
-    return shop
-
-
 def before_each_arrival(monkeypatch, action):
     """Every stage's result and every published file arrives by `Path.replace`."""
     replace = Path.replace

@@ -42,9 +42,10 @@ def test_it_takes_in_orders_customers_items_and_stock_and_keeps_the_rules(shop, 
     assert model.settings == previous.settings and (model.last_day - previous.last_day).days == 1
     assert model.history("u50")["item_id"].iloc[-1] == "new" and "a newcomer" in set(lists["user_id"])
     assert sold_out not in set(lists["item_id"])
+    related = pd.read_parquet(shop.output / "related.parquet")
+    assert "new" in set(related["item_id"]) and sold_out not in set(related["other_item_id"])
     changed = {name for name, digest in shop.published().items() if digest != before[name]}
-    assert changed >= {*SERVED, "links.parquet"} & set(before)
-    assert changed.isdisjoint({"rules.csv", "metrics.json", "report.html"})
+    assert changed == {*SERVED, "links.parquet", "patterns.csv"}
 
     # Ten customers bought the first, second, ... tenth item of their list, and one bought an item on no list.
     expected = ndcg_score(np.eye(11), np.tile(-np.arange(11), (11, 1)), k=10)
@@ -61,6 +62,19 @@ def test_it_takes_in_orders_customers_items_and_stock_and_keeps_the_rules(shop, 
     after = shop.published()
     assert shop.build(Refresh) == [] and shop.published() == after
     assert "12 new purchases" in capsys.readouterr().out
+
+
+def test_a_new_habit_shows_in_the_patterns_and_the_library_gives_the_same_lists(shop):
+    model = rulerec.load(shop.output / "model")
+    sell(shop, [(f"u{user}", item) for user in range(2, 120, 8) for item in ("0", "1")])
+    shop.build(Refresh)
+    patterns = pd.read_csv(shop.output / "patterns.csv").query("about == 'item'")
+    habit = patterns[
+        (patterns["from"] + " " + patterns["to"]).isin(["Acme gadget 0 Bolt gadget 1", "Bolt gadget 1 Acme gadget 0"])
+    ]
+    assert list(habit["customers"]) == [15]
+    model.update(pd.read_csv(shop.root / "data" / "interactions.csv").tail(50))
+    pd.testing.assert_frame_equal(model.recommend(), lists_of(shop))
 
 
 def test_night_after_night_it_keeps_one_refresh_and_a_full_run_takes_over(shop, capsys):

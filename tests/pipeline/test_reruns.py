@@ -67,7 +67,7 @@ def test_an_unchanged_rerun_writes_nothing_and_imports_little(shop):
 )
 def test_a_setting_redoes_only_the_stages_that_read_it(shop, setting, redone):
     shop.configure(setting)
-    assert shop.build(RunAll) == redone
+    assert shop.pending(RunAll) == redone
 
 
 def test_a_changed_file_is_read_again(shop):
@@ -172,7 +172,7 @@ def test_checkpoints_outlive_a_failure_but_not_success_or_force(shop, monkeypatc
 
 def test_a_model_without_mined_rules_skips_the_graph(shop):
     shutil.rmtree(shop.output)
-    assert shop.build(RunAll, model="ncr") == sorted([*LAST, "LoadData", "SplitData", "Tune"])
+    assert shop.build(RunAll, model="srplr") == sorted([*LAST, "LoadData", "SplitData", "Tune"])
     assert set(shop.published()) == RESULTS - {"links.parquet"}
 
 

@@ -1,0 +1,95 @@
+"""`model.update`, beside a count of the same rows made in one go."""
+
+import os
+import stat
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import rulerec
+from rulerec.graph.graph import Step
+from tests.shops import QUICK, neighbours_of, shop_frames
+
+START = 1_700_000_000
+DAY = 86_400
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    frames = shop_frames(users=60)
+    frames["interactions"] = frames["interactions"].drop(columns="split")
+    frames["users"]["surname"] = "Zebedee"
+    settings = QUICK.changed({"training": {"epochs": 1}, "data": {"columns": {"interactions": {"item_id": "item_id"}}}})
+    folder = tmp_path_factory.mktemp("updating") / "model"
+    rulerec.fit(rulerec.Dataset.from_frames(**frames), settings).save(folder)
+    return folder
+
+
+@pytest.fixture
+def model(folder):
+    return rulerec.load(folder)
+
+
+def orders(day, pairs, **columns):
+    return pd.DataFrame(pairs, columns=["user_id", "item_id"]).assign(timestamp=START + day * DAY, **columns)
+
+
+def test_daily_updates_that_overlap_give_what_one_update_gives(model, folder):
+    rng = np.random.default_rng(0)
+    days = [
+        orders(day, [(f"u{rng.integers(60):03}", f"i{rng.integers(64):03}") for _ in range(20)]) for day in (1, 2, 3)
+    ]
+    before = model.recommend()
+    for day in range(3):
+        model.update(pd.concat(days[max(day - 1, 0) : day + 1]))
+    at_once = rulerec.load(folder).update(pd.concat(days))
+    pd.testing.assert_frame_equal(model.recommend(), at_once.recommend())
+    assert not model.recommend().equals(before)
+    pd.testing.assert_frame_equal(model.scorer.term_table, rulerec.load(folder).scorer.term_table)
+
+
+def test_new_customers_and_items_follow_the_old_and_their_orders_make_edges(model, tmp_path):
+    users = list(model.users.ids)
+    items = list(model.items.ids)
+    bought = [(f"a{user}", item) for user in range(3) for item in ("fresh", "i000")]
+    model.update(orders(1, bought), pd.DataFrame({"item_id": ["fresh"], "title": ["Fresh"], "brand": ["Brand 3"]}))
+    model.save(tmp_path / "model")
+    loaded = rulerec.load(tmp_path / "model")
+    assert list(loaded.users.ids) == [*users, "a0", "a1", "a2"] and list(loaded.items.ids) == [*items, "fresh"]
+    assert set(neighbours_of(loaded.scorer.graph)[len(items), Step("same_order")]) - {len(items)} == {0}
+    assert loaded.explain("u003", "fresh").score == pytest.approx(model.explain("u003", "fresh").score)
+    assert set(loaded.history("a1")["item_id"]) == {"fresh", "i000"}
+
+
+def test_a_return_undoes_its_purchase_and_stock_is_followed(model):
+    returned = model.history("u001")["item_id"].iloc[-1]
+    sold_out = model.recommend()["item_id"].mode()[0]
+    model.update(orders(1, [("u001", returned)], quantity=-1), pd.DataFrame({"item_id": [sold_out], "available": "no"}))
+    assert returned not in set(model.history("u001")["item_id"])
+    assert sold_out not in set(model.recommend()["item_id"])
+
+
+def test_refused_orders_leave_the_model_as_it_was(model):
+    before = model.recommend()
+    with pytest.raises(rulerec.InputError, match="teleported"):
+        model.update(orders(1, [("u001", "i002"), ("u002", "i003")], status=["complete", "teleported"]))
+    pd.testing.assert_frame_equal(model.recommend(), before)
+
+
+def test_the_folder_keeps_how_the_data_was_read_and_nothing_of_the_users_table(model, folder):
+    assert model.settings.data.columns == {"interactions": {"item_id": "item_id"}}
+    tables = [pd.read_parquet(path).to_csv() for path in folder.rglob("*.parquet")]
+    assert any("u001" in text for text in tables)
+    assert not any(word in text for text in tables for word in ("Zebedee", "club"))
+
+
+def test_a_saved_model_keeps_its_preset_and_any_account_can_read_it(model, tmp_path):
+    model.settings = model.settings.changed({"preset": "paper"})
+    usual = os.umask(0o022)
+    try:
+        model.save(tmp_path / "model")
+    finally:
+        os.umask(usual)
+    assert rulerec.load(tmp_path / "model").settings.preset == "paper"
+    assert all(path.stat().st_mode & stat.S_IROTH for path in (tmp_path / "model").rglob("*"))
