@@ -21,6 +21,10 @@ _CODE_WORDS |= {"manufacturer", "class", "subclass", "group", "aisle", "type", "
 _MEASURE_WORDS = {"price", "cost", "year", "age", "weight", "count", "income", "salary"}
 _PLACEHOLDERS = (*NO_VALUE, "unknown", "not available", "not specified", "tbd", "default title", "(no genres listed)")
 _IDENTIFIER = r".*\b(isbn|ean|upc|gtin|barcode)\b.*"
+_BOOKKEEPING = (
+    "(variant |line item )?(taxable|tax (status|class|code)|requires shipping|fulfillment service|weight unit)"
+    "|image position|cost per item|cost of goods|allow customer reviews|sold individually"
+)
 _WEB_ADDRESS = r"(?i)(https?://|www\.|/)\S+|\S+\.(jpe?g|png|gif|webp|svg)"
 _COMMA = r"(?<!\\)[,;]"
 
@@ -61,6 +65,9 @@ def attribute_columns(table: Table, key: str) -> list[str]:
             continue
         if holds_contact_details(column, cells) or (key == "user_id" and says(column, "(display )?name")):
             table.note(f"column {column} holds contact details, so it is left out")
+            continue
+        if says(column, _BOOKKEEPING):
+            table.note(f"column {column} is the shop's bookkeeping, so it is left out")
             continue
         unusable = {"contact detail": is_contact_detail(cells)}
         if not _MEASURE_WORDS.intersection(words(column).split()):
@@ -124,7 +131,7 @@ def _is_measure(table: Table, column: str) -> bool:
     cells = table.rows[column]
     cells = cells[~cells.str.lower().isin(_PLACEHOLDERS)]
     said = [word for word in words(column).split() if not word.isdecimal()]
-    if cells.empty or _CODE_WORDS.intersection(said[-1:]):
+    if cells.empty or _CODE_WORDS.intersection(said[-1:]) or said[:1] == ["id"]:
         return False
     numeric = ((bare_numbers(cells) != "") | cells.str.fullmatch(DATE)).mean()
     if _MEASURE_WORDS.intersection(said):

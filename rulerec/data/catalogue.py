@@ -18,6 +18,8 @@ from rulerec.data.variants import inherit, name_options
 from rulerec.errors import InputError
 from rulerec.settings.data import DataSettings
 
+_BREAKS = " *[\n\t\N{NO-BREAK SPACE}]\\s*"
+
 
 def tidy_listing(items: Table, ordered: pd.Series, settings: DataSettings) -> None:
     """Leave in `items` only rows that are items and columns that describe them, with `available` as true or false."""
@@ -25,6 +27,9 @@ def tidy_listing(items: Table, ordered: pd.Series, settings: DataSettings) -> No
         return
     inherit(items)
     name_options(items)
+    if "title" in items.rows:  # order lines name a product that has no id by its title
+        by_title = (items.rows["item_id"] == "") & among(items.rows["title"], ordered)
+        items.rows["item_id"] = items.rows["item_id"].mask(by_title, items.rows["title"])
     check_ids(items, "item_id")
     drop_rounded_ids(items, "item_id", ordered)
     totals = items.rows["item_id"].str.fullmatch("(grand )?totals?:?", case=False)
@@ -88,7 +93,7 @@ def catalogue_of(items: Table, ordered: pd.Series) -> pd.DataFrame:
     catalogue = pd.DataFrame({"item_id": ids})
     for column in ("title", "description", "parent_id"):
         catalogue[column] = commonest(rows, column).reindex(ids, fill_value="").array
-    catalogue["title"] = unescaped(catalogue["title"]).str.normalize("NFC")
+    catalogue["title"] = unescaped(catalogue["title"]).str.replace(_BREAKS, " ", regex=True).str.normalize("NFC")
     catalogue["description"] = without_markup(catalogue["description"]).str.normalize("NFC")
     withdrawn = among(ids, rows["item_id"][rows["available"] == "false"])
     # A parent that nobody orders is only a heading for its variants.

@@ -6,7 +6,7 @@ from functools import partial
 import pandas as pd
 
 from rulerec.data.headers import Clue, Columns
-from rulerec.data.meanings import are_events, are_statuses
+from rulerec.data.meanings import BOUGHT, NO, YES, are_events, are_statuses, mix_views_and_purchases
 from rulerec.errors import InputError
 from rulerec.settings.data import DataSettings, TableName
 
@@ -25,11 +25,14 @@ _dates = partial(_mostly, DATE)
 _times = partial(_mostly, f"{DATE}|{_TIME_AS_NUMBER}")
 _counts = partial(_mostly, r"-?\d{1,4}(\.0+)?")
 _numbers = partial(_mostly, r"[^A-Za-z]*\d[^A-Za-z]*")
+_words = partial(_mostly, r"\D+")
+_flags = partial(_mostly, f"(?i){'|'.join([*YES, *NO])}")
+_anything = partial(_mostly, "(?s).*")
 
-_ID = "(id|key|no|nr|num|number|code|ref|uuid|guid)"
+_ID = "(id|key|no|nr|num|number|nummer|code|ref|uuid|guid)"
 _PERSON = "(user|customer|cust|client|member|buyer|shopper|household|hshd|reviewer|account|subscriber|reader|kunden)"
-_THING = "(item|line item|product|prod|article|movie|film|book|business|anime|game|track|song|recipe|goods|artikel)"
-_ORDER = "(order|invoice|basket|receipt|transaction|trans|txn|purchase|sale|bill|ticket|bestell)"
+THING = "(item|line item|product|prod|article|movie|film|book|business|anime|game|track|song|recipe|goods|artikel)"
+_ORDER = "(order|invoice|basket|receipt|transaction|trans|txn|purchase|sale|bill|ticket|document|bestell)"
 _EMAIL = r"((customer|user|buyer|billing|contact) )?e mail( address| billing)?"
 _NOT_A_PURCHASE_TIME = (
     r"(?!.*(ship|deliver|fulfil|birth|dob|updat|modif|cancel|refund|return|due|expir|sign|regist|join|since"
@@ -40,40 +43,40 @@ _OF_SOMETHING_ELSE = r"(?!.*(fulfil|ship|deliver|bill|pay|financ|card|customer|u
 _USER_IDS = [
     Clue(f"{_PERSON} unique id"),
     Clue(f"{_PERSON} id|uid"),
-    Clue(f"{_PERSON} {_ID}"),
+    Clue(f"{_PERSON} {_ID}|id {_PERSON}"),
     Clue(rf".*\b{_PERSON} id|{_PERSON} (user|pseudo|account|card) {_ID}|(full )?visitor id|(loyalty|card) {_ID}"),
     Clue(f"user|customer|client|member|household|visitor|kunde|{_PERSON} user"),
     Clue(_EMAIL, last_resort=True),
-    Clue("(user|customer) name", last_resort=True),
+    Clue("(user|customer) name|buyer|shopper", last_resort=True),
 ]
 _ITEM_IDS = [
-    Clue(f"{_THING} id|iid|(parent )?asin|isbn|(stock|product|item) code|((line item|item|product|variant) )?sku"),
-    Clue(rf"({_THING}|sku|stock) {_ID}|.*\b({_THING} id|sku)|upc|ean|gtin|barcode|isbn 1[03]"),
+    Clue(f"{THING} id|iid|(parent )?asin|isbn|(stock|product|item) code|((line item|item|product|variant) )?sku"),
+    Clue(rf"({THING}|sku|stock) {_ID}|id {THING}|.*\b({THING} id|sku)|upc|ean|gtin|barcode|isbn 1[03]"),
+    Clue(f"(material|listing) {_ID}"),
 ]
-_TITLES = Clue(rf"(.*\b)?{_THING} (title|name)")
+_TITLES = Clue(rf"(.*\b)?{THING} (title|name)")
+
+# A column that fits two roles takes the one that is listed first.
+_WHEN = ("order_id", "timestamp", "time_of_day", "position")
+_HOW_MANY = ("quantity", "returned_quantity", "cancelled_quantity")
+_WHETHER_BOUGHT = ("event", "line_status", "status", "payment_status", "cancelled")
 
 COLUMNS: dict[TableName, Columns] = {
     "interactions": Columns(
         ["user_id", "item_id"],
-        [
-            *(
-                "order_id",
-                "timestamp",
-                "time_of_day",
-                "position",
-                "quantity",
-                "returned_quantity",
-                "cancelled_quantity",
-            ),
-            *("event", "status", "payment_status", "cancelled", "rating", "split", "email", "price", "title"),
-        ],
+        [*_WHEN, *_HOW_MANY, *_WHETHER_BOUGHT, "rating", "split", "email", "price", "title"],
         {
             "user_id": _USER_IDS,
-            "item_id": [*_ITEM_IDS, Clue(_THING), replace(_TITLES, last_resort=True)],
+            "item_id": [
+                *_ITEM_IDS,
+                Clue(THING),
+                replace(_TITLES, last_resort=True),
+                Clue(f"{THING} desc(ription)?", last_resort=True),
+            ],
             "order_id": [
                 Clue("order id"),
                 Clue("name", partial(_mostly, r".*\d.*"), beside="lineitem .*"),  # Shopify's order number
-                Clue(f"{_ORDER} {_ID}|(order )?increment id"),
+                Clue(f"(sales )?{_ORDER} {_ID}|id {_ORDER}|(order )?increment id"),
                 Clue(rf".*\b{_ORDER} id|order name"),
                 Clue(_ORDER, partial(_mostly, r"[^\s.]*\d{3}[^\s.]*")),
             ],
@@ -93,7 +96,7 @@ COLUMNS: dict[TableName, Columns] = {
             ],
             "position": [
                 Clue("position", _numbers),
-                Clue("order (number|sequence|seq|index)|sequence", _counts),
+                Clue("(order|basket|visit|trip) (number|num|no|sequence|seq|index|rank)|sequence", _counts),
                 Clue("day( no| number)?", _counts),
                 Clue("week( no| number)?", _counts),
             ],
@@ -110,38 +113,52 @@ COLUMNS: dict[TableName, Columns] = {
                 ),
                 Clue("amount", partial(_mostly, r"-?\d")),
             ],
-            "rating": [Clue("rating"), Clue("overall|stars"), Clue("label"), Clue(f"({_THING}|user|star) rating")],
+            "rating": [Clue("rating"), Clue("overall|stars"), Clue("label"), Clue(f"({THING}|user|star) rating")],
             "event": [
-                Clue("event( type)?|(action|behaviou?r|interaction) type"),
+                Clue("event( type)?|(action|behaviou?r|interaction|feedback) type"),
+                Clue("action|activity type|behaviou?r|verb", _words),
+                Clue(BOUGHT, _flags),
                 Clue(
                     rf"{_OF_SOMETHING_ELSE}(.*(type|kind|action|activity|behaviou?r)|event .*|interaction)", are_events
                 ),
+                Clue(".*", mix_views_and_purchases),
             ],
+            "line_status": [Clue("(order )?(item|line item|line|return|refund) (status|state)", are_statuses)],
             "status": [
-                Clue("order (status|state)"),
+                Clue("(order|bestell) (status|state)"),
                 Clue("status"),
                 Clue(f"{_OF_SOMETHING_ELSE}.*(status|state)", are_statuses),
             ],
             "payment_status": [Clue("(financial|payment) (status|state)")],
-            "cancelled": [Clue("(is )?(cancell?ed|voided|returned|refunded)( at| on| date)?|cancel(lation)? date")],
+            "cancelled": [
+                # With a test of its values, a row that holds the word "Cancelled" is not taken for the header.
+                Clue("(is )?(cancell?ed|voided|returned|refunded)( at| on| date)?|cancel(lation)? date", _anything),
+                Clue("is (cancel|return|refund|void)|(cancel|return|refund|void)(l?ed)? flag", _flags),
+            ],
             "email": [Clue(_EMAIL)],
-            "price": [Clue(f"(({_THING}|unit|sales?) )?price", _numbers), Clue("amount|sales value", _numbers)],
-            "title": [_TITLES, Clue("title"), Clue(f"({_THING} )?desc(ription)?"), Clue("name|product")],
+            "price": [Clue(f"(({THING}|unit|sales?) )?price", _numbers), Clue("amount|sales value", _numbers)],
+            "title": [
+                _TITLES,
+                Clue("title"),
+                Clue(f"({THING} )?desc(ription)?|(artikel )?bezeichnung"),
+                Clue("name|product"),
+                Clue("item", partial(_mostly, ".*[a-z] .*")),
+            ],
         },
     ),
     "items": Columns(
         ["item_id"],
         ["title", "description", "parent_id", "available"],
         {
-            "item_id": [Clue("item id"), *_ITEM_IDS, Clue("id|entity id"), Clue(_THING), Clue("handle")],
-            "title": [Clue("title"), Clue(f"{_THING} (title|name)"), Clue("name|post title"), Clue("original title")],
+            "item_id": [Clue("item id"), *_ITEM_IDS, Clue("id|entity id"), Clue(THING), Clue("handle")],
+            "title": [Clue("title"), Clue(f"{THING} (title|name)"), Clue("name|post title"), Clue("original title")],
             "description": [
                 Clue("description"),
-                Clue(f"({_THING}|detail|long) desc(ription)?|body( html)?|post content"),
+                Clue(f"({THING}|detail|long) desc(ription)?|body( html)?|post content"),
                 Clue("desc|overview|summary|short description"),
             ],
             "parent_id": [
-                Clue(f"parent( {_THING})?( id| sku| asin)?|item group id|post parent"),
+                Clue(f"parent( {THING})?( id| sku| asin)?|item group id|post parent"),
                 Clue("(url )?handle"),
             ],
         },
@@ -152,7 +169,7 @@ COLUMNS: dict[TableName, Columns] = {
         ["type"],
         {
             "item_id": [_ITEM_IDS[0], Clue("item|source|from")],
-            "other_item_id": [Clue(f"(other|related) ({_THING}( id)?|sku|asin)"), Clue("target|to")],
+            "other_item_id": [Clue(f"(other|related) ({THING}( id)?|sku|asin)"), Clue("target|to")],
             "type": [Clue("type"), Clue("association( type)?|relation|kind")],
         },
     ),

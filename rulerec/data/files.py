@@ -35,7 +35,7 @@ _OTHER_NAMES: dict[TableName, list[str]] = {
         "(.* )?(event|review|behaviou?r)s?",
     ],
     "items": ["products|movies|catalog|catalogue", "(.* )?(item|product|article|book|movie|catalog|catalogue)s?"],
-    "users": ["(.* )?(user|customer|household|demographic)s?"],
+    "users": ["(.* )?(user|customer|client|member|household|demographic)s?"],
 }
 _FILLER = r"\b(export(ed)?|data(set)?|all|full|raw|list|table|log|report|history|sample|train|part|v|\d+)\b"
 
@@ -90,6 +90,9 @@ def locate(folder: Path, settings: DataSettings, need_interactions: bool = True)
     left = [path for path in left if stem(path) not in found]
     order_lines = [] if published else [path for path in left if re.search(_ORDER_LINES, _name_words(path))]
     left = [path for path in left if path not in order_lines]
+    if need_interactions and not published and not order_lines and not any(found.values()) and _are_parts(left):
+        found["interactions"] = left
+        left = []
     for table, patterns in _OTHER_NAMES.items():
         if not found[table] and table not in format_files and not (table == "interactions" and published):
             found[table] = _under_other_names(left, patterns, table)

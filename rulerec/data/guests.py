@@ -9,6 +9,9 @@ from rulerec.data.tables import Table, counted
 
 _MADE_UP = "guest:[0-9a-f]{16}"
 _DAY = 86_400
+_NO_ACCOUNT = "(guest|anonymous|walk.?in|cash)( customer| user| checkout| sale)?|not logged in"
+_MAYBE_NO_ACCOUNT = ("0", "-1", "NULL", "null", "\\N", "None", "nan", "NaN", "NA", "N/A", "(not set)")
+"""Each may also be one customer's id."""
 
 
 def is_guest(user_ids: pd.Series) -> pd.Series:
@@ -49,9 +52,9 @@ def _guest_marks(table: Table, rows: pd.DataFrame, known_users: Collection[str])
     if not {"order_id", "email", "status"} & set(table.headers):
         return []
     users = rows["user_id"]
-    marks = [*users[users.str.fullmatch("guest|anonymous|not logged in", case=False)].unique()]
-    for mark in ("0", "-1"):
-        if (users == mark).any() and (len(known_users) or _is_many_people(rows, mark)):
+    marks = [*users[users.str.fullmatch(_NO_ACCOUNT, case=False)].unique()]
+    for mark in users[users.isin(_MAYBE_NO_ACCOUNT)].unique():
+        if len(known_users) or _is_many_people(rows, mark):
             marks.append(mark)
     return [mark for mark in marks if mark not in known_users]
 
@@ -61,5 +64,6 @@ def _is_many_people(rows: pd.DataFrame, user: str) -> bool:
     if rows["email"].ne("").any():
         return bool(own["email"].nunique() > 1 or own["email"].eq("").all())
     orders = rows.groupby("user_id")["order_id"].nunique().drop("", errors="ignore")
-    counted_from_zero = "1" in orders.index
-    return bool(orders[user] >= (max(5, 3 * orders.drop(user).max()) if counted_from_zero else 2))
+    if user in ("0", "-1") and "1" not in orders.index:  # the ids are not counted from zero
+        return bool(orders[user] >= 2)
+    return bool(orders[user] >= max(5, 3 * orders.drop(user).max()))

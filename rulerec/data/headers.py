@@ -12,6 +12,7 @@ import pandas as pd
 from rulerec.errors import InputError
 
 SAMPLED_CELLS = 5_000
+_AMAZON_PRODUCT = r"B0\w{8}|\d{9}X|0\d{9}"
 
 
 def without_type(header: str) -> str:
@@ -130,7 +131,8 @@ class Columns:
         """The header of each role that the table has."""
         found: dict[str, str] = {}
         for role in sorted(self.roles, key=lambda role: role not in self.chosen):
-            taken = () if role in self.chosen or role == "title" else found.values()  # a name may serve as the id too
+            # A name may serve as the item's id too, and an order's number as its position.
+            taken = () if role in (*self.chosen, "title", "position") else found.values()
             groups = ([header for header in group if header not in taken] for group in self.candidates(role, rows))
             fits = next(filter(None, groups), [])
             if len(fits) > 1 and role in (*self.required, "timestamp", "rating"):
@@ -146,9 +148,7 @@ class Columns:
 
     def _likely_positions(self, first_row: Sequence[str]) -> dict[str, int]:
         positions = dict(zip(self.required, range(1, len(self.required) + 1), strict=True))
-        if self.table == "interactions" and re.fullmatch(
-            r"B0\w{8}|\d{9}X|0\d{9}", first_row[0]
-        ):  # Amazon's product codes
+        if self.table == "interactions" and re.fullmatch(_AMAZON_PRODUCT, first_row[0]):
             positions = {"user_id": 2, "item_id": 1}
         forms = {"rating": r"\d(\.\d)?", "timestamp": r"\d{8,}(\.0)?|\d+[./-]\d+[./-]\d.*", "title": ".*[a-z] .*"}
         for position, cell in list(enumerate(first_row, 1))[len(positions) :]:

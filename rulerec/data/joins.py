@@ -39,7 +39,10 @@ def with_matching_ids(tables: Tables, settings: DataSettings, known_items: pd.Se
             columns["interactions"] = _choosing(columns["interactions"], "position", "")
         if header := _item_of_order_lines(orders.rows, columns["interactions"]):
             columns["interactions"] = _choosing(columns["interactions"], "item_id", header)
-    return {name: with_roles(table, columns[name]) for name, table in tables.items()}
+    named = {name: with_roles(table, columns[name]) for name, table in tables.items()}
+    if "interactions" in named and "users" in named:
+        _to_unique_customers(named["interactions"], named["users"])
+    return named
 
 
 def with_order_lines(orders: Table, lines: Table, settings: DataSettings) -> Table:
@@ -67,6 +70,16 @@ def look_up(items: Table, lookup: Table) -> bool:
     items.rows[key[:-3]] = ids.map(names).fillna(ids)
     items.note(f"took the names for {key} from {Path(lookup.source).name}")
     return True
+
+
+def _to_unique_customers(orders: Table, users: Table) -> None:
+    """Some marketplaces give a customer a new id with each order, and keep the lasting one in the customers' table."""
+    for header in [header for header in users.rows if says(header, "(customer|user) unique id")][:1]:
+        lasting = users.rows.pop(header).replace("", None).fillna(users.rows["user_id"])
+        by_order = dict(zip(users.rows["user_id"], lasting, strict=True))
+        orders.rows["user_id"] = orders.rows["user_id"].map(by_order).fillna(orders.rows["user_id"])
+        users.rows["user_id"] = lasting
+        users.note(f"took {header} as the customer of each order")
 
 
 def _choosing(columns: Columns, role: str, header: str) -> Columns:

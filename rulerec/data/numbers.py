@@ -17,7 +17,7 @@ def bare_numbers(cells: pd.Series) -> pd.Series:
     several = bare.str.contains(r"\d[ '’]+(?:\d\d?|\d{4,})(?:\D|$)|(?:\d{4}|[.,]\d+)[ '’]+\d")  # the sizes `38 40`
     bare = bare.mask(several, "").str.replace("[ '’]", "", regex=True)
     bare = bare.str.replace(rf"^([+-]?){_CURRENCY}", r"\1", regex=True).str.replace(f"{_CURRENCY}$", "", regex=True)
-    bare = bare.str.replace(r"^\((.*)\)$", r"-\1", regex=True)
+    bare = bare.str.replace(r"^\((.*)\)$|^(.*\d)-$", r"-\1\2", regex=True)  # accountants write (3) or 3- for -3
     return bare.where(bare.str.fullmatch(f"(?:{_WRITTEN_WITH['.']}|{_WRITTEN_WITH[',']})"), "")
 
 

@@ -8,8 +8,9 @@ import pandas as pd
 
 from rulerec.data.cells import among
 from rulerec.data.guests import is_guest, with_guest_ids
+from rulerec.data.headers import says
 from rulerec.data.ids import ROUNDED
-from rulerec.data.meanings import NO, NO_VALUE, YES, meaning_of
+from rulerec.data.meanings import BOUGHT, CHARGE_LINES, NO, NO_VALUE, YES, meaning_of
 from rulerec.data.numbers import parse_numbers
 from rulerec.data.tables import Table, counted
 from rulerec.data.times import parse_times
@@ -19,6 +20,7 @@ from rulerec.settings.data import DataSettings
 _SPLITS = {"train": "train", "training": "train", "test": "test", "testing": "test"}
 _SPLITS |= dict.fromkeys(["valid", "validation", "val", "dev"], "valid")
 _OF_THE_ORDER = ("user_id", "email", "timestamp", "status", "payment_status")
+_STATUSES = ["line_status", "status", "payment_status"]
 
 
 def fill_orders(table: Table) -> None:
@@ -30,7 +32,8 @@ def fill_orders(table: Table) -> None:
         table.note(f"did not use the column {table.headers['order_id']}, whose ids were rounded as numbers")
         del table.rows["order_id"]
         return
-    orders = table.rows["order_id"] = orders.mask(orders.str.lower().isin(NO_VALUE), "")
+    orders = orders.mask(orders.str.lower().isin(NO_VALUE), "")
+    table.rows["order_id"] = orders
     of_the_order = [*_OF_THE_ORDER]
     if "cancel" in table.headers.get("cancelled", "").lower():  # a return, unlike a cancellation, may be of one line
         of_the_order.append("cancelled")
@@ -51,10 +54,17 @@ def drop_stock_corrections(table: Table) -> None:
         table.drop(free & ~among(rows["order_id"], sales), "with no customer and no price, as stock corrections")
 
 
+def drop_charge_lines(table: Table, settings: DataSettings) -> None:
+    """Lines that the shop itself types as shipping or a fee. They go early, so that their names describe no item."""
+    if "event" in table.rows:
+        types = table.rows["event"]
+        _drop_others(table, "event", types.str.fullmatch(CHARGE_LINES, case=False) & ~types.isin(settings.meanings))
+
+
 def typed_lines(table: Table, settings: DataSettings, known_users: Collection[str] = ()) -> pd.DataFrame:
     """The columns of `Dataset.interactions`, and `units`: negative for a return, and 0 for a cancelled line."""
     table.rows = table.rows.drop(columns=[role for role in table.headers if _is_unused(table, role)])
-    meanings = {role: _meanings(table, role, settings) for role in ("event", "status", "payment_status")}
+    meanings = {role: _meanings(table, role, settings) for role in ("event", *_STATUSES)}
     for role, meaning in meanings.items():
         _drop_others(table, role, meaning[table.rows.index] == "other")
 
@@ -63,9 +73,8 @@ def typed_lines(table: Table, settings: DataSettings, known_users: Collection[st
     if "timestamp" in rows:
         if "time_of_day" in rows:
             dates = rows["timestamp"]
-            table.rows["timestamp"] = dates.mask(
-                dates.str.fullmatch(r"[^:]*\d[^\d:][^:]*"), dates + " " + rows["time_of_day"]
-            )
+            timeless = dates.str.fullmatch(r"[^:]*\d[^\d:][^:]*")
+            table.rows["timestamp"] = dates.mask(timeless, dates + " " + rows["time_of_day"])
         lines["timestamp"] = parse_times(table, "timestamp", settings.day_first)
     lines["user_id"] = with_guest_ids(table, lines.get("timestamp"), known_users)
     if "order_id" in rows:
@@ -96,6 +105,8 @@ def _meanings(table: Table, role: str, settings: DataSettings) -> pd.Series:
     if role not in table.rows:
         return pd.Series("purchase", index=table.rows.index)
     cells = table.rows[role]
+    if says(table.headers[role], BOUGHT):
+        return cells.str.lower().isin(YES).map({True: "purchase", False: "other"})
     meanings = {value: meaning_of(value, role, settings.meanings) if value else "purchase" for value in cells.unique()}
     if "closed" in meanings and "complete" in meanings and "closed" not in settings.meanings:
         meanings["closed"] = "return"  # Magento closes an order by refunding it
@@ -130,7 +141,7 @@ def _units(table: Table, lines: pd.DataFrame, undone: pd.DataFrame, settings: Da
         returned |= rows["price"].str.match(r"[^\d]*[-−(][^\d]*[\d.,]*[1-9]")
     for column in rows.columns.intersection(["returned_quantity", "cancelled_quantity"]):
         units = (units.abs() - _numbers(table, column, settings).fillna(0).abs()).clip(lower=0)
-    cancelled = undone["status"] | undone["payment_status"]
+    cancelled = undone[_STATUSES].any(axis="columns")
     if "cancelled" in rows:
         cancelled |= ~rows["cancelled"].str.lower().str.fullmatch("|".join([*NO, r"[0 :.,-]*", "null", "n/?a", "none"]))
     units = pd.Series(np.select([returned, cancelled], [-units.abs(), 0.0], units), index=lines.index)

@@ -7,10 +7,13 @@ import pandas as pd
 
 from rulerec.data.catalogue import charges_among, completed, tidy_listing
 from rulerec.data.cells import among
+from rulerec.data.columns import THING
+from rulerec.data.headers import says
 from rulerec.data.ids import check_ids, refuse_rounded_ids, strip_decimals
 from rulerec.data.item_columns import commonest, described_items, reduce_order_lines
-from rulerec.data.order_lines import drop_stock_corrections, fill_orders, typed_lines
-from rulerec.data.tables import Table
+from rulerec.data.meanings import NO_VALUE
+from rulerec.data.order_lines import drop_charge_lines, drop_stock_corrections, fill_orders, typed_lines
+from rulerec.data.tables import Table, counted
 from rulerec.settings.data import DataSettings
 
 
@@ -34,6 +37,8 @@ def read_sales(
     for column in orders.rows.columns.intersection(["user_id", "order_id"]):
         strip_decimals(orders, column)
     fill_orders(orders)
+    drop_charge_lines(orders, settings)
+    _name_lines_without_id(orders)
     check_ids(orders, "item_id")
     refuse_rounded_ids(orders, "user_id")
     refuse_rounded_ids(orders, "item_id")
@@ -52,6 +57,17 @@ def read_sales(
     charges = charges_among(ordered, products, is_shop, settings, known_items)
     _drop_charges(orders, products, charges)
     return Sales(typed_lines(orders, settings, known_users), products, charges)
+
+
+def _name_lines_without_id(orders: Table) -> None:
+    """A SKU is optional in most shops. A bare header `Name` is not trusted here, since it may be the customer's."""
+    if "order_id" in orders.rows and says(orders.headers.get("title", ""), f"{THING}.*"):
+        strip_decimals(orders, "item_id")
+        titles = orders.rows["title"]
+        unnumbered = (orders.rows["item_id"] == "") & ~titles.str.lower().isin(NO_VALUE)
+        if unnumbered.any():
+            orders.rows["item_id"] = orders.rows["item_id"].mask(unnumbered, titles)
+            orders.note(f"took the title as the item_id of {counted(unnumbered.sum(), 'row')} with none")
 
 
 def _drop_charges(orders: Table, products: Table, charges: list[str]) -> None:

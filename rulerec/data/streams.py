@@ -43,7 +43,9 @@ def check_growth(path: Path, unpacked_bytes: int) -> None:
 
 def blocks(path: Path) -> Iterator[bytes]:
     """Yield the unpacked bytes of a plain, .gz, .bz2 or .zip file."""
-    size = lines = open_line = 0
+    size = 0
+    lines = 0
+    open_line = 0
     try:
         with _open(path) as stream:
             while block := stream.read(BLOCK_BYTES):

@@ -36,7 +36,8 @@ def _longest_name(words: list[str], first: int, index: NameIndex) -> tuple[int, 
     key = ""
     longest = None
     for last in range(first, len(words)):
-        key, shorter = extend_key(key, words[last]), key
+        shorter = key
+        key = extend_key(key, words[last])
         if not key or not index.has_prefix(key):
             break
         if key != shorter and (names := index.named(key)):

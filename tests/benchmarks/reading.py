@@ -13,7 +13,8 @@ from pyarrow import csv
 
 from rulerec.data.reading import read_dataset
 
-INTERACTIONS, TRIPLES = 2_000_000, 5_000_000
+INTERACTIONS = 2_000_000
+TRIPLES = 5_000_000
 
 
 def simulate(folder):

@@ -243,3 +243,39 @@ def test_the_id_column_is_the_one_whose_values_match(read):
     assert by_item(by_id, "title") == by_item(by_header, "title") == {"1": "Elm", "2": "Fir", "3": "Yew"}
     unnamed = read({"orders.csv": "customer,Ware\nu,k-1", "items.csv": "Nummer,name\nk-1,Elm\nk-2,Fir"})
     assert by_item(unnamed, "title") == {"k-1": "Elm", "k-2": "Fir"}
+
+
+def test_an_order_number_without_dates_gives_the_sequence(read):
+    dataset = read({"baskets.csv": "CUSTOMER_ID,ORDER_NUMBER,MATERIAL_NUMBER\n0,2,7\n0,1,8\n1,1,7"})
+    assert purchases(dataset, "position") == [["0", "7", 2], ["0", "8", 1], ["1", "7", 1]]
+
+
+def test_a_marketplace_that_numbers_its_customers_anew_for_each_order(read):
+    orders = "id_order,id_customer,id_product,current_state\n1,c1,a,Payment accepted\n2,c2,b,Shipped\n3,c3,a,Canceled"
+    dataset = read({"orders.csv": orders, "clients.csv": "id_customer,customer_unique_id\nc1,ida\nc2,ida\nc3,ben"})
+    assert purchases(dataset) == [["ida", "a"], ["ida", "b"]]
+
+
+def test_a_tills_only_file_with_optional_skus_and_lines_that_are_fees(folder_of):
+    rows = """Receipt No,Customer,Item,SKU,Qty,Line type
+1,ida,Oat Bun,B1,2,product
+1,ida,Day Soup,,1,product
+1,ida,Gift wrap,,1,fee
+2,Walk-in Customer,Day Soup,,1,product
+3,ida,Oat Bun,B1,1-,product
+"""
+    dataset = read_dataset(folder_of({"items-2025-01-01.csv": rows}))
+    assert by_item(dataset, "title") == {"B1": "Oat Bun", "Day Soup": "Day Soup"}
+    assert dataset.interactions[["item_id", "quantity", "guest"]].values.tolist() == [
+        ["Day Soup", 1, True],
+        ["B1", 1, False],
+        ["Day Soup", 1, False],
+    ]
+
+
+def test_a_product_without_a_sku_is_joined_on_its_title(read):
+    orders = "Name,Email,Lineitem name,Lineitem sku\n#1,a@x.example,Cap,C\n#2,b@x.example,Sock,\n#3,b@x.example,Cap,C"
+    products = "Title,Variant SKU,Status,Cost per item\nCap,C,active,2\nSock,,draft,1"
+    dataset = read({"orders.csv": orders, "products.csv": products})
+    assert by_item(dataset, "available") == {"C": True, "Sock": False}
+    assert dataset.item_attributes.empty

@@ -13,12 +13,30 @@ def advised(message):
     return tomllib.loads(message.partition("\n\n")[2])["data"]
 
 
-@pytest.mark.parametrize(("header", "known"), [("event_type", "view"), ("Order Status", "cancelled")])
+@pytest.mark.parametrize(
+    ("header", "known"), [("event_type", "view"), ("action", "view"), ("Order Status", "cancelled")]
+)
 def test_an_unknown_event_or_status_stops_the_run_with_advice_that_works(read, refusal, header, known):
     files = {"orders.csv": f"user_id,item_id,{header}\nu,a,Geschenkt\nu,b,{known}"}
     message = refusal(files)
     assert '"Geschenkt"' in message
     assert read(files, **advised(message)).interactions["item_id"].tolist() == ["a"]
+
+
+@pytest.mark.parametrize(
+    ("header", "bought", "not_bought"),
+    [("Was", "buy", "pv"), ("purchased", "1", "0"), ("Item status", "", "Cancelled"), ("is_return", "False", "True")],
+)
+def test_other_ways_to_say_that_a_row_is_no_purchase(read, header, bought, not_bought):
+    dataset = read({"orders.csv": f"user_id,order_id,item_id,{header}\nu,1,a,{bought}\nu,1,b,{not_bought}"})
+    assert dataset.interactions["item_id"].tolist() == ["a"]
+
+
+def test_a_databases_null_is_guests_only_if_it_orders_far_more_than_anyone(read):
+    for orders, guests in ((2, 0), (6, 6)):
+        rows = "".join(f"NULL,a,{order}\n" for order in range(orders))
+        users = read({"orders.csv": f"user_id,item_id,order_id\n{rows}u,a,9"}).interactions["user_id"]
+        assert users.str.startswith("guest:").sum() == guests
 
 
 def test_a_missing_header_is_named_with_advice_that_works(read, refusal):

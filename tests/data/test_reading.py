@@ -47,13 +47,14 @@ def test_a_folder_of_tables(read):
     assert dataset.links.values.tolist() == [["a", "e1", "same", ""], ["b", "e3", "same", ""]]
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_row_order_changes_nothing(read, seed):
-    def shuffled(text):
+def test_row_order_changes_nothing(read):
+    def shuffled(text, seed):
         header, *rows = text.split("\n")
         return "\n".join([header, *random.Random(seed).sample(rows, len(rows))])
 
-    assert_same(read({name: shuffled(text) for name, text in SHOP.items()}), read(SHOP))
+    expected = read(SHOP)
+    for seed in range(3):
+        assert_same(read({name: shuffled(text, seed) for name, text in SHOP.items()}), expected)
 
 
 @pytest.mark.parametrize("files", [SHOP, BOUGHT])

@@ -25,7 +25,8 @@ def read(files: Files, settings: DataSettings) -> Tables:
     histories = {split: read_lists(path, settings, "user_id", "item_id") for split, path in splits_of(files).items()}
     tables: Tables = {"interactions": join_splits(histories)}
     if "kg_final" in files:
-        kg = tables["kg"] = read_table(files["kg_final"], COLUMNS["kg"], headers=COLUMNS["kg"].required)
+        kg = read_table(files["kg_final"], COLUMNS["kg"], headers=COLUMNS["kg"].required)
+        tables["kg"] = kg
         if "relation_list" in files:
             kg.rows["relation"] = kg.rows["relation"].map(_relation_names(files)).fillna(kg.rows["relation"])
         items = tables["interactions"].rows["item_id"].drop_duplicates().reset_index(drop=True)

@@ -49,13 +49,15 @@ def is_dump(path: Path) -> bool:
 
 def read_dump(path: Path, language: str, notes: list[str]) -> Iterator[Block]:
     """Yield the file's blocks, and add its bad lines to `notes`."""
-    lines = read = bad = 0
+    lines = 0
+    read = 0
+    bad = 0
     examples: list[int] = []
     for block in map_shards(parse_block, language, _blocks(path), f"Reading {path.name}"):
         examples = [*examples, *(lines + line + 1 for line in block.bad_lines)][:5]
-        lines = lines + block.lines
-        read = read + block.read
-        bad = bad + len(block.bad_lines)
+        lines += block.lines
+        read += block.read
+        bad += len(block.bad_lines)
         where = f"(first at line {', '.join(map(str, examples))})"
         if bad > max(BAD_LINES_ALWAYS_FORGIVEN, MOST_BAD_SHARE * lines) or bad > read:
             raise InputError(

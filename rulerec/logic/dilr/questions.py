@@ -55,10 +55,10 @@ def _question(fields: object, where: str) -> Question:
             f"{where}: {problem}. A question has the texts `id` and `query`, "
             "and the lists of texts `candidates` and `supports`."
         ) from error
-    parts = record.query.split(maxsplit=1)
-    if len(parts) < 2:
-        raise InputError(f"{where}: the query {record.query!r} has no subject. Write a relation, a space, a subject.")
+    if not record.query:
+        raise InputError(f"{where}: the query is empty. Write a relation, a space, a subject.")
+    relation, *subject = record.query.split(maxsplit=1)  # a few of WikiHop's own queries have no subject
     if record.answer and record.answer not in record.candidates:
         raise InputError(f"{where}: the answer {record.answer!r} is not in `candidates`. Spell it the same in both.")
     answers = (record.answer,) if record.answer else None
-    return Question(record.id, parts[0], parts[1], tuple(record.candidates), tuple(record.supports), answers)
+    return Question(record.id, relation, "".join(subject), tuple(record.candidates), tuple(record.supports), answers)

@@ -24,6 +24,12 @@ def test_a_file_as_saved_or_typed(tmp_path, encoding, change):
     assert read_wikihop(tmp_path / "q.json") == [QUESTION]
 
 
+def test_a_query_may_have_no_subject(tmp_path):
+    (tmp_path / "q.json").write_text(json.dumps([RECORD | {"query": "country "}]))
+    question = read_wikihop(tmp_path / "q.json")[0]
+    assert (question.relation, question.subject) == ("country", "")
+
+
 def test_the_answer_is_optional(tmp_path):
     (tmp_path / "q.json").write_text(json.dumps([{key: RECORD[key] for key in RECORD.keys() - {"answer"}}]))
     assert read_wikihop(tmp_path / "q.json")[0].answers is None
@@ -38,7 +44,7 @@ def test_the_answer_is_optional(tmp_path):
         (json.dumps([RECORD, 3]), "question 2: not an object"),
         (json.dumps([RECORD | {"supports": "one"}]), "question 1: `supports`"),
         (json.dumps([RECORD | {"candidates": []}]), "question 1: `candidates`"),
-        (json.dumps([RECORD | {"query": "country"}]), "'country' has no subject"),
+        (json.dumps([RECORD | {"query": " "}]), "the query is empty"),
         (json.dumps([RECORD | {"answer": "bergen"}]), "'bergen' is not in `candidates`"),
     ],
 )
