@@ -263,6 +263,7 @@ def test_a_tills_only_file_with_optional_skus_and_lines_that_are_fees(folder_of)
 1,ida,Gift wrap,,1,fee
 2,Walk-in Customer,Day Soup,,1,product
 3,ida,Oat Bun,B1,1-,product
+4,ida,Oat Bun,B1,0,product
 """
     dataset = read_dataset(folder_of({"items-2025-01-01.csv": rows}))
     assert by_item(dataset, "title") == {"B1": "Oat Bun", "Day Soup": "Day Soup"}

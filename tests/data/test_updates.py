@@ -1,8 +1,10 @@
+import copy
 import random
 
 import pandas as pd
 import pytest
 
+import rulerec
 from rulerec.data.additions import tidy_additions
 from rulerec.data.dataset import Dataset
 from rulerec.data.updates import updated
@@ -137,3 +139,14 @@ def test_a_link_to_an_unknown_entity_is_refused(shop):
     assert len(tidy_additions(shop, items, items.assign(entity_id="e"), SETTINGS).links) == 2
     with pytest.raises(InputError, match="row 2, column entity_id: 'Q5' is not an entity"):
         tidy_additions(shop, items, items.assign(entity_id=["e", "Q5"]), SETTINGS)
+
+
+def test_a_loaded_model_reads_new_items_as_its_dataset_was_read(sample_run, tmp_path):
+    model = copy.copy(sample_run.trained.model)
+    reading = {"decimal": ",", "columns": {"items": {"item_id": "Ware"}}, "ignore_columns": ["colour"]}
+    model.settings = model.settings.changed({"data": reading})
+    model.save(tmp_path / "model")
+    grown = rulerec.load(tmp_path / "model").add_items(pd.DataFrame([{"Ware": "n", "price": "1.234", "colour": "Red"}]))
+    assert grown.facts.item_attributes.query("item_id == 'n'")[["attribute", "number"]].values.tolist() == [
+        ["price", 1234]
+    ]
