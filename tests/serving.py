@@ -9,8 +9,9 @@ RULEREC = [sys.executable, "-c", "from rulerec.cli import main; main()"]
 
 
 @contextmanager
-def served(model):
-    with subprocess.Popen([*RULEREC, "serve", str(model), "--port", "0"], stdout=subprocess.PIPE, text=True) as process:
+def served(model, *options):
+    command = [*RULEREC, "serve", str(model), "--port", "0", *options]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         try:
             announced = re.fullmatch(r"Serving on http://127\.0\.0\.1:(\d+)\n", process.stdout.readline())
             assert announced, "the server did not start on loopback"

@@ -1,5 +1,6 @@
 import io
 import json
+import shlex
 import shutil
 import socket
 import subprocess
@@ -11,10 +12,8 @@ import pytest
 import kg_data
 import rulerec
 from rulerec.cli import main
-from tests.hostile_shop import MARKUP, shop_run
+from tests.hostile_shop import LAST_DAY, MARKUP, USER, shop_run
 from tests.serving import RULEREC
-
-USER = "<img>shopper007"
 
 
 @pytest.fixture(scope="module")
@@ -50,6 +49,24 @@ def test_help_imports_nothing_heavy():
     assert imported.isdisjoint({"torch", "pandas", "numba", "numpy", "fastapi"})
 
 
+def test_queries_and_the_server_import_nothing_for_training(folder):
+    script = f"""
+import sys
+from contextlib import suppress
+from pathlib import Path
+from rulerec.cli import main
+from rulerec.server.reloading import ModelFolder
+for command in ("recommend --history i00", "explain --history i00 --item i06", "similar --item i00"):
+    with suppress(SystemExit):
+        main([command.split()[0], {str(folder)!r}, *command.split()[1:]])
+ModelFolder(Path({str(folder)!r})).open()
+print(sorted(sys.modules.keys() & {{"torch", "luigi", "rdflib", "duckdb", "numba"}}))
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
+    assert done.stdout.count("base score") == 1
+    assert done.stdout.splitlines()[-1] == "['numba']"
+
+
 @pytest.mark.parametrize(
     ("options", "query"),
     [
@@ -61,21 +78,31 @@ def test_help_imports_nothing_heavy():
         ("--history i00 --items", {"history": ["i00"], "items": []}),
         ("--user nobody --fallback", {"users": "nobody", "unknown": "fallback"}),
         ("--all-users -k 1", {"k": 1}),
+        (f"--user {USER} --cart i02 i08", {"users": USER, "cart": ["i02", "i08"]}),
+        ("--cart i02", {"cart": ["i02"]}),
+        (f"--user {USER} --only-repeats", {"users": USER, "repeats": "only"}),
+        (f"--user {USER} --no-repeats --max-per family=1", {"users": USER, "repeats": False, "max_per": {"family": 1}}),
+        (
+            "--history i00 --where 'brand=<img src=b1.png>' 'brand=<img src=b2.png>' --exclude gone",
+            {"history": ["i00"], "where": {"brand": ["<img src=b1.png>", "<img src=b2.png>"]}},
+        ),
     ],
 )
 def test_recommend_gives_the_librarys_lists(run, model, folder, options, query):
-    printed = json.loads(run("recommend", folder, *options.split(), "--format", "json"))
+    printed = json.loads(run("recommend", folder, *shlex.split(options), "--format", "json"))
     expected = json.loads(model.recommend(**query).to_json(orient="records"))
     assert printed == [pytest.approx(row) for row in expected]
 
 
 def test_explain_and_similar_give_the_librarys_answers(run, model, folder):
-    why = json.loads(run("explain", "--history", "i00", "--item", "i06", "--format", "json", folder))
-    assert why == model.explain(None, "i06", history=["i00"]).to_dict()
+    why = json.loads(run("explain", "--history", "i00", "--cart", "i12", "--item", "i06", "--format", "json", folder))
+    assert why == model.explain(None, "i06", history=["i00"], cart=["i12"]).to_dict()
     parts = pd.read_csv(io.StringIO(run("explain", folder, "--user", USER, "--item", "i01", "--format", "csv")))
     assert parts["value"].sum() == pytest.approx(model.explain(USER, "i01").score)
-    similar = json.loads(run("similar", folder, "--item", "i00", "-k", "3", "--exclude", "i06", "--format", "json"))
-    assert [row["item_id"] for row in similar] == list(model.similar("i00", 3, exclude="i06")["item_id"])
+    options = "--item i00 -k 3 --exclude i06 --kind alternative --max-per family=1 --format json"
+    similar = json.loads(run("similar", folder, *options.split()))
+    expected = model.similar("i00", 3, exclude="i06", kind="alternative", max_per={"family": 1})
+    assert [row["item_id"] for row in similar] == list(expected["item_id"]) != []
 
 
 @pytest.mark.parametrize("form", ["text", "csv", "json"])
@@ -98,6 +125,13 @@ def test_titles_stay_text(run, folder, command, form):
         ("recommend MODEL --user", "one of --user ID, --history"),
         ("recommend MODEL --user a --history i00", "one of --user ID, --history"),
         ("recommend MODEL --history i00 nothing", "Unknown item id: 'nothing'"),
+        ("recommend MODEL --all-users --cart i00", "A cart is one person's"),
+        ("recommend MODEL --cart i00 --only-repeats --no-repeats", "Give one of them"),
+        ("recommend MODEL --cart i00 --where brand", "NAME=VALUE"),
+        ("recommend MODEL --cart i00 --where brnad=Orvo", "They have: "),
+        ("recommend MODEL --cart i00 --max-per family=two", "whole numbers"),
+        ("update MODEL absent.csv --output next", "absent.csv"),
+        ("serve . --port 0", "not a model folder"),
         ("explain MODEL --item i00", "either --user ID or --history"),
         ("similar . --item i00", "not a model folder"),
         ("export MODEL --output graph.csv", ".ttl for Turtle"),
@@ -147,6 +181,22 @@ def test_link_needs_no_interactions_and_keeps_corrections(run, sample_run, tmp_p
     assert list(output.parent.iterdir()) == [output]
 
 
+def test_update_takes_in_new_orders_once(run, folder, tmp_path):
+    day = (LAST_DAY + pd.Timedelta(days=1)).date()
+    (tmp_path / "new.csv").write_text(f"user_id,item_id,order_id,timestamp\nann,i03,n1,{day}\nann,i09,n1,{day}\n")
+    (tmp_path / "stock.csv").write_text("item_id,available\ni09,false\n")
+    updated = tmp_path / "model"
+    printed = run("update", folder, tmp_path / "new.csv", "--output", updated)
+    assert f"as of {day}" in printed
+    assert "purchases (+2), 151 customers (+1), 60 items (+0)" in printed
+    assert "purchases (+0)" in run(
+        "update", updated, tmp_path / "new.csv", "--items", tmp_path / "stock.csv", "--output", updated
+    )
+    again = json.loads(run("recommend", updated, "--user", "ann", "--only-repeats", "--format", "json"))
+    assert [row["item_id"] for row in again] == ["i03"]
+    assert rulerec.load(folder).last_day == LAST_DAY.date()
+
+
 def test_added_items_are_recommended_and_explained(run, folder, tmp_path):
     (tmp_path / "new.csv").write_text("SKU;Name;brand;price\n007;Fresh;<img src=b0.png>;1.234\n")
     command = ["add-items", folder, tmp_path / "new.csv", "--output", tmp_path / "model"]
@@ -165,5 +215,7 @@ def test_export_holds_purchases_only_when_asked(run, folder, tmp_path):
     run("export", folder, "--output", tmp_path / "all.nt", "--purchases")
     facts, everything = ((tmp_path / name).read_text() for name in ("facts.nt", "all.nt"))
     assert "relation:bought" not in facts
-    assert everything.count("relation:bought") == len(shop_run().dataset.interactions)
+    assert everything.count("relation:bought") == len(
+        shop_run().dataset.interactions[["user_id", "item_id"]].drop_duplicates()
+    )
     assert "shopper" not in everything

@@ -24,6 +24,7 @@ for command in (
     queries.recommend,
     queries.explain,
     queries.similar,
+    models.update,
     models.add_items,
     models.export,
     models.serve,
@@ -39,7 +40,9 @@ class _InertFormatter(logging.Formatter):
 def main(args: list[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")  # a redirected stream's default lacks most scripts
-    log, handler = logging.getLogger("rulerec"), logging.StreamHandler()
+    log = logging.getLogger("rulerec")
+    level = log.level
+    handler = logging.StreamHandler()
     handler.setFormatter(_InertFormatter())
     log.addHandler(handler)
     try:
@@ -48,3 +51,4 @@ def main(args: list[str] | None = None) -> None:
         sys.exit(f"ERROR: {for_terminal(str(error))}")
     finally:
         log.removeHandler(handler)
+        log.setLevel(level)

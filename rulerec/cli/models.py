@@ -1,5 +1,7 @@
 """The subcommands that extend, export or serve a model."""
 
+import logging
+import os
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated
@@ -10,23 +12,41 @@ import rulerec
 from rulerec.cli.options import Config, Model, listed, settings_in
 from rulerec.cli.output import new_file, say
 from rulerec.errors import InputError
+from rulerec.progress import log
+
+Saved = Annotated[Path, Option(metavar="FOLDER", help="Where to save the model. It may be MODEL itself.")]
+
+
+def update(
+    model: Model,
+    new_orders: Annotated[Path, Argument(metavar="NEW_ORDERS", help="Orders and returns, as the shop exports them.")],
+    output: Saved,
+    items: Annotated[Path | None, Option(metavar="FILE", help="New or changed items, with their stock.")] = None,
+    config: Config = None,
+) -> None:
+    """Take in new orders, customers, items and stock. The rules and their weights stay."""
+    recommender = _opened(model, config)
+    before = _counts(recommender)
+    log.setLevel(logging.INFO)  # at which the reader says what it left out
+    recommender.update(new_orders, items).save(output)
+    counts = [f"{count:,} {noun} ({count - before[noun]:+,})" for noun, count in _counts(recommender).items()]
+    day = f", as of {recommender.last_day}" if recommender.last_day else ""
+    say([f"Saved {output}{day}: {', '.join(counts)}"])
 
 
 def add_items(
     model: Model,
     items: Annotated[Path, Argument(metavar="ITEMS", help="The new items, in the form of the dataset's `items`.")],
-    output: Annotated[Path, Option(metavar="FOLDER", help="Where to save the model. It may be MODEL itself.")],
+    output: Saved,
     links: Annotated[Path | None, Option(metavar="FILE", help="Their links. Without it, their text is used.")] = None,
     config: Config = None,
 ) -> None:
     """Add new items to a model, with no retraining."""
     from rulerec.data.formats.plain import read_plain
 
-    reading = settings_in(config).data
-    table = read_plain("items", items, reading)
-    given = read_plain("links", links, reading) if links else None
-    recommender = rulerec.load(model)
-    recommender.settings = recommender.settings.changed({"data": reading})
+    recommender = _opened(model, config)
+    table = read_plain("items", items, recommender.settings.data)
+    given = read_plain("links", links, recommender.settings.data) if links else None
     before = len(recommender.items)
     recommender.add_items(table, given).save(output)
     say(
@@ -57,10 +77,28 @@ def serve(
     allow_host: Annotated[
         list[str] | None, Option(metavar="NAME ...", help="Host names to answer to, such as a proxy's.")
     ] = None,
+    workers: Annotated[int, Option(min=1, metavar="N", help="Processes, each with a copy of the model.")] = 1,
 ) -> None:
-    """Answer queries over HTTP, with a page to try them on."""
+    """Answer queries over HTTP, with a page to try them on. A model saved to MODEL later is taken up."""
     if not (find_spec("fastapi") and find_spec("uvicorn")):
         raise InputError("The server needs FastAPI and uvicorn. Install them with: pip install 'rulerec[serve]'")
+    # Read when NumPy and torch are first imported. One request's products are too small to share among threads.
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
     from rulerec.server import run
 
-    run(rulerec.load(model), host, port, listed(allow_host) or [])
+    run(model, host, port, listed(allow_host) or [], workers)
+
+
+def _opened(model: Path, config: Path | None) -> "rulerec.Recommender":
+    """The model. It reads new files as it read its dataset, but for what the `[data]` of `config` says."""
+    recommender = rulerec.load(model)
+    recommender.settings = recommender.settings.changed({"data": settings_in(config).data})
+    return recommender
+
+
+def _counts(model: "rulerec.Recommender") -> dict[str, int]:
+    return {
+        "purchases": int(model.scorer.histories.liked.sum()),
+        "customers": int((~model.resolver.guests).sum()),
+        "items": len(model.items),
+    }

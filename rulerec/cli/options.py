@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 from typer.core import TyperCommand
 
+from rulerec.errors import InputError
+
 if TYPE_CHECKING:
     from rulerec.settings import Settings
 
@@ -17,13 +19,21 @@ class Format(StrEnum):
     csv = "csv"
 
 
-Dataset = Annotated[Path, Argument(metavar="DATASET", help="The dataset's folder.")]
+class Kind(StrEnum):
+    complement = "complement"
+    alternative = "alternative"
+
+
+Dataset = Annotated[Path, Argument(metavar="DATASET", help="The dataset's folder, or its one file.")]
 Model = Annotated[Path, Argument(metavar="MODEL", help="A model folder, such as output/model.")]
 Config = Annotated[Path | None, Option(metavar="FILE.toml", help="A settings file.")]
 Length = Annotated[int, Option("--k", "-k", min=1, metavar="N", help="How many items to list.")]
 History = Annotated[list[str] | None, Option(metavar="ID ...", help="A visitor's items, oldest first.")]
 Allowed = Annotated[list[str] | None, Option(metavar="ID ...", help="List only these items.")]
 Blocked = Annotated[list[str] | None, Option(metavar="ID ...", help="Never list these items.")]
+Cart = Annotated[list[str] | None, Option(metavar="ID ...", help="What is in the cart now.")]
+Where = Annotated[list[str] | None, Option(metavar="NAME=VALUE ...", help="List only items with these values.")]
+MaxPer = Annotated[list[str] | None, Option(metavar="NAME=N ...", help="At most N items with one value of NAME.")]
 Fallback = Annotated[
     bool, Option("--fallback", help="Give an unknown user popular items, and pass over unknown items.")
 ]
@@ -41,6 +51,28 @@ def listed(ids: list[str] | None) -> list[str] | None:
     return None if ids is None else [*filter(None, ids)]
 
 
+def values_by_name(pairs: list[str] | None, option: str) -> dict[str, list[str]] | None:
+    """`brand=Orvo brand=Vela` as `{"brand": ["Orvo", "Vela"]}`, or None if the option was not given."""
+    if pairs is None:
+        return None
+    values: dict[str, list[str]] = {}
+    for pair in filter(None, pairs):
+        name, equals, value = pair.partition("=")
+        if not equals:
+            raise InputError(f"{option} has {pair!r}, with no =. Write each as NAME=VALUE, in quotes if it has spaces.")
+        values.setdefault(name, []).append(value)
+    return values
+
+
+def limits_by_name(pairs: list[str] | None) -> dict[str, int] | None:
+    """`family=2` as `{"family": 2}`, or None if `--max-per` was not given."""
+    limits = values_by_name(pairs, "--max-per")
+    try:
+        return None if limits is None else {name: min(map(int, counts)) for name, counts in limits.items()}
+    except ValueError as error:
+        raise InputError("--max-per takes whole numbers, as in --max-per family=2.") from error
+
+
 class ListsOfIds(TyperCommand):
     """Reads `--history A B` as `--history= --history=A --history=B`, since typer gives an option one value."""
 
@@ -48,7 +80,8 @@ class ListsOfIds(TyperCommand):
         if args and args[0].startswith("-"):  # MODEL comes last, and must not pass for an id
             return super().parse_args(ctx, args)
         lists = {name for param in self.params if param.multiple for name in param.opts}
-        spread, option = [], None
+        spread = []
+        option = None
         for arg in args:
             if arg.startswith("-"):
                 option = arg if arg in lists else None

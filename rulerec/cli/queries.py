@@ -1,66 +1,112 @@
 """The subcommands that ask a model."""
 
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Annotated
 
 from typer import Option
 
 import rulerec
-from rulerec.cli.options import Allowed, Blocked, Fallback, Format, History, Length, Model, Output, listed
+from rulerec.cli import options
+from rulerec.cli.options import Format, limits_by_name, listed, values_by_name
 from rulerec.cli.output import show_explanation, show_lists
 from rulerec.errors import InputError
 
 
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """Most of a query's time goes on imports, whose objects the garbage collector would walk again and again."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()  # or it would walk them once more at exit
+        gc.enable()
+
+
+@_without_collection()
 def recommend(
-    model: Model,
+    model: options.Model,
     user: Annotated[list[str] | None, Option(metavar="ID ...", help="Users that the model knows.")] = None,
-    history: History = None,
+    history: options.History = None,
     all_users: Annotated[bool, Option("--all-users", help="Every user that the model knows.")] = False,
-    k: Length = 10,
-    items: Allowed = None,
-    exclude: Blocked = None,
+    cart: options.Cart = None,
+    k: options.Length = 10,
+    items: options.Allowed = None,
+    exclude: options.Blocked = None,
+    where: options.Where = None,
+    max_per: options.MaxPer = None,
     repeats: Annotated[bool | None, Option(help="Admit items already bought. By default, as trained.")] = None,
-    fallback: Fallback = False,
+    only_repeats: Annotated[bool, Option("--only-repeats", help="List only items already bought.")] = False,
+    fallback: options.Fallback = False,
     reasons: Annotated[bool, Option(help="Give each item's reason.")] = True,
-    form: Output = Format.text,
+    form: options.Output = Format.text,
 ) -> None:
-    """List the best items for users, or for a visitor's history."""
-    if [bool(listed(user)), history is not None, all_users].count(True) != 1:
+    """List the best items for users, for a visitor's history or for a cart."""
+    users = listed(user) or None
+    askers = [users is not None, history is not None, all_users].count(True)
+    if askers > 1 or (cart is None and not askers):
         raise InputError("Say whom the list is for, with one of --user ID, --history ID ... and --all-users.")
+    if all_users and cart is not None:
+        raise InputError("A cart is one person's. Give it with --user ID, with --history ID ... or alone.")
+    if only_repeats and repeats is False:
+        raise InputError("--only-repeats and --no-repeats leave nothing to list. Give one of them.")
     lists = rulerec.load(model).recommend(
-        listed(user) or None,
+        users,
         k,
         listed(items),
         listed(exclude),
         history=listed(history),
-        repeats=repeats,
+        cart=listed(cart),
+        repeats="only" if only_repeats else repeats,
+        where=values_by_name(where, "--where"),
+        max_per=limits_by_name(max_per),
         unknown="fallback" if fallback else "error",
         reasons=reasons,
     )
     show_lists(lists, form)
 
 
+@_without_collection()
 def explain(
-    model: Model,
+    model: options.Model,
     item: Annotated[str, Option(metavar="ID", help="Any item, recommended or not.")],
     user: Annotated[str | None, Option(metavar="ID", help="A user that the model knows.")] = None,
-    history: History = None,
-    fallback: Fallback = False,
-    form: Output = Format.text,
+    history: options.History = None,
+    cart: options.Cart = None,
+    fallback: options.Fallback = False,
+    form: options.Output = Format.text,
 ) -> None:
     """Take an item's score apart, with the paths behind each rule."""
-    if (user is None) == (history is None):
+    if (user is None) == (history is None) and (cart is None or user is not None):
         raise InputError("Say whom to explain the item for, with either --user ID or --history ID ...")
-    why = rulerec.load(model).explain(user, item, history=listed(history), unknown="fallback" if fallback else "error")
+    why = rulerec.load(model).explain(
+        user, item, history=listed(history), cart=listed(cart), unknown="fallback" if fallback else "error"
+    )
     show_explanation(why, form)
 
 
+@_without_collection()
 def similar(
-    model: Model,
+    model: options.Model,
     item: Annotated[str, Option(metavar="ID", help="The item to start from.")],
-    k: Length = 10,
-    items: Allowed = None,
-    exclude: Blocked = None,
-    form: Output = Format.text,
+    kind: Annotated[options.Kind | None, Option(help="What goes with it, or replaces it. By default, both.")] = None,
+    k: options.Length = 10,
+    items: options.Allowed = None,
+    exclude: options.Blocked = None,
+    where: options.Where = None,
+    max_per: options.MaxPer = None,
+    form: options.Output = Format.text,
 ) -> None:
-    """List the items most related to one item."""
-    show_lists(rulerec.load(model).similar(item, k, listed(items), listed(exclude)), form)
+    """List the items that go with one item or could replace it."""
+    lists = rulerec.load(model).similar(
+        item,
+        k,
+        listed(items),
+        listed(exclude),
+        kind=kind.value if kind else None,
+        where=values_by_name(where, "--where"),
+        max_per=limits_by_name(max_per),
+    )
+    show_lists(lists, form)

@@ -12,8 +12,8 @@ from rulerec.files import write_text
 from rulerec.linking import coverage
 from rulerec.model.batch import Recommendations
 from rulerec.model.recommender import Recommender
+from rulerec.pages import render
 from rulerec.report.charts import training_charts
-from rulerec.report.pages import render
 from rulerec.report.results import results_of
 from rulerec.report.samples import sample_users
 from rulerec.rules.rule import Rule

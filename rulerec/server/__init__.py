@@ -1,33 +1,63 @@
 """A model over HTTP."""
 
-import gc
+import multiprocessing
 import socket
 from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
 from ipaddress import ip_address
+from pathlib import Path
+from threading import Thread
 
-import torch
 import uvicorn
 
 from rulerec.errors import InputError
-from rulerec.model.recommender import Recommender
 from rulerec.progress import log
 from rulerec.server.api import create_app
 from rulerec.server.guard import LOOPBACK_NAMES
+from rulerec.server.reloading import ModelFolder, collect_and_freeze
 
 __all__ = ["create_app", "run"]
 
 
-def run(model: Recommender, host: str, port: int, allowed_hosts: Sequence[str]) -> None:
+def run(folder: Path, host: str, port: int, allowed_hosts: Sequence[str], workers: int = 1) -> None:
     """Serve until interrupted. Off loopback, any Host header is answered unless `allowed_hosts` names some."""
-    torch.set_num_threads(1)  # one request's products are too small to share out
     with _listen(host, port) as listener:
         address, port = listener.getsockname()[:2]
-        if not (local := ip_address(address).is_loopback):
+        local = ip_address(address).is_loopback
+        if not local:
             log.warning("There is no login: whoever reaches %s can read users' purchases in the reasons.", address)
-        app = create_app(model, [*LOOPBACK_NAMES, host, address, *allowed_hosts] if local or allowed_hosts else None)
-        gc.freeze()  # or each full collection would stall a request while it walks the libraries' objects
+        hosts = [*LOOPBACK_NAMES, host, address, *allowed_hosts] if local or allowed_hosts else None
+        server = _server(folder, hosts)  # first, so that a bad folder gives one message
+        for _ in range(workers - 1):
+            multiprocessing.get_context("spawn").Process(
+                target=_work, args=(folder, hosts, listener), daemon=True
+            ).start()
         print(f"Serving on http://{f'[{address}]' if ':' in address else address}:{port}", flush=True)
-        uvicorn.Server(uvicorn.Config(app, log_level="warning", ws="none")).run([listener])
+        server.run([listener])
+
+
+def _server(path: Path, hosts: list[str] | None) -> uvicorn.Server:
+    folder = ModelFolder(path)
+    app = create_app(folder.open(), hosts)
+    Thread(target=folder.follow, args=[partial(setattr, app.state, "shop")], daemon=True).start()
+    collect_and_freeze()
+    return uvicorn.Server(uvicorn.Config(app, log_level="warning", access_log=False, ws="none"))
+
+
+def _work(folder: Path, hosts: list[str] | None, listener: socket.socket) -> None:
+    """A further worker. It stops when the first does, even if that one is killed."""
+
+    def stop_with_parent() -> None:
+        parent = multiprocessing.parent_process()
+        assert parent is not None
+        parent.join()
+        server.should_exit = True
+
+    with suppress(KeyboardInterrupt):
+        server = _server(folder, hosts)
+        Thread(target=stop_with_parent, daemon=True).start()
+        server.run([listener])
 
 
 def _listen(host: str, port: int) -> socket.socket:

@@ -27,11 +27,12 @@ class Guard:
     """
 
     def __init__(self, app: ASGIApp, hosts: Iterable[str] | None) -> None:
-        self.app, self.hosts = app, None if hosts is None else {host.lower() for host in hosts}
+        self.app = app
+        self.hosts = None if hosts is None else {_host_name(host) for host in hosts}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "http" and self.hosts is not None:
-            host = re.sub(r":\d+$", "", Headers(scope=scope).get("host", "")).strip("[]").lower()
+            host = _host_name(Headers(scope=scope).get("host", ""))
             if host not in self.hosts:
                 message = f"This server does not answer to {host!r}. Name it with --allow-host."
                 return await refusal(400, [{"loc": ["header", "host"], "msg": message}])(scope, receive, send)
@@ -46,3 +47,9 @@ class Guard:
             return message
 
         await self.app(scope, limited, send)
+
+
+def _host_name(text: str) -> str:
+    """The name alone, from `Shop.example:8443`, `https://shop.example/`, `[::1]:8000` or `::1`."""
+    name = text.lower().rpartition("://")[2].removesuffix("/")
+    return re.sub(r"^(\[.*\]|[^:]*):\d+$", r"\1", name).strip("[]")

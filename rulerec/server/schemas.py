@@ -1,12 +1,23 @@
-"""The bodies of requests and answers, and their limits."""
+"""The bodies of requests and answers, and their limits. What the fields mean is for the model to judge."""
 
+from datetime import date
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, StrictBool, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StrictBool, StrictInt, model_validator
 
-MOST_K, MOST_HISTORY, MOST_FILTERED, LONGEST_ID = 100, 500, 50_000, 500
+from rulerec.data.cells import as_text
 
-Id = Annotated[str, Field(max_length=LONGEST_ID, coerce_numbers_to_str=True)]
+MOST_K = 100
+MOST_HISTORY = 500
+MOST_FILTERED = 50_000
+LONGEST_ID = 500
+
+
+def _number_as_text(value: object) -> object:
+    return as_text(value) if type(value) in (int, float) else value
+
+
+Text = Annotated[str, Field(max_length=LONGEST_ID), BeforeValidator(_number_as_text)]
 
 
 class _Query(BaseModel):
@@ -14,36 +25,48 @@ class _Query(BaseModel):
 
 
 class _ForSomeone(_Query):
-    user: Id | None = Field(None, description="A user that the model knows. Give this or `history`.")
-    history: list[Id] | None = Field(None, max_length=MOST_HISTORY, description="A visitor's items, oldest first.")
+    user: Text | None = Field(None, description="A user that the model knows.")
+    history: list[Text] | None = Field(None, max_length=MOST_HISTORY, description="A visitor's items, oldest first.")
+    cart: list[Text] | None = Field(None, max_length=MOST_HISTORY, description="What is in the cart now.")
     unknown: Literal["error", "fallback"] = Field(
         "error", description="With `fallback`, an unknown user gets popular items and unknown items are passed over."
     )
 
     @model_validator(mode="after")
-    def _one_asker(self) -> Self:
-        if (self.user is None) == (self.history is None):
-            raise ValueError("give either `user` or `history`")
+    def _names_someone(self) -> Self:
+        """The library would answer for every user."""
+        if self.user is None and self.history is None and self.cart is None:
+            raise ValueError("give `user`, `history` or `cart`")
         return self
 
 
 class _ForList(_Query):
     k: int = Field(10, ge=1, le=MOST_K, strict=True)
-    items: list[Id] | None = Field(None, max_length=MOST_FILTERED, description="List only these items.")
-    exclude: list[Id] | None = Field(None, max_length=MOST_FILTERED, description="Never list these items.")
+    items: list[Text] | None = Field(None, max_length=MOST_FILTERED, description="List only these items.")
+    exclude: list[Text] | None = Field(None, max_length=MOST_FILTERED, description="Never list these items.")
+    where: dict[Text, list[Text] | Text] | None = Field(None, description="The values allowed, by attribute.")
+    max_per: dict[Text, StrictInt] | None = Field(None, description="The most items with one value, by attribute.")
 
 
 class RecommendQuery(_ForSomeone, _ForList):
-    repeats: StrictBool | None = Field(None, description="Admit items already bought. By default, as trained.")
+    repeats: StrictBool | Literal["only"] | None = Field(
+        None, description="Whether items already bought are listed. By default, as the data suggests."
+    )
     reasons: StrictBool = True
 
 
 class ExplainQuery(_ForSomeone):
-    item: Id
+    item: Text
 
 
 class SimilarQuery(_ForList):
-    item: Id
+    item: Text
+    kind: Literal["complement", "alternative"] | None = Field(None, description="By default, both.")
+
+
+class ItemsQuery(BaseModel):
+    search: str = Field("", max_length=100, description="Words of a title, or the start of an id.")
+    id: list[Text] = Field([], max_length=MOST_HISTORY, description="Items to look up in place of a search.")
 
 
 class Item(BaseModel):
@@ -57,17 +80,31 @@ class RankedItem(Item):
     reason: str | None = None
 
 
+class RelatedItem(RankedItem):
+    kind: str
+
+
+class FoundItem(Item):
+    detail: str = Field(description="Where other items have the same title, the values that tell this one apart.")
+
+
 class RankedItems(BaseModel):
     items: list[RankedItem]
 
 
+class RelatedItems(BaseModel):
+    items: list[RelatedItem]
+
+
 class FoundItems(BaseModel):
-    items: list[Item]
+    items: list[FoundItem]
 
 
 class Health(BaseModel):
     status: Literal["ok"] = "ok"
     model: str
+    model_id: str | None = Field(description="The start of the SHA-256 of the folder's model.json.")
+    last_day: date | None = Field(description="The last day of the model's data, if it has dates.")
     users: int
     items: int
     rules: int

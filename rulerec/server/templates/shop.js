@@ -1,7 +1,23 @@
-const byId = (id) => document.getElementById(id);
-const nameOf = (item) => item.title || item.item_id;
-const picked = new Map();
-const latest = {};
+const PATIENCE_MS = 3000;
+const DOUBLE_TAP_MS = 500;
+const DOUBLE_TAP_PIXELS = 12;
+
+const find = (selector) => document.querySelector(selector);
+const titles = new Map();
+const nameOf = (id) => titles.get(id) || id;
+
+// The picks live after the # in the address, which a browser never sends, so no customer's id reaches a log.
+const picks = () => new URLSearchParams(location.hash.slice(1));
+
+function change(edit, record = "pushState") {
+  const changed = picks();
+  edit(changed);
+  history[record](null, "", `#${changed}`);
+  show();
+}
+
+const set = (name, value, record) => change((all) => (value ? all.set(name, value) : all.delete(name)), record);
+const toggle = (name, id) => change((all) => (all.has(name, id) ? all.delete(name, id) : all.append(name, id)));
 
 // Children that are strings become text nodes, so no title is ever parsed as HTML.
 function element(tag, properties, ...children) {
@@ -10,42 +26,157 @@ function element(tag, properties, ...children) {
   return node;
 }
 
-async function fill(id, request, draw) {
-  latest[id] = request;
-  try {
-    const answer = await (await request).json();
-    if (latest[id] !== request) return;
-    byId("problem").textContent = answer.detail?.map(({ loc, msg }) => `${loc.at(-1)}: ${msg}`).join(" ") ?? "";
-    if (answer.items) byId(id).replaceChildren(...answer.items.map(draw));
-  } catch {
-    byId("problem").textContent = "The server does not answer.";
+// The focus returns to the same button, or else to the one now in its place, or else to the heading.
+function redraw(box, children) {
+  const focused = document.activeElement;
+  const place = [...box.querySelectorAll("button")].indexOf(focused);
+  box.replaceChildren(...children);
+  if (place < 0) return;
+  const buttons = [...box.querySelectorAll("button")];
+  const same = buttons.find((button) => button.name === focused.name && button.value === focused.value);
+  (same ?? buttons[place] ?? buttons.at(-1) ?? box.parentNode.querySelector("[tabindex]")).focus({ preventScroll: true });
+}
+
+function actions(id) {
+  return Object.entries({ bought: "Bought", cart: "Cart" }).map(([name, label]) =>
+    element("button", { className: "action", name, value: id, ariaLabel: `${label}: ${nameOf(id)}`, onclick: () => toggle(name, id) }, label),
+  );
+}
+
+function openProduct(id) {
+  set("item", id);
+  find("#product h2").focus();
+}
+
+function closeProduct() {
+  set("item", "");
+  find("#new h3").focus();
+}
+
+function row({ item_id: id, title, reason, detail }) {
+  titles.set(id, title);
+  return element(
+    "li",
+    {},
+    element("button", { className: "title", value: id, onclick: () => openProduct(id) }, nameOf(id)),
+    ...(reason ? [element("span", { className: "note reason" }, reason)] : []),
+    element("div", { className: "actions" }, element("small", {}, detail ? `${id} · ${detail}` : id), ...actions(id)),
+  );
+}
+
+function markPicks() {
+  const all = picks();
+  for (const button of document.querySelectorAll(".action[name]")) {
+    button.ariaPressed = all.has(button.name, button.value);
+    button.hidden = button.name === "bought" && all.has("user");
   }
 }
 
-const itemButton = (item, change) => element("button", { onclick: () => recommend(change()) }, nameOf(item));
-
-function search() {
-  fill("found", fetch(`items?search=${encodeURIComponent(byId("search").value)}`), (item) =>
-    element("li", {}, itemButton(item, () => picked.set(item.item_id, item))),
-  );
+// Resolves to `items`, to the `detail` of a refusal, or to neither if the server cannot be reached.
+async function ask(route, query, signal) {
+  const post = query && { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(query) };
+  try {
+    return await (await fetch(route, { ...post, signal })).json();
+  } catch {
+    return {};
+  }
 }
 
-function recommend() {
-  byId("history").replaceChildren(...[...picked].map(([id, item]) => itemButton(item, () => picked.delete(id))));
-  const body = JSON.stringify({ history: [...picked.keys()] });
-  const request = fetch("recommend", { method: "POST", headers: { "Content-Type": "application/json" }, body });
-  fill("recommended", request, (item) =>
-    element(
-      "li",
-      {},
-      element("span", { className: "rank" }, item.rank),
-      element("b", {}, nameOf(item)),
-      element("span", { className: "figure" }, item.score.toFixed(2)),
-      element("span", { className: "note" }, item.reason),
-    ),
-  );
+function setState(slot, state, message) {
+  const retry = slot.querySelector(".status button");
+  if (state !== "stale" && document.activeElement === retry) slot.querySelector("h3").focus({ preventScroll: true });
+  retry.hidden = state !== "stale";
+  slot.dataset.state = state;
+  slot.querySelector("[role=status]").textContent = message;
 }
 
-byId("search").oninput = search;
-search();
-recommend();
+async function fill(slot, route, query) {
+  const question = JSON.stringify([route, query]);
+  if (slot.question === question && slot.dataset.state !== "stale") return;
+  slot.question = question;
+  setState(slot, "waiting", "Updating…");
+  slot.request?.abort();
+  slot.request = new AbortController();
+  const { signal } = slot.request;
+  const markStale = () => setState(slot, "stale", "Out of date: the server does not answer.");
+  const timer = setTimeout(markStale, PATIENCE_MS); // a late answer is still shown
+  const { items, detail } = await ask(route, query, signal);
+  clearTimeout(timer);
+  if (signal.aborted) return;
+  if (!items && !Array.isArray(detail)) return markStale();
+  redraw(slot.querySelector("ol"), (items ?? []).map(row));
+  if (items) setState(slot, "current", items.length ? "" : slot.dataset.empty);
+  else setState(slot, "refused", detail.map(({ msg }) => msg).join(" "));
+  markPicks();
+}
+
+function drawPicks() {
+  const all = picks();
+  for (const name of ["bought", "cart"]) {
+    const chip = (id) => element("button", { value: id, title: id, ariaLabel: `Remove ${nameOf(id)}`, onclick: () => toggle(name, id) }, nameOf(id));
+    redraw(find(`#${name} .picks`), all.getAll(name).map(chip));
+  }
+  find("#bought").hidden = all.has("user");
+  find("#product").hidden = !all.has("item");
+  if (all.has("item")) {
+    find("#product h2").textContent = nameOf(all.get("item"));
+    const close = element("button", { className: "action", onclick: closeProduct }, "Close");
+    redraw(find("#product .actions"), [...actions(all.get("item")), close]);
+  }
+  markPicks();
+}
+
+// After a reload, the address gives ids alone.
+async function lookUpTitles(ids) {
+  const missing = ids.filter((id) => !titles.has(id));
+  if (!missing.length) return;
+  const { items } = await ask(`items?${new URLSearchParams(missing.map((id) => ["id", id]))}`);
+  for (const item of items ?? []) titles.set(item.item_id, item.title);
+  drawPicks();
+}
+
+function show() {
+  const all = picks();
+  const cart = all.getAll("cart");
+  const shape = { k: 5, ...(all.has("varied") && { max_per: { family: 1 } }) };
+  const shopper = { ...shape, ...(all.has("user") ? { user: all.get("user") } : { history: all.getAll("bought") }) };
+  drawPicks();
+  lookUpTitles([...all.getAll("bought"), ...cart, ...all.getAll("item")]);
+  fill(find("#found"), `items?search=${encodeURIComponent(all.get("search") ?? "")}`);
+  fill(find("#again"), "recommend", { ...shopper, exclude: cart, repeats: "only" });
+  fill(find("#new"), "recommend", { ...shopper, exclude: cart, repeats: false });
+  find("#for-cart").hidden = !cart.length;
+  if (cart.length) fill(find("#for-cart"), "recommend", { ...shopper, cart });
+  if (all.has("item")) {
+    fill(find("#complements"), "similar", { ...shape, item: all.get("item"), kind: "complement" });
+    fill(find("#alternatives"), "similar", { ...shape, item: all.get("item"), kind: "alternative" });
+  }
+}
+
+function restore() {
+  const all = picks();
+  find("#user").value = all.get("user") ?? "";
+  find("#search").value = all.get("search") ?? "";
+  find("#varied").checked = all.has("varied");
+  show();
+}
+
+// The first tap of a double tap moves another button under the finger, so the second is dropped.
+let lastTap = { timeStamp: -Infinity };
+function dropSecondTap(tap) {
+  if (!tap.detail || !tap.target.closest("button")) return;
+  const near = Math.hypot(tap.screenX - lastTap.screenX, tap.screenY - lastTap.screenY) < DOUBLE_TAP_PIXELS;
+  if (near && tap.timeStamp - lastTap.timeStamp < DOUBLE_TAP_MS) tap.stopPropagation();
+  else lastTap = tap;
+}
+
+addEventListener("click", dropSecondTap, { capture: true });
+addEventListener("popstate", restore);
+for (const retry of document.querySelectorAll(".status button")) retry.onclick = show;
+find("#search").oninput = (event) => set("search", event.target.value, "replaceState");
+find("#varied").onchange = (event) => set("varied", event.target.checked && "yes");
+find("#sign-in").onsubmit = (event) => {
+  event.preventDefault();
+  set("user", find("#user").value.trim());
+};
+restore();

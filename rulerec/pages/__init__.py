@@ -11,7 +11,7 @@ from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 def render(package: str, name: str, **values: Any) -> str:
     """Fill the package's `templates/NAME.html`, with `NAME.css` and `NAME.js` inside it."""
     templates = Environment(
-        loader=ChoiceLoader([PackageLoader(package), PackageLoader("rulerec.report")]),
+        loader=ChoiceLoader([PackageLoader(package), PackageLoader(__name__)]),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,

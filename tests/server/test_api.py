@@ -2,35 +2,18 @@ import asyncio
 import json
 from unittest.mock import Mock
 
-import httpx
 import pytest
 from fastapi.testclient import TestClient
-from playwright.sync_api import expect
 
+from rulerec.model.queries import Query
 from rulerec.server import create_app
 from rulerec.server.batches import Batches
 from rulerec.server.guard import MOST_BODY_BYTES
-from rulerec.server.schemas import MOST_HISTORY, MOST_K, RecommendQuery
-from tests.browser import chromium, visit
-from tests.hostile_shop import shop_run
-from tests.serving import served
+from rulerec.server.schemas import MOST_HISTORY, MOST_K
+from tests.hostile_shop import LAST_DAY, USER
 
-USER = "<img>shopper007"
 JSON = {"Content-Type": "application/json"}
-
-
-@pytest.fixture(scope="module")
-def model():
-    return shop_run().trained.model
-
-
-@pytest.fixture(scope="module")
-def client(model, tmp_path_factory):
-    """A client of the real command."""
-    folder = tmp_path_factory.mktemp("server") / "model"
-    model.save(folder)
-    with served(folder) as (_, port), httpx.Client(base_url=f"http://127.0.0.1:{port}", trust_env=False) as client:
-        yield client
+BRAND = "<img src=b2.png>"
 
 
 def rows_of(lists):
@@ -52,40 +35,63 @@ def librarys_list(model, query):
         {"history": ["i00"], "items": []},
         {"history": ["i00", 42], "unknown": "fallback"},
         {"user": "nobody", "unknown": "fallback"},
+        {"user": USER, "cart": ["i02"]},
+        {"cart": ["i02", "i08"]},
+        {"user": USER, "repeats": "only"},
+        {"user": USER, "repeats": False, "max_per": {"family": 1}},
+        {"user": USER, "where": {"brand": [BRAND]}},
+        {"user": USER, "where": {"brand": BRAND}, "items": ["i02", "i03", "gone"], "exclude": ["gone"]},
     ],
 )
 def test_recommend_gives_the_librarys_list(client, model, query):
     assert client.post("/recommend", json=query).json()["items"] == librarys_list(model, query)
 
 
-def test_explain_similar_items_and_health(client, model):
-    assert client.post("/explain", json={"user": USER, "item": "i01"}).json() == model.explain(USER, "i01").to_dict()
-    assert client.post("/similar", json={"item": "i00", "k": 4}).json()["items"] == rows_of(model.similar("i00", 4))
-    found = client.get("/items", params={"search": '[RED] "17"'}).json()["items"]
-    assert [item["item_id"] for item in found] == ["i17"]
-    assert client.get("/health").json().items() >= {"status": "ok", "users": 150, "items": 60}.items()
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"k": 4, "exclude": ["gone"]},
+        {"kind": "complement", "max_per": {"family": 1}},
+        {"kind": "alternative", "where": {"brand": ["<img src=b0.png>"]}},
+    ],
+)
+def test_similar_gives_the_librarys_list(client, model, options):
+    answer = client.post("/similar", json={"item": "i00", **options}).json()["items"]
+    assert answer == rows_of(model.similar("i00", **options)) != []
+
+
+@pytest.mark.parametrize("cart", [None, ["i13"]])
+def test_explain_gives_the_librarys_explanation(client, model, cart):
+    answer = client.post("/explain", json={"user": USER, "item": "i01", "cart": cart}).json()
+    assert answer == model.explain(USER, "i01", cart=cart).to_dict()
+
+
+def test_health_says_what_is_served(client):
+    expected = {"status": "ok", "users": 150, "items": 60, "last_day": str(LAST_DAY.date())}
+    assert client.get("/health").json().items() >= expected.items()
 
 
 def answered_together(model, queries):
     async def ask():
         batches = Batches(model)
-        answers = [batches.recommend(RecommendQuery(**query)) for query in queries]
+        answers = [batches.answer(model.resolve(Query(**query))) for query in queries]
         return await asyncio.wait_for(asyncio.gather(*answers, return_exceptions=True), 60)
 
     return asyncio.run(ask())
 
 
 def test_requests_ranked_together_each_get_their_own_list(model):
-    askers = [{"user": user} for user in [*model.users.ids[:5], USER, USER, "nobody"]]
+    askers = [{"users": user} for user in [model.users.ids[0], USER, USER, "nobody"]]
     askers += [{"history": items} for items in ([], ["i07", "i01", "i07"], ["nothing", "i02"], [*model.items.ids])]
-    options = [{}, {"k": MOST_K}, {"repeats": True}, {"reasons": False}]
+    options = [{}, {"k": MOST_K}, {"repeats": "only"}, {"reasons": False}, {"cart": ["i03"]}, {"exclude": ["i13"]}]
     queries = [{**asker, **option, "unknown": "fallback"} for asker in askers for option in options]
-    assert answered_together(model, queries) == [librarys_list(model, query) for query in queries]
+    for query, rows in zip(queries, answered_together(model, queries), strict=True):
+        assert [{name: row[name] for name in row.keys() - {"user_id"}} for row in rows] == librarys_list(model, query)
 
 
 def test_a_batch_that_fails_leaves_no_request_waiting(model, monkeypatch):
-    monkeypatch.setattr("rulerec.server.batches.ranked_lists", Mock(side_effect=MemoryError))
-    assert [*map(type, answered_together(model, [{"user": USER}, {"history": []}]))] == [MemoryError] * 2
+    monkeypatch.setattr(model, "answer", Mock(side_effect=MemoryError))
+    assert [*map(type, answered_together(model, [{"users": USER}, {"history": []}]))] == [MemoryError] * 2
 
 
 @pytest.mark.parametrize(
@@ -102,10 +108,16 @@ def test_a_batch_that_fails_leaves_no_request_waiting(model, monkeypatch):
         ("recommend", {"history": [None]}, 422, "history"),
         ("recommend", {"user": "nobody"}, 404, "user"),
         ("recommend", {"history": ["i00", "nothing"]}, 404, "history"),
-        ("recommend", {"user": USER, "exclude": ["nothing"]}, 404, "exclude"),
+        ("recommend", {"user": USER, "cart": ["nothing"]}, 404, "cart"),
+        ("recommend", {"user": USER, "history": []}, 422, "history"),
+        ("recommend", {"user": USER, "repeats": "yes"}, 422, "repeats"),
+        ("recommend", {"user": USER, "where": {"brnad": ["x"]}}, 422, "where"),
+        ("recommend", {"user": USER, "max_per": {"family": 0}}, 422, "max_per"),
+        ("explain", {"user": "nobody", "item": "i00"}, 404, "user"),
         ("explain", {"user": USER}, 422, "item"),
         ("explain", {"user": USER, "item": "nothing", "unknown": "fallback"}, 404, "item"),
-        ("similar", {"item": "i00", "items": ["nothing"]}, 404, "items"),
+        ("similar", {"item": "nothing"}, 404, "item"),
+        ("similar", {"item": "i00", "kind": "twin"}, 422, "kind"),
     ],
 )
 def test_a_bad_request_names_its_field(client, route, query, status, field):
@@ -113,10 +125,22 @@ def test_a_bad_request_names_its_field(client, route, query, status, field):
     assert (answer.status_code, answer.json()["detail"][0]["loc"][:2]) == (status, ["body", field])
 
 
-@pytest.mark.parametrize("body", [b"", b"{", b"[]", b"{}", b"\xff\xfe{", b"[" * 50_000, b'{"user":"a","history":[]}'])
-def test_a_body_that_is_no_query_is_refused(client, body):
-    answer = client.post("/recommend", content=body, headers=JSON)
-    assert (answer.status_code, answer.json()["detail"][0]["loc"][0]) in [(400, "body"), (422, "body")]
+@pytest.mark.parametrize(
+    ("body", "headers", "status"),
+    [
+        (b"{", JSON, 400),
+        (b"{'history': []}", JSON, 400),
+        (b"\xff\xfe{", JSON, 400),
+        pytest.param(b"[" * 50_000, JSON, 400, id="deeply nested"),
+        (b'{"history": []}', {"Content-Type": "application/x-www-form-urlencoded"}, 400),
+        (b"", JSON, 422),
+        (b"[]", JSON, 422),
+        (b"{}", JSON, 422),
+    ],
+)
+def test_a_body_that_is_no_query_is_refused(client, body, headers, status):
+    answer = client.post("/recommend", content=body, headers=headers)
+    assert (answer.status_code, answer.json()["detail"][0]["loc"]) == (status, ["body"])
 
 
 @pytest.mark.parametrize("send", [b"".join, iter], ids=["with its length", "in chunks"])
@@ -132,9 +156,19 @@ def test_by_default_only_loopback_names_are_answered(client, host, status):
     assert client.get("/health", headers={"Host": host}).status_code == status
 
 
-def test_another_host_name_can_be_allowed(model):
-    in_process = TestClient(create_app(model, ["Shop.example"]))
-    assert in_process.get("/health", headers={"Host": "shop.example:443"}).status_code == 200
+@pytest.mark.parametrize(
+    ("allowed", "host"),
+    [
+        ("Shop.example", "shop.example:443"),
+        ("shop.example:8443", "shop.example:8443"),
+        ("https://shop.example/", "shop.example"),
+        ("[fd00::1]:8443", "[fd00::1]:8443"),
+        ("fd00::1", "[fd00::1]"),
+    ],
+)
+def test_another_host_name_can_be_allowed(model, allowed, host):
+    in_process = TestClient(create_app(model, [allowed]))
+    assert in_process.get("/health", headers={"Host": host}).status_code == 200
     assert in_process.get("/health", headers={"Host": "other.example"}).status_code == 400
 
 
@@ -142,16 +176,3 @@ def test_openapi_gives_the_routes_and_limits(client):
     api = client.get("/openapi.json").json()
     assert set(api["paths"]) == {"/recommend", "/explain", "/similar", "/items", "/health"}
     assert api["components"]["schemas"]["RecommendQuery"]["properties"]["k"]["maximum"] == MOST_K
-
-
-def test_the_page_recommends_for_the_items_picked(client, model):
-    lists = model.recommend(history=["i17"])
-    with chromium() as browser, visit(browser, str(client.base_url), width=380) as page:
-        reasons = page.locator("#recommended .note")
-        page.fill("#search", "i17")
-        expect(page.locator("#found button")).to_have_count(1)
-        page.click("#found button")
-        expect(reasons).to_have_text(list(lists["reason"]))
-        assert page.locator("#recommended b").all_text_contents() == list(lists["title"])
-        page.click("#history button")
-        expect(reasons.first).to_contain_text("Popular")

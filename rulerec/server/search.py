@@ -1,0 +1,77 @@
+"""Finds catalogue items by their titles, for a person who types."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+
+from rulerec.model.recommender import Recommender
+
+MOST_FOUND = 20
+MOST_DIFFERENCES = 3
+
+_ACCENTS = re.compile("[\u0300-\u036f]")
+_STROKES = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe", "'": "", "’": ""})
+
+
+class ItemSearch:
+    def __init__(self, model: Recommender) -> None:
+        self.model = model
+        by_sales = np.argsort(-model.scorer.histories.popularity, kind="stable")
+        # A space at each end lets a plain search find whole words.
+        self.titles = pd.Series([f" {_folded(title)} " for title in model.titles[by_sales]], by_sales, dtype="str")
+        self.ids = pd.Series(model.items.ids[by_sales], by_sales, dtype="str").str.lower()
+
+    def find(self, text: str) -> list[dict[str, str]]:
+        """Matches of the title, the closest and the best-selling first, and then items whose id starts with `text`."""
+        text = text.strip().lower()
+        by_title = self._by_title(_folded(text).split()) if text else self.titles.index.tolist()
+        by_id = self.ids[self.ids.str.startswith(text)]
+        exact = by_id.index[by_id == text].tolist()
+        found = [*by_title[: MOST_FOUND - len(exact)], *exact, *by_id.index[:MOST_FOUND]]
+        return self.described([*dict.fromkeys(found)][:MOST_FOUND])
+
+    def described(self, items: Iterable[int]) -> list[dict[str, str]]:
+        model = self.model
+        return [{"item_id": model.items.ids[at], "title": model.titles[at], "detail": self._detail(at)} for at in items]
+
+    def _by_title(self, words: list[str]) -> list[int]:
+        if not words:
+            return []
+        inside_words = _holding(self.titles, words)
+        word_starts = _holding(inside_words, [f" {word}" for word in words])
+        if word_starts.empty:  # as in scripts that put no spaces between words
+            return inside_words.index.tolist()
+        phrase = f" {' '.join(words)} "
+        closest_first = [
+            word_starts[word_starts == phrase],
+            _holding(word_starts, [phrase]),
+            _holding(word_starts, [f" {word} " for word in words]),
+            word_starts,
+        ]
+        return pd.concat(closest_first).index.unique().tolist()
+
+    def _detail(self, item: int) -> str:
+        """The attribute values that tell an item from the others with its title."""
+        twins = self.ids.index[self.titles == self.titles[item]]
+        if len(twins) == 1 or not self.model.titles[item]:
+            return ""
+        attributes = self.model.facts.item_attributes
+        rows = attributes[attributes["item_id"].isin(self.model.items.ids[twins])]
+        differs = rows.groupby(["attribute", "value"])["item_id"].transform("size") < len(twins)
+        own = rows[differs & (rows["item_id"] == self.model.items.ids[item])].head(MOST_DIFFERENCES)
+        return ", ".join(own["attribute"] + " " + own["value"])
+
+
+def _folded(text: str) -> str:
+    """Lower case, with no accents or punctuation."""
+    plain = _ACCENTS.sub("", unicodedata.normalize("NFKD", text.casefold())).translate(_STROKES)
+    return " ".join(re.findall(r"[^\W_]+", plain))
+
+
+def _holding(titles: pd.Series, parts: list[str]) -> pd.Series:
+    for part in parts:
+        titles = titles[titles.str.contains(part, regex=False)]
+    return titles

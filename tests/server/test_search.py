@@ -1,0 +1,56 @@
+import pandas as pd
+import pytest
+from fastapi.testclient import TestClient
+
+from rulerec.server import create_app
+from tests.hostile_shop import run_on
+
+BEST_SELLING_FIRST = [
+    ("B6", "iPhone 5 case", "red"),
+    ("B1", "iPhone 5, 16GB", "red"),
+    ("B2", "Pack of 6 iPhone cables", "red"),
+    ("B3", "Case for iPhone 6", "red"),
+    ("50", "Les Misérables", "red"),
+    ("51", "Les Misérables", "blue"),
+    ("B4", "50 First Dates", "blue"),
+    ("B5", "Smørrebrød 東京物語", "blue"),
+]
+
+
+@pytest.fixture(scope="module")
+def client():
+    items = pd.DataFrame(BEST_SELLING_FIRST, columns=["item_id", "title", "colour"])
+    rows = [(f"u{user}", item) for place, item in enumerate(items["item_id"]) for user in range(12 - place)]
+    tables = {"items": items, "interactions": pd.DataFrame(rows, columns=["user_id", "item_id"])}
+    return TestClient(create_app(run_on(tables, model="ease", training={"variant": "none"}).trained.model, None))
+
+
+@pytest.mark.parametrize(
+    ("text", "ids"),
+    [
+        ("iphone 6", ["B3", "B2"]),
+        ("IPH", ["B6", "B1", "B2", "B3"]),
+        ("miserables", ["50", "51"]),
+        ("MISÉRABLES, les", ["50", "51"]),
+        ("smorrebrod", ["B5"]),
+        ("物語", ["B5"]),
+        ("50", ["B4", "50"]),
+        ("b6", ["B6"]),
+        ("(", []),
+        ("", [item for item, *_ in BEST_SELLING_FIRST]),
+    ],
+)
+def test_titles_come_first_and_accents_are_folded(client, text, ids):
+    assert [item["item_id"] for item in client.get("/items", params={"search": text}).json()["items"]] == ids
+
+
+def test_items_with_one_title_are_told_apart(client):
+    found = client.get("/items", params={"id": ["50", "gone", "51", "B4"]}).json()["items"]
+    assert {item["item_id"]: item["detail"] for item in found} == {"50": "colour red", "51": "colour blue", "B4": ""}
+
+
+@pytest.mark.parametrize("number", [50, 50.0])
+def test_a_number_is_the_id_that_it_spells(client, number):
+    answer = client.post("/recommend", json={"history": [number], "items": [51.0]})
+    assert answer.json() == client.post("/recommend", json={"history": ["50"], "items": ["51"]}).json()
+    assert [item["item_id"] for item in answer.json()["items"]] == ["51"]
