@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -168,6 +169,7 @@ def _report(
     trained: Trained,
     recommendations: Recommendations,
     evaluation: Evaluation,
+    settings: Settings,
 ) -> dict[str, Any]:
     """The arguments of `write_report`."""
     return {
@@ -177,6 +179,7 @@ def _report(
         "record": trained.record,
         "dataset": dataset,
         "links": links,
+        "settings": settings,
     }
 
 
@@ -185,6 +188,15 @@ class Report(Stage):
 
     declared = stages.Stage(_report, reads=("privacy",), only_with_rules=("links",))
     publishes = ("report.html",)
+
+    def run(self) -> Iterator[Stage]:  # type: ignore[override]
+        """The run without the edit is asked for only now, so that a mistake in the edited file is found first."""
+        if self.job.rules:
+            yield Evaluate.of(self.job.unedited())
+        super().run()
+
+    def compute(self) -> dict[str, Any]:
+        return super().compute() | {"unedited": Evaluate.of(self.job.unedited()).load() if self.job.rules else None}
 
     def save(self, contents: dict[str, Any], folder: Path) -> None:
         from rulerec.report import write_report

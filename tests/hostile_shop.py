@@ -25,6 +25,7 @@ def frames():
             "title": [f'=1+1 "{n}" {MARKUP}\x1b[2J\n{"w" * 50}' for n in range(ITEMS)],
             "parent_id": [f"p{n % (2 * BRANDS)}" for n in range(ITEMS)],
             "brand": [f"<img src=b{n % BRANDS}.png>" for n in range(ITEMS)],
+            "category": [("Cups", "Saucers")[n // BRANDS % 2] for n in range(ITEMS)],
             "price": rng.uniform(1, 2000, ITEMS).round(2),
         }
     )

@@ -14,9 +14,11 @@ from rulerec.model.batch import Recommendations
 from rulerec.model.recommender import Recommender
 from rulerec.pages import render
 from rulerec.report.charts import training_charts
-from rulerec.report.results import results_of
-from rulerec.report.samples import sample_users
-from rulerec.rules.rule import Rule
+from rulerec.report.results import edit_of, results_of
+from rulerec.report.samples import sample_customers
+from rulerec.rules.sheet import COLUMN_HELP
+from rulerec.rules.terms import Term
+from rulerec.settings import Settings
 
 MOST_RULES = 500
 WEAKEST_LINKS = 8
@@ -31,20 +33,30 @@ def write_report(
     record: dict[str, Any],
     dataset: Dataset,
     links: pd.DataFrame | None,
+    settings: Settings,
+    unedited: Evaluation | None = None,
 ) -> None:
-    """`record` is what training chose and its curves. `links` is None for a run that linked nothing."""
-    mined, rules = model.scorer.rules is not None, recommendations.rules.head(MOST_RULES)
+    """`record` is what training chose and its curves. `links` is None for a run that linked nothing.
+
+    `unedited` is the evaluation of the same run without its edited rules.csv, if it had one.
+    """
+    mined = model.scorer.rules is not None
+    customers = int((~model.resolver.guests).sum())
     page = render(
         "rulerec.report",
         "report",
-        settings=model.settings,
-        sizes={"users": len(model.users), "items": len(model.items), "interactions": len(dataset.interactions)},
+        settings=settings,
+        sizes={"customers": customers, "items": len(model.items), "purchases": len(dataset.interactions)},
         metrics=evaluation.metrics,
         results=results_of(evaluation),
+        edit=unedited and edit_of(unedited, evaluation, settings.seed),
         mined=mined,
-        rules=[_rule_row(row, mined) for row in rules.to_dict("records")],
+        rules=[_rule_row(row, mined) for row in recommendations.rules.head(MOST_RULES).to_dict("records")],
         rule_count=len(recommendations.rules),
-        users=sample_users(model, recommendations.lists),
+        column_help=COLUMN_HELP,
+        patterns=recommendations.patterns.to_dict("records"),
+        customers=sample_customers(model, recommendations.lists, settings.privacy.show_ids),
+        has_held_out="held_out" in recommendations.lists,
         record=record,
         charts=training_charts(record["curves"]),
         coverage=None if links is None else coverage(dataset, links),
@@ -56,7 +68,8 @@ def write_report(
 
 def _rule_row(row: dict[Any, Any], mined: bool) -> dict[str, Any]:
     figures = {column: None if pd.isna(value) else value for column, value in row.items()}
-    return {**figures, "steps": [*map(str, Rule.parse(row["rule"]).steps)] if mined else []}
+    rule = Term(row["rule"]).rule if mined else None
+    return {**figures, "steps": [*map(str, rule.steps)] if rule else []}
 
 
 def _weakest_links(dataset: Dataset, links: pd.DataFrame) -> list[dict[Any, Any]]:

@@ -1,7 +1,7 @@
 """Axes and lines, as percentages of the plot so that a chart fits any width."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
@@ -13,9 +13,10 @@ class Axis:
     ticks: list[float]
 
     @classmethod
-    def over(cls, values: Iterable[float], least_step: float = 1e-6) -> Self:
+    def over(cls, values: Sequence[float], least_step: float = 1e-6) -> Self:
         """About four round steps that cover the values."""
-        low, *_, high = sorted([*values] * 2)
+        low = min(values)
+        high = max(values)
         rough = max((high - low or abs(high)) / 4, least_step)
         unit = 10.0 ** math.floor(math.log10(rough))
         step = next(unit * factor for factor in (1, 2, 5, 10) if unit * factor >= rough)
@@ -28,7 +29,8 @@ class Axis:
 
 class Line(NamedTuple):
     name: str
-    colour: int
+    style: int
+    """The number of its colour and its dashes."""
     points: Points
 
 
@@ -40,7 +42,7 @@ class Chart(NamedTuple):
 
 
 def training_charts(curves: list[dict[str, Any]]) -> list[Chart]:
-    """Validation NDCG and training loss by epoch. A run has the same colour in both."""
+    """Validation NDCG and training loss by epoch. A run has the same style in both."""
     series = {
         "Validation NDCG@10": [curve["validation"] for curve in curves],
         "Training loss": [[*enumerate(curve["losses"], 1)] for curve in curves],

@@ -1,61 +1,66 @@
-"""A few users, with what they bought and why they get their lists."""
+"""A few customers, with what they bought and why they get their lists."""
 
-from itertools import zip_longest
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from rulerec.model.explanation import Explanation, Path
+from rulerec.model.explanation import Explanation
 from rulerec.model.recommender import Recommender
 from rulerec.report.charts import Axis
 
 HISTORY_QUANTILES = (0.5, 0.1, 0.3, 0.7, 0.85, 0.95)
-SHOWN_PURCHASES, SHOWN_ITEMS, SHOWN_RULES, SHOWN_PATHS = 15, 10, 5, 3
+SHOWN_ITEMS = 10
+SHOWN_TERMS = 5
 
 
 class Pick(NamedTuple):
     why: Explanation
     parts: list[tuple[str, float]]
     """The base score, the largest contributions, and the rest as one. They add up to the score."""
-    paths: list[list[Path]]
-    """The strongest paths, grouped by the purchase that they start from."""
+    held_out: bool
+    """The customer bought it in the test rows, which the model never saw."""
 
 
-class SampleUser(NamedTuple):
-    user_id: str
-    purchases: int
-    latest: list[str]
+class Customer(NamedTuple):
+    name: str
+    cited: list[str]
+    """The titles of the purchases that the reasons name."""
+    others: list[str]
+    """The titles of the other purchases, latest first."""
     picks: list[Pick]
     axis: Axis
-    """One scale for all the user's bars."""
+    """One scale for all the customer's bars."""
 
 
-def sample_users(model: Recommender, lists: pd.DataFrame) -> list[SampleUser]:
+def sample_customers(model: Recommender, lists: pd.DataFrame, show_ids: bool) -> list[Customer]:
     """Chosen by the length of their history alone, so that the sample does not flatter the model."""
     listed = model.users.find(lists["user_id"][lists["rank"] == 1])
     if not len(listed):
         return []
     by_length = listed[np.argsort(model.scorer.histories.lengths[listed], kind="stable")]
     chosen = pd.unique(by_length[(np.array(HISTORY_QUANTILES) * len(listed)).astype(int)])
-    return [_user(model, user, lists["item_id"][lists["user_id"] == user]) for user in model.users.ids[chosen]]
+    return [
+        _customer(model, user, user if show_ids else f"Customer {number}", lists[lists["user_id"] == user])
+        for number, user in enumerate(model.users.ids[chosen], 1)
+    ]
 
 
-def _user(model: Recommender, user: str, items: pd.Series) -> SampleUser:
-    history = model.history(user)
-    latest = [title or item for item, title in history.tail(SHOWN_PURCHASES).to_numpy()[::-1]]
-    picks = [_pick(model.explain(user, item)) for item in items.head(SHOWN_ITEMS)]
+def _customer(model: Recommender, user: str, name: str, rows: pd.DataFrame) -> Customer:
+    picks = [
+        _pick(model.explain(user, row["item_id"]), row.get("held_out", False))
+        for row in rows.head(SHOWN_ITEMS).to_dict("records")
+    ]
+    history = model.history(user)[::-1]
+    titles = history["title"].where(history["title"] != "", history["item_id"])
+    cited = history["item_id"].isin([pick.why.reason_path.nodes[0] for pick in picks if pick.why.reason_path])
     axis = Axis.over([0, *(value for pick in picks for _, value in pick.parts)])
-    return SampleUser(user, len(history), latest, picks, axis)
+    return Customer(name, [*titles[cited]], [*titles[~cited]], picks, axis)
 
 
-def _pick(why: Explanation) -> Pick:
-    shown, rest = why.contributions[:SHOWN_RULES], why.contributions[SHOWN_RULES:]
-    parts = [("base score", why.base), *((c.rule, c.value) for c in shown)]
-    if rest:
-        parts.append((f"{len(rest)} more", sum(c.value for c in rest)))
-    each_rule_first = [path for paths in zip_longest(*(c.paths for c in shown)) for path in paths if path]
-    by_start: dict[str | None, list[Path]] = {}
-    for path in each_rule_first[:SHOWN_PATHS]:
-        by_start.setdefault(path.nodes[0], []).append(path)
-    return Pick(why, parts, [*by_start.values()])
+def _pick(why: Explanation, held_out: bool) -> Pick:
+    parts = [("The base score, before any rule", why.base)]
+    parts += [(contribution.description, contribution.value) for contribution in why.contributions[:SHOWN_TERMS]]
+    if rest := why.contributions[SHOWN_TERMS:]:
+        parts.append((f"{len(rest)} more", sum(contribution.value for contribution in rest)))
+    return Pick(why, parts, held_out)

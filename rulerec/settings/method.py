@@ -72,3 +72,5 @@ class RecommendSettings(Section):
 class PrivacySettings(Section):
     min_customers: int = Field(3, ge=3)
     """An item with fewer buyers leads nowhere through other customers, and no smaller count of customers is told."""
+    show_ids: bool = False
+    """Whether report.html names its sample customers by their ids."""

@@ -1,18 +1,23 @@
 import re
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from playwright.sync_api import expect
 from scipy import stats
 
+from rulerec.model.batch import recommend
+from rulerec.model.recommender import Recommender
 from rulerec.report import write_report
 from rulerec.report.charts import Axis, training_charts
 from rulerec.report.results import results_of
+from rulerec.rules.sheet import write_sheet
 from tests.browser import chromium, visit
 from tests.hostile_shop import MARKUP, frames, run_on, shop_run
 
-SHOWN_RULES = "#rule-table tbody tr:visible"
+SHOWN_RULES = "#rule-list tbody tr:visible code"
 
 
 @pytest.fixture(scope="module")
@@ -21,16 +26,17 @@ def browser():
         yield browser
 
 
-def report_of(run, folder):
-    write_report(
-        folder / "report.html",
-        model=run.trained.model,
-        recommendations=run.recommendations,
-        evaluation=run.evaluation,
-        record=run.trained.record,
-        dataset=run.dataset,
-        links=run.links if run.settings.uses_graph_rules else None,
-    )
+def report_of(run, folder, **changes):
+    arguments = {
+        "model": run.trained.model,
+        "recommendations": run.recommendations,
+        "evaluation": run.evaluation,
+        "record": run.trained.record,
+        "dataset": run.dataset,
+        "links": run.links if run.settings.uses_graph_rules else None,
+        "settings": run.settings,
+    }
+    write_report(folder / "report.html", **arguments | changes)
     return (folder / "report.html").as_uri()
 
 
@@ -39,54 +45,169 @@ def sample_report(sample_run, tmp_path_factory):
     return report_of(sample_run, tmp_path_factory.mktemp("sample"))
 
 
+def first_figures(page, card):
+    """The first figure in each row of a card's table."""
+    return [float(text) for text in page.locator(f"{card} td:first-of-type").all_inner_texts()]
+
+
 def test_the_page_gives_the_figures_of_the_run(browser, sample_run, sample_report):
     metrics = sample_run.evaluation.metrics
-    gain = metrics["ndcg@10_gain_over"]["without_rules"]
-    with visit(browser, sample_report) as page:
+    gain = metrics["ndcg@10_gain_over"][metrics["best_baseline"]]
+    with visit(browser, sample_report, width=1280) as page:
         assert page.inner_text("#verdict") == metrics["verdict"]
         assert f"{gain['low']:+.4f} to {gain['high']:+.4f}" in page.locator(".intervals").last.inner_text()
         bars = [bar.bounding_box()["width"] for bar in page.locator(".intervals .bar").all()]
         figures = np.array([row["ndcg@10"] for row in (metrics["test"], *metrics["baselines"].values())])
         assert np.divide(bars, bars[0]) == pytest.approx(figures / figures[0], abs=0.01)
-        assert page.locator(".chart").first.locator("polyline").count() == len(sample_run.trained.record["curves"])
+        for part in ("repeats", "new_to_customer"):
+            expected = [row["ndcg@10"] for row in (metrics[part], *metrics[part]["baselines"].values())]
+            assert first_figures(page, f"#{part}") == pytest.approx(expected, abs=1e-4)
+        assert page.locator("#choices li").all_inner_texts()[:-1] == sample_run.trained.record["choices"]
         assert f"{sample_run.links['item_id'].nunique()} of {len(sample_run.dataset.items)}" in page.inner_text("#data")
 
 
-def test_rules_are_drawn_sorted_and_searched(browser, sample_run, sample_report):
+def test_rules_are_explained_drawn_sorted_and_filtered(browser, sample_run, sample_report):
     sheet = sample_run.recommendations.rules
-    with visit(browser, sample_report, width=380) as page:
-        shown = page.locator(f"{SHOWN_RULES} code")
-        page.click("#more")
+    with visit(browser, sample_report) as page:
+        shown = page.locator(SHOWN_RULES)
+        page.press("#rule-list .more", "Enter")
+        expect(page.locator("#rule-list .more")).to_be_focused()
         assert shown.all_inner_texts() == list(sheet["rule"])
-        backward = page.locator("#rule-table .edge").evaluate_all("edges => edges.map(edge => edge.matches('.back'))")
-        assert backward == [step.startswith("^") for rule in sheet["rule"] for step in rule.split("/")]
-        for ascending in (False, True):
-            page.click("#rule-table button:text('Lift')")
-            lifts = sheet.set_index("rule")["lift"].fillna(0)[shown.all_inner_texts()]
-            assert list(lifts) == sorted(lifts, reverse=not ascending)
-        page.fill("#search", "^Bought/")
-        assert {*shown.all_inner_texts()} == {rule for rule in sheet["rule"] if "^bought/" in rule} != set()
+
+        headings = page.locator("#rule-list th").all_inner_texts()[1:]
+        tags = [text.partition(":")[0] for text in page.locator("#rule-list .tag").all_inner_texts()]
+        assert {*headings, *tags, "brand/^brand"} <= {*page.locator("#key dt").all_inner_texts()}
+        weights = np.array(page.locator("#rule-list [data-label=Weight]").all_inner_texts(), float)
+        assert weights[sheet["share"] >= 0.001].all()
+
+        backward = page.locator("#rule-list .edge").evaluate_all("edges => edges.map(edge => edge.matches('.back'))")
+        assert backward == [step[0] == "^" for rule in sheet["rule"][sheet["hops"] > 0] for step in rule.split("/")]
+        for descending in (True, False):
+            page.press("#rule-list button:text('Lift')", "Enter")
+            cells = page.locator("#rule-list [data-label=Lift]").evaluate_all("all => all.map(td => +td.dataset.value)")
+            assert cells == pytest.approx(sorted(sheet["lift"].fillna(0), reverse=descending))
+        view = sheet["view"].max()
+        page.select_option("#rule-list [name=view]", view)
+        assert sorted(shown.all_inner_texts()) == sorted(sheet["rule"][sheet["view"] == view]) != sorted(sheet["rule"])
 
 
-@pytest.mark.parametrize("width", [380, 1280])
-def test_a_sample_user_is_shown_as_text_and_alone(browser, tmp_path, width):
-    run = shop_run()
-    with visit(browser, report_of(run, tmp_path), width) as page:
-        page.locator(".tabs button").last.click()
-        user, panel = page.locator(".tabs span").last.inner_text(), page.locator(".user:visible")
-        expected = run.recommendations.lists.query("user_id == @user")
+def test_patterns_are_shown(browser, sample_run, sample_report):
+    patterns = sample_run.recommendations.patterns
+    with visit(browser, sample_report) as page:
+        page.press("#pattern-list .more", "Enter")
+        assert page.locator("#pattern-list td:first-child").all_inner_texts() == list(patterns["description"]) != []
+
+
+@pytest.mark.parametrize("come_back", ["go_back", "reload"])
+def test_the_search_box_and_the_table_stay_in_step(browser, sample_run, sample_report, come_back):
+    sheet = sample_run.recommendations.rules
+    with visit(browser, sample_report) as page:
+        page.fill("#rule-list [name=search]", "Buy_Again:")
+        page.click("nav [href='#data']")
+        if come_back == "go_back":
+            page.goto("about:blank")
+        getattr(page, come_back)()
+        expect(page.locator("#rule-list [name=search]")).to_have_value("Buy_Again:")
+        expected = [rule for rule in sheet["rule"] if rule.startswith("buy_again:")]
+        assert page.locator(SHOWN_RULES).all_inner_texts() == expected != []
+
+
+def test_a_customers_history_words_and_diagrams_match_the_reasons(browser, sample_run, tmp_path):
+    settings = sample_run.settings.changed({"privacy": {"show_ids": True}})
+    model = sample_run.trained.model
+    with visit(browser, report_of(sample_run, tmp_path, settings=settings)) as page:
+        page.locator(".tabs button").last.press("Enter")
+        expect(page.locator(".tabs button").last).to_be_focused()
+        user = page.locator(".tabs span").last.inner_text()
+        panel = page.locator(".user:visible")
+        expected = sample_run.recommendations.lists.query("user_id == @user")
         assert panel.locator("summary b").all_text_contents() == list(expected["title"])
-        assert {*panel.locator(".history li").all_text_contents()} == {*run.trained.model.history(user)["title"]}
         parts = panel.locator(".parts").first.locator(".figure").all_inner_texts()
         assert sum(map(float, parts)) == pytest.approx(expected["score"].iloc[0], abs=0.04)
-        assert MARKUP in panel.locator(".paths .end").first.text_content()
-        assert re.fullmatch(r"\d+ other customers?", page.locator(".node.customers").first.text_content())
-        assert len(re.findall(r"shopper\d+", page.content())) == page.locator(".tabs button").count()
+        assert not re.search(r"[\^_]|\w/\w", " ".join(panel.locator(".parts small").all_text_contents()))
+
+        panel.locator(".history summary").click()
+        assert sorted(panel.locator(".history li:visible").all_inner_texts()) == sorted(model.history(user)["title"])
+
+        diagrams = page.locator(".pick:has(.path)").evaluate_all(
+            """picks => picks.map(pick => [
+                pick.querySelector("summary b").textContent,
+                pick.querySelector("summary .note").textContent,
+                [...pick.querySelectorAll(".node")].map(node => node.textContent),
+                [...pick.closest(".user").querySelectorAll(".cited li")].map(row => row.textContent),
+            ])"""
+        )
+        assert diagrams
+        for title, reason, nodes, cited in diagrams:
+            assert nodes[-1] == title
+            assert nodes[0] in reason
+            assert nodes[0] in cited
+            assert nodes[0] not in nodes[1:-1]
+
+
+@pytest.mark.parametrize("width", [320, 1280])
+def test_customers_are_numbered_and_names_stay_text(browser, tmp_path, width):
+    with visit(browser, report_of(shop_run(), tmp_path), width) as page:
+        assert page.locator(".tabs span").all_inner_texts() == [f"Customer {number}" for number in range(1, 7)]
+        assert MARKUP in page.locator(".pick b").first.text_content()
+        assert "shopper" not in page.content()
+        page.evaluate("document.querySelectorAll('details').forEach(details => details.open = true)")
+
+
+def test_no_count_of_other_customers_is_under_the_least_allowed(tmp_path):
+    settings = shop_run().settings.changed({"privacy": {"min_customers": 12}})
+    model = Recommender(*shop_run().trained.model.stored._replace(settings=settings))
+    report_of(shop_run(), tmp_path, model=model, recommendations=recommend(model, settings), settings=settings)
+    page = (tmp_path / "report.html").read_text()
+    counts = re.findall(r"(\d+) (?:other )?customers?\b", page.partition("<footer>")[0])
+    assert min(map(int, counts)) >= 12
+
+
+def test_test_rows_in_a_list_are_marked(browser, tmp_path):
+    recommendations = shop_run().recommendations
+    lists = recommendations.lists.assign(held_out=recommendations.lists["rank"] == 2)
+    with visit(browser, report_of(shop_run(), tmp_path, recommendations=replace(recommendations, lists=lists))) as page:
+        expect(page.locator("#held-out")).to_contain_text("never saw the test rows")
+        assert page.locator(".user:visible summary:has(.tag) .rank").all_inner_texts() == ["2"]
+
+
+def test_the_effect_of_an_edit_is_shown(browser, tmp_path):
+    unedited = shop_run()
+    sheet = unedited.recommendations.rules
+    write_sheet(sheet.assign(enabled=sheet["rule"].str.startswith("trend")), tmp_path / "rules.csv")
+    edited = run_on(frames(), tmp_path / "rules.csv")
+    before, after = (run.evaluation.metrics["test"]["ndcg@10"] for run in (unedited, edited))
+    with visit(browser, report_of(edited, tmp_path, unedited=unedited.evaluation)) as page:
+        assert first_figures(page, "#edit") == pytest.approx([before, after], abs=1e-4)
+        outcome, *figures = re.search(
+            r"It (.*): NDCG@10 (\S+) \D+95% interval (\S+) to (\S+)\)", page.inner_text("#edit")
+        ).groups()
+        gain, low, high = map(float, figures)
+        assert low < gain == pytest.approx(after - before, abs=1e-4)
+        assert outcome == ("hurt" if high < 0 else "helped" if low > 0 else "made no clear difference")
+        assert page.locator("#rule-list .off").count() == (~edited.recommendations.rules["enabled"]).sum() > 0
+
+
+def test_a_shop_of_15_customers_gets_one_message(browser, tmp_path):
+    tables = frames()
+    tables["interactions"] = tables["interactions"].query("user_id < '<img>shopper015'")
+    with visit(browser, report_of(run_on(tables), tmp_path)) as page:
+        assert page.inner_text("#verdict").startswith("Too few customers")
+        assert not re.search(r"\d\.\d{4}", page.inner_text("#results"))
+        assert page.locator(".intervals").count() == 0
+
+
+def test_every_curve_has_a_style_of_its_own(browser, tmp_path):
+    curves = [{"name": f"run {n}", "losses": [n + 1, n], "validation": []} for n in range(12)]
+    with visit(browser, report_of(shop_run(), tmp_path, record=shop_run().trained.record | {"curves": curves})) as page:
+        look = "lines => lines.map(line => getComputedStyle(line)).map(style => style.stroke + style.strokeDasharray)"
+        styles = page.locator(".chart polyline").evaluate_all(look)
+        assert len(set(styles)) == len(curves)
+        assert page.locator(".legend polyline").evaluate_all(look) == styles
 
 
 def test_a_model_with_no_rules_titles_or_test_rows(browser, tmp_path):
-    rows = frames()["interactions"]
-    rows = rows.groupby("user_id").head(1)
+    rows = frames()["interactions"].groupby("user_id").head(1)
     run = run_on({"interactions": rows}, model="ease", training={"variant": "none"})
     with visit(browser, report_of(run, tmp_path)) as page:
         assert page.inner_text("#verdict").startswith("Nothing was measured")
@@ -99,10 +220,10 @@ def test_a_model_with_rules_of_its_own_and_no_paths(browser, tmp_path):
     users = tables["interactions"][["user_id"]].drop_duplicates()
     tables["users"] = users.assign(club=[f"<img src=c{number % 6}.png>" for number in range(len(users))])
     run = run_on(tables, model="nsicf", nsicf={"nodes": 4, "rules": 4})
-    with visit(browser, report_of(run, tmp_path), width=380) as page:
-        assert page.locator("#rule-table code").all_text_contents() == list(run.recommendations.rules["rule"])
+    with visit(browser, report_of(run, tmp_path)) as page:
+        assert page.locator("#rule-list code").all_text_contents() == list(run.recommendations.rules["rule"])
         assert page.locator(".user .bar.own").count() > 0
-        assert page.locator(".chain, .paths").count() == 0
+        assert page.locator(".chain, .path").count() == 0
 
 
 def test_an_interval_is_that_of_the_mean_over_users():
