@@ -67,6 +67,8 @@ def select_rules(graph: Graph, features: PairFeatures, settings: Settings, keep_
             for_new[by_facts] |= _score(x[:, by_facts], y, own[by_facts], settings.selection, keep_all) > 0
 
     score = pd.DataFrame(scores, index=texts, dtype=float)
+    if not for_new.any():  # a small shop has too few pairs of purchases to judge by
+        for_new = by_facts & (score > 0).any(axis=1).to_numpy()
     unjudged = [rule == CO_PURCHASE or (len(rule) == 1 and not rule.is_all_facts(graph)) for rule in rules]
     table = pd.DataFrame(
         {
