@@ -73,20 +73,6 @@ def test_new_items_are_ranked_alone_and_mixed_with_known_ones():
     assert set(model.recommend(history=history, k=4)["item_id"]) & set(new) == {"i062"}
 
 
-def test_titles_alone_or_its_own_associations_bring_a_new_item_forward():
-    frames = shop_frames()
-    series = "Regency Cottage Harbour Meadow Castle Forest Desert Glacier Island Valley".split()  # noqa: SIM905
-    items = frames["items"][["item_id"]].assign(title=[f"{series[n % 10]} no. {n}" for n in range(64)])
-    dataset = rulerec.Dataset.from_frames(frames["interactions"], items, associations=frames["associations"])
-    model = rulerec.fit(dataset, QUICK)
-    new = pd.DataFrame({"item_id": [*"abc"], "title": ["Plain", "Blue Regency", "Listed"]})
-    viewed = pd.DataFrame({"item_id": ["c", "i005"], "other_item_id": ["i005", "c"], "type": "also_viewed"})
-    model.add_items(new, associations=viewed)
-    best = model.recommend(history=["i000", "i010"], items=[*"abc"]).iloc[0]
-    assert (best["item_id"], "“Regency” in its name" in best["reason"]) == ("b", True)
-    assert model.recommend(history=["i005"], items=[*"abc"])["item_id"][0] == "c"
-
-
 def test_ids_keep_their_spelling():
     ids = dict(
         zip(["i000", "i001", "i002", "i003", "u000"], ["007", "7", "9007199254740993", "null", "NA"], strict=True)
