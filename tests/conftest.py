@@ -4,6 +4,7 @@ import pytest
 
 import kg_data
 import rulerec
+from tests.shops import QUICK, dated_frames, shop
 
 # Before torch is imported. Sums depend on the number of threads, and starting a Dask cluster changes it for every
 # later subprocess, so results could not be compared byte for byte otherwise.
@@ -14,3 +15,15 @@ os.environ["OMP_NUM_THREADS"] = "1"
 def sample_run():
     """The bundled sample under default settings. Stages run when a test first asks for them."""
     return rulerec.Run(rulerec.read_dataset(kg_data.SAMPLE))
+
+
+@pytest.fixture(scope="session")
+def shop_run():
+    """A shop that came with its split. Tests share it, so none may change its model."""
+    return rulerec.Run(shop(), QUICK)
+
+
+@pytest.fixture(scope="session")
+def dated_run():
+    """A shop with dated orders and repeats, which is split by windows of time. None may change its model."""
+    return rulerec.Run(rulerec.Dataset.from_frames(**dated_frames()), QUICK)

@@ -6,11 +6,12 @@ import numpy as np
 import pandas as pd
 
 import rulerec
-from rulerec.graph.graph import Step
+from rulerec.graph.graph import BOUGHT, Step
 
 QUICK = rulerec.Settings.from_values(
     {"mining": {"max_hops": 2}, "training": {"epochs": 2, "l2": 0.05, "rule_loss_weight": 0.1, "dimensions": 8}}
 )
+FIRST_DAY = pd.Timestamp("2025-01-01")
 
 
 def shop_frames(seed=0, users=150, items=60, brands=10, purchases=6, new_items=4):
@@ -48,6 +49,36 @@ def shop(**options):
     return rulerec.Dataset.from_frames(**shop_frames(**options))
 
 
+def item_id(number):
+    return f"i{number:03}"
+
+
+def order_lines(fill, customers=150, orders=4, days=100, seed=0):
+    """Dated orders. `fill(rng, customer, day, earlier)` gives an order's items, from that customer's earlier orders."""
+    rng = np.random.default_rng(seed)
+    rows = []
+    for customer in range(customers):
+        earlier = []
+        for number, day in enumerate(np.sort(rng.choice(days, orders, replace=False))):
+            earlier.append(list(dict.fromkeys(fill(rng, customer, day, earlier))))
+            time = FIRST_DAY + pd.Timedelta(days=day, hours=rng.integers(24))
+            rows += [(f"u{customer:03}", item_id(item), f"o{customer}-{number}", time) for item in earlier[-1]]
+    return pd.DataFrame(rows, columns=["user_id", "item_id", "order_id", "timestamp"])
+
+
+def dated_frames(customers=100, items=60, brands=10):
+    """Customers keep to one brand, and so often buy an item again. The last item has never sold."""
+
+    def fill(rng, customer, day, earlier):
+        return [*rng.choice(np.arange(customer % brands, items, brands), 2), rng.integers(items)]
+
+    numbers = range(items + 1)
+    return {
+        "interactions": order_lines(fill, customers),
+        "items": pd.DataFrame({"item_id": map(item_id, numbers), "brand": [f"Brand {n % brands}" for n in numbers]}),
+    }
+
+
 def neighbours_of(graph):
     """For each node and step, the weight of the edge to each neighbour."""
     neighbours = defaultdict(dict)
@@ -56,6 +87,15 @@ def neighbours_of(graph):
         neighbours[head, Step(names[relation])][tail] = weight
         neighbours[tail, Step(names[relation], backward=True)][head] = weight
     return neighbours
+
+
+def with_few_buyers(neighbours, most):
+    """The same, where a walk leaves an item only through its last buyers."""
+    capped = defaultdict(dict, neighbours)
+    for (node, step), buyers in neighbours.items():
+        if step == Step(BOUGHT, backward=True):
+            capped[node, step] = dict(sorted(buyers.items())[-most:])
+    return capped
 
 
 def paths_from(neighbours, rule, source, indicator=False):

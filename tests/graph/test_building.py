@@ -1,7 +1,9 @@
+import numpy as np
 import pandas as pd
+import pytest
 
 import rulerec
-from rulerec.graph.graph import Graph
+from rulerec.graph.graph import Graph, Step
 
 
 def graph_of(kg=(), links=(), **frames):
@@ -14,7 +16,8 @@ def graph_of(kg=(), links=(), **frames):
 
 def facts(graph):
     names = list(graph.relations)
-    return {(graph.ids[head], names[relation], graph.ids[tail]) for relation, head, tail in graph.edges.to_numpy()}
+    edges = graph.edges.itertuples(index=False)
+    return {(graph.ids[head], names[relation], graph.ids[tail]) for relation, head, tail, _ in edges}
 
 
 def test_items_take_their_entity_s_edges_and_mentions_lead_to_them():
@@ -50,3 +53,33 @@ def test_relation_names_are_safe_in_a_rule_and_distinct(tmp_path):
     assert list(graph.relations) == ["attribute_bought", "size_fit_cm", "bought"]
     graph.save(tmp_path)
     assert facts(Graph.load(tmp_path)) == facts(graph)
+
+
+def test_a_shop_s_own_relation_keeps_a_name_that_we_also_use():
+    rows = pd.DataFrame({"user_id": "u", "item_id": ["a", "b", "c"], "position": range(3)})
+    pairs = pd.DataFrame({"item_id": ["a"], "other_item_id": ["b"], "type": "next"})
+    graph = rulerec.Run(rulerec.Dataset.from_frames(rows, associations=pairs)).graph
+    assert graph.named("association") == ["next"]
+    assert graph.named("next") == ["order_next"]
+
+
+@pytest.mark.parametrize(
+    ("columns", "relations"),
+    [({}, set()), ({"order_id": "o"}, {"same_order"}), ({"timestamp": "2025-01-01"}, {"same_order", "next"})],
+)
+def test_the_relations_of_orders_follow_the_data(columns, relations):
+    rows = pd.DataFrame({"user_id": "u", "item_id": ["a", "b", "c"], **columns})
+    assert set(rulerec.Run(rulerec.Dataset.from_frames(rows)).graph.relations) == {*relations, "bought"}
+
+
+def test_telling_title_words_join_items_and_a_rarer_word_weighs_more():
+    titles = ["Regency Teacups, for the set of 6", "REGENCY teacup and saucer", "Regency stand for the set", "Lantern"]
+    titles = [f"Acme {title}" for title in titles + [f"{number}" for number in range(56)]]
+    items = pd.DataFrame({"item_id": ["a", "b", "c", *(f"x{number}" for number in range(57))], "title": titles})
+    graph = graph_of(items=items)
+    moves = graph.transition(Step("title_word")).toarray()
+    words = {graph.labels[node]: "".join(graph.ids[moves[:, node] > 0]) for node in np.flatnonzero(moves.any(axis=0))}
+    assert words == {"regency": "abc", "teacup": "ab", "set": "ac"}
+    from_b = dict(zip(graph.labels, moves[1], strict=True))
+    assert from_b["teacup"] > from_b["regency"]
+    assert from_b["teacup"] + from_b["regency"] == pytest.approx(1)

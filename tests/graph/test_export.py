@@ -27,9 +27,11 @@ def pairs_by_sparql(rdf, path):
 
 def test_rdflib_runs_each_rule_to_the_pairs_of_its_walks(sample_run, tmp_path):
     scorer = sample_run.trained.model.scorer
-    write_rdf(scorer.graph, tmp_path / "graph.ttl", scorer.histories.bought)
-    rdf, graph = rdflib.Graph().parse(tmp_path / "graph.ttl"), scorer.walked_graph
-    items, rules = np.arange(graph.n_items), list(scorer.rule_table["rule"])
+    write_rdf(scorer.graph, tmp_path / "graph.ttl", scorer.histories.widely_bought(scorer.min_customers).bought)
+    rdf = rdflib.Graph().parse(tmp_path / "graph.ttl")
+    graph = scorer.walked_graph
+    items = np.arange(graph.n_items)
+    rules = sorted({term.name for term in scorer.rules.terms if term.rule})
     nodes = np.array([rdflib.URIRef(ITEM + item) for item in graph.ids[items]], object)
     assert set(rdf.subjects(rdflib.RDF.type, rdflib.URIRef("urn:rulerec:Item"))) == set(nodes)
     walks = Walks(graph, [*map(Rule.parse, rules)])

@@ -1,28 +1,49 @@
+from collections import Counter
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rulerec.data.histories import Histories
+from rulerec.data.histories import FADING, RECENT_ORDERS, Histories
 from rulerec.rules.grounding import ground
 from rulerec.rules.rule import Rule
+from rulerec.rules.terms import VIEWS
 from rulerec.rules.walks import Walks
-from tests.rules.graphs import ITEMS, USERS, graphs, rules, small_graph
-from tests.shops import neighbours_of, paths_from, walk
+from tests.rules.graphs import ITEMS, USERS, graphs, histories_of, rules, small_graph
+from tests.shops import neighbours_of, paths_from, walk, with_few_buyers
 
 EVERY_ITEM = np.tile(np.arange(ITEMS), (USERS, 1))
 generated = settings(deadline=None, derandomize=True, max_examples=60)
+rule_lists = st.lists(rules(), min_size=1, max_size=4)
+views = st.sampled_from(VIEWS)
+most_buyers = st.integers(1, USERS)
 
 
-def by_enumeration(graph, histories, chosen, indicator=False):
-    neighbours, expected = neighbours_of(graph), np.zeros((USERS, ITEMS, len(chosen)))
-    for user, source in zip(histories.rows, histories.items, strict=True):
-        for at, rule in enumerate(chosen):
+def viewed(histories, user, view):
+    """How much each of a user's items counts."""
+    mine = (histories.rows == user) & histories.liked
+    orders = sorted(set(histories.orders[mine]), reverse=True)
+    weights = Counter()
+    for item, order in zip(histories.items[mine], histories.orders[mine], strict=True):
+        age = orders.index(order)
+        if view == "recent":
+            weights[item] += FADING**age * (age < RECENT_ORDERS)
+        elif view == "all" or age == 0:
+            weights[item] = 1
+    return weights
+
+
+def by_enumeration(graph, histories, chosen, view, indicator=False):
+    neighbours = with_few_buyers(neighbours_of(graph), graph.most_buyers)
+    expected = np.zeros((USERS, ITEMS, len(chosen)))
+    for user, (at, rule) in product(range(USERS), enumerate(chosen)):
+        for source, weight in viewed(histories, user, view).items():
             for end, chance in walk(neighbours, rule, source, graph.first_user + user, indicator).items():
                 if end < ITEMS and end != source:
-                    expected[user, end, at] += chance
+                    expected[user, end, at] += weight * chance
     return expected
 
 
@@ -37,37 +58,55 @@ def test_an_example_worked_by_hand():
     )
 
 
-@generated
-@given(graphs, st.lists(rules(), min_size=1, max_size=4), st.booleans())
-def test_features_equal_path_enumeration(world, chosen, indicator):
-    graph, histories = world
-    features = Walks(graph, chosen, indicator).features(histories, EVERY_ITEM)
-    np.testing.assert_allclose(features, by_enumeration(graph, histories, chosen, indicator), atol=1e-5)
+def test_an_edge_is_drawn_by_its_weight():
+    graph, _ = small_graph({(0, 0, 1): 3, (0, 0, 2): 1}, [(0, 0)])
+    features = Walks(graph, [Rule.parse("r")]).features(Histories.of_visitors([[0]], ITEMS), np.array([[1, 2]]))
+    assert features.ravel() == pytest.approx([3 / 4, 1 / 4])
+
+
+@pytest.mark.parametrize("view", VIEWS)
+def test_a_view_of_a_long_history_with_a_cart(view):
+    histories = histories_of([(0, order % 4, order) for order in range(RECENT_ORDERS + 5)]).with_cart(np.array([3, 4]))
+    expected = [[viewed(histories, user, view)[item] for item in range(ITEMS)] for user in range(USERS)]
+    np.testing.assert_allclose(histories.weights(view).toarray(), expected, rtol=1e-6)
 
 
 @generated
-@given(graphs, st.lists(rules(), min_size=1, max_size=4), st.booleans())
-def test_whole_catalogue_scores_equal_path_enumeration(world, chosen, concave):
+@given(graphs, rule_lists, views, most_buyers, st.booleans())
+def test_features_equal_path_enumeration(world, chosen, view, most, indicator):
     graph, histories = world
+    graph = replace(graph, most_buyers=most)
+    features = Walks(graph, chosen, indicator, view=view).features(histories, EVERY_ITEM)
+    np.testing.assert_allclose(features, by_enumeration(graph, histories, chosen, view, indicator), atol=1e-5)
+
+
+@generated
+@given(graphs, rule_lists, views, most_buyers, st.booleans())
+def test_whole_catalogue_scores_equal_path_enumeration_also_for_own_items(world, chosen, view, most, concave):
+    graph, histories = world
+    graph = replace(graph, most_buyers=most)
     rng = np.random.default_rng(0)
-    weights, gains = rng.random(len(chosen), np.float32), 1000 * rng.random((len(chosen), ITEMS), np.float32) ** 4
+    weights = rng.random(len(chosen), np.float32)
+    gains = 1000 * rng.random((len(chosen), ITEMS), np.float32) ** 4
     scores = np.zeros((USERS, ITEMS), np.float32)
-    Walks(graph, chosen).add_scores(histories, weights, gains, concave, ITEMS, scores)
-    scaled, unowned = by_enumeration(graph, histories, chosen) * gains.T, ~histories.holds(EVERY_ITEM)
-    expected = (np.log1p(scaled) if concave else scaled) @ weights
-    np.testing.assert_allclose(scores[unowned], expected[unowned], rtol=1e-5, atol=1e-5)
+    Walks(graph, chosen, view=view).add_scores(histories, weights, gains, concave, ITEMS, scores)
+    scaled = by_enumeration(graph, histories, chosen, view) * gains.T
+    np.testing.assert_allclose(scores, (np.log1p(scaled) if concave else scaled) @ weights, rtol=1e-4, atol=1e-5)
 
 
 @generated
-@given(graphs, rules())
-def test_grounded_paths_are_real_and_start_from_the_strongest_item(world, rule):
+@given(graphs, rules(), views)
+def test_grounded_paths_are_real_and_start_from_the_strongest_item(world, rule, view):
     graph, histories = world
     rows, items = np.divmod(np.arange(USERS * ITEMS), ITEMS)
-    found, neighbours = ground(Walks(graph, [rule]), 0, histories, rows, items), neighbours_of(graph)
+    found = ground(Walks(graph, [rule], view=view), 0, histories, rows, items)
+    neighbours = neighbours_of(graph)
     for user, item, nodes, chance, customers in zip(rows, items, *found, strict=True):
-        me, sources = graph.first_user + user, set(histories.items[histories.rows == user]) - {item}
-        best = max((walk(neighbours, rule, source, me)[item] for source in sources), default=0)
-        assert chance == pytest.approx(best, abs=1e-5)
+        me = graph.first_user + user
+        sources = viewed(histories, user, view)
+        del sources[item]
+        best = max((weight * walk(neighbours, rule, source, me)[item] for source, weight in sources.items()), default=0)
+        assert chance * sources[nodes[0]] == pytest.approx(best, abs=1e-5)
         if best:
             assert nodes[0] in sources and nodes[-1] == item and me not in nodes
             assert tuple(nodes) in dict(paths_from(neighbours, rule, nodes[0]))

@@ -1,0 +1,101 @@
+"""Buying again and trends, against formulas over plain lists of dates."""
+
+from math import exp
+
+import numpy as np
+import pytest
+
+from rulerec.data.events import SECONDS_PER_DAY
+from rulerec.data.histories import FADING, Histories
+from rulerec.rules import signals
+from rulerec.rules.signals import SIGNALS
+from rulerec.rules.terms import Term, TermFeatures
+from tests.rules.graphs import ITEMS, USERS, histories_of, small_graph
+
+# User, item, day and liked. A customer's rows of one day are an order. Item 4 has never sold, and user 2 is idle.
+ROWS = [
+    *((0, 0, day, True) for day in (0, 30, 61, 90)),
+    *((0, 1, day, True) for day in (30, 200)),
+    (0, 2, 61, True),
+    (0, 3, 150, False),
+    (1, 0, 190, True),
+    (1, 3, 190, True),
+    (1, 2, 198, True),
+    (1, 4, 230, False),
+]
+BOUGHT = [row[:3] for row in ROWS if row[3]]
+LAST_DAY = 200
+KNOWN = histories_of([(user, item, day, liked, day * SECONDS_PER_DAY) for user, item, day, liked in ROWS])
+GRAPH = small_graph([(0, 0, 5)], [(0, 0)])[0]
+EVERY_ITEM = np.tile(np.arange(ITEMS), (USERS, 1))
+
+
+def sales(item, days):
+    return sum(exp((day - LAST_DAY) / days) for _, other, day in BOUGHT if other == item)
+
+
+def trend(name, item):
+    if name == "rising":
+        usual = sales(item, signals.SEASON) * signals.MONTH / signals.SEASON
+        return (sales(item, signals.MONTH) + signals.PRIOR_SALES) / (usual + signals.PRIOR_SALES)
+    return sales(item, getattr(signals, name.upper()))
+
+
+def repeat_rate(item):
+    own = [row[:2] for row in BOUGHT if row[1] == item]
+    usual = 1 - len({row[:2] for row in BOUGHT}) / len(BOUGHT)
+    return (len(own) - len(set(own)) + 5 * usual) / (len(own) + 5)
+
+
+def due(days):
+    gap = (max(days) - min(days) + signals.MONTH) / len(days)
+    waited = (LAST_DAY - max(days) + 14) / gap
+    return (len(days) > 1) * waited * exp(-waited / 2) * signals.MONTH / (gap + signals.MONTH)
+
+
+def buy_again(name, user, item):
+    days = [day for *pair, day in BOUGHT if pair == [user, item]]
+    orders = sorted({day for other, _, day in BOUGHT if other == user}, reverse=True)
+    if not days:
+        return 0
+    return {
+        "ever": 1,
+        "often": len(days) - 1,
+        "share": len(days) / (len(orders) + 1),
+        "staple": repeat_rate(item),
+        "recent": sum(FADING ** orders.index(day) for day in days),
+        "lately": sum(exp((day - LAST_DAY) / (2 * signals.MONTH)) for day in days),
+        "due": due(days),
+    }[name]
+
+
+def by_formula(signal, user, item):
+    kind, name = signal.split(":")
+    return trend(name, item) if kind == "trend" else buy_again(name, user, item)
+
+
+@pytest.mark.parametrize("signal", SIGNALS)
+def test_a_signal_equals_its_formula(signal):
+    expected = np.array([[by_formula(signal, user, item) for item in range(ITEMS)] for user in range(USERS)])
+    features = TermFeatures(GRAPH, KNOWN, [Term(signal)], indicator=False)
+    np.testing.assert_allclose(features.of(KNOWN, EVERY_ITEM)[..., 0], expected, rtol=1e-5)
+    # Alone, a customer is still asked as of the shop's last day.
+    np.testing.assert_allclose(features.of(KNOWN.take(slice(1, 2)), EVERY_ITEM[:1]).ravel(), expected[1], rtol=1e-5)
+
+    gains = np.arange(1, ITEMS + 1, dtype=np.float32)[None]
+    scores = np.zeros((USERS, ITEMS), np.float32)
+    features.add_scores(KNOWN, np.float32([2]), gains, True, ITEMS, scores)
+    np.testing.assert_allclose(scores, 2 * np.log1p(gains * expected), rtol=1e-5)
+
+
+def test_padding_and_other_targets_get_nothing():
+    features = TermFeatures(GRAPH, KNOWN, [*map(Term, SIGNALS)], indicator=False, targets=np.arange(ITEMS) != 0)
+    values = features.of(KNOWN, np.tile([-1, 0, 1], (USERS, 1)))
+    assert not values[:, :2].any() and values[0, 2].all()
+
+
+def test_a_visitor_s_purchases_count_as_today_s():
+    features = TermFeatures(GRAPH, KNOWN, [*map(Term, SIGNALS)], indicator=False)
+    today = histories_of([(0, 1, 0, True, LAST_DAY * SECONDS_PER_DAY)], n_users=1)
+    visitor = Histories.of_visitors([[1]], ITEMS)
+    np.testing.assert_array_equal(features.of(visitor, EVERY_ITEM[:1]), features.of(today, EVERY_ITEM[:1]))
