@@ -79,7 +79,9 @@ class JointObjective(Trainable):
         base = self.tensor(held_out.base[rows])
         if self.backbone is not None and not self.frozen:
             live = self.backbone.score(held_out.histories.take(rows), self.tensor(items.clip(0)))
-            base = base + (live - live.detach())
+            # An item of too few buyers learns nothing from them, or its vector would tell what else they bought.
+            is_shared = self.tensor(self.backbone.histories.popularity[items] > 0)
+            base = base + (live - live.detach()) * is_shared
 
         scores = weights(base, self.tensor(held_out.features[rows]), self.tensor(held_out.log_popularity[rows]))
         if self.pairwise:

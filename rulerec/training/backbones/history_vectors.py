@@ -126,7 +126,7 @@ def hidden_purchases(purchases: Histories, batches: int, rng: np.random.Generato
     buyers = np.flatnonzero(purchases.lengths > 1)
     for rows in np.array_split(rng.permutation(buyers), batches)[: len(buyers)]:
         batch = purchases.take(rows)
-        hidden = rng.random(len(batch.items)) < HISTORY_EXAMPLES.hidden_share
+        hidden = (rng.random(batch.bought.nnz) < HISTORY_EXAMPLES.hidden_share)[batch.places_of_events]
         wanted = batch.keep(hidden)
         if hidden.any():
             yield batch.keep(~hidden), wanted, batch.lengths[wanted.rows] ** -0.5
