@@ -38,7 +38,7 @@ def with_new_orders(model: Stored, orders: Source, items: Source) -> Stored:
 def with_new_items(
     model: Stored, items: pd.DataFrame | Table, links: pd.DataFrame | Table | None, associations: pd.DataFrame | None
 ) -> Stored:
-    if model.scorer.expected_popularity is None:
+    if model.scorer.rules is None or (model.scorer.expected_popularity is None and associations is None):
         raise InputError(
             "This model has no rules that reach new items. It needs mined rules that end in an attribute or a fact."
         )

@@ -14,6 +14,8 @@ SAME_CUSTOMER = "same_customer"
 """Pairs from one customer's successive orders."""
 HELD_OUT_SHARE = 0.25
 """Of the associations, and of the customers: they give the pairs, and the others give the edges."""
+FEWEST_PAIRS = 2_000
+"""In a shop too small for so many, up to three quarters of the customers give pairs, or no rule is significant."""
 REDRAWS = 5
 MOST_ASSOCIATIONS = 8
 """Each type that is mined brings its own pairs and its own rules. The smaller types are only walked."""
@@ -96,7 +98,8 @@ def _pairs_of_customers(
     """Each purchase with one item of its customer's next order, and with one of its own order."""
     purchases = train.purchases
     if graph.named("same_order") and settings.through_behaviour:  # the other customers give the order relations
-        purchases = purchases.keep((rng.random(len(train)) < HELD_OUT_SHARE)[purchases.rows])
+        share = np.clip(FEWEST_PAIRS / max(len(purchases.items), 1), HELD_OUT_SHARE, 1 - HELD_OUT_SHARE)
+        purchases = purchases.keep((rng.random(len(train)) < share)[purchases.rows])
     numbers = purchases.order_numbers
     starts = np.searchsorted(numbers, np.arange(numbers.max(initial=0) + 3))
     events = np.arange(len(numbers))
