@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 import pandas as pd
@@ -16,7 +16,6 @@ from rulerec.model.patterns import find_patterns
 from rulerec.model.queries import Query
 from rulerec.model.recommender import Recommender
 from rulerec.model.similar import Related
-from rulerec.rules.curation import EditedRules
 from rulerec.rules.features import RULES_PER_SHARD
 from rulerec.rules.figures import headline_figures
 from rulerec.rules.mining import MinedRules
@@ -28,6 +27,9 @@ from rulerec.rules.walks import Walks
 from rulerec.rules.wording import Wording
 from rulerec.settings import Settings
 from rulerec.shards import map_threads, slices
+
+if TYPE_CHECKING:
+    from rulerec.rules.curation import EditedRules
 
 ITEMS_PER_BLOCK = 2048
 _FILES = {"lists": "recommendations", "rules": "rules", "related": "related", "patterns": "patterns"}
@@ -64,7 +66,7 @@ def mined_sheet(mined: MinedRules, graph: Graph, split: Split, settings: Setting
     return as_sheet(in_words(figures, terms, examples, wording))
 
 
-def recommend(model: Recommender, settings: Settings, edited: EditedRules | None = None) -> Recommendations:
+def recommend(model: Recommender, settings: Settings, edited: "EditedRules | None" = None) -> Recommendations:
     request = model.resolve(Query(**dict(settings.recommend)))
     ranked = ranked_lists(model.reasons, request)
     rules = _rule_table(model, ranked)
