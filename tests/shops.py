@@ -1,12 +1,14 @@
 """Small generated shops, and a slow twin of the walk kernels."""
 
 from collections import Counter, defaultdict
+from itertools import takewhile
 
 import numpy as np
 import pandas as pd
 
 import rulerec
 from rulerec.graph.graph import BOUGHT, Step
+from rulerec.stages import STAGES
 
 QUICK = rulerec.Settings.from_values(
     {"mining": {"max_hops": 2}, "training": {"epochs": 2, "l2": 0.05, "rule_loss_weight": 0.1, "dimensions": 8}}
@@ -47,6 +49,15 @@ def shop_frames(seed=0, users=150, items=60, brands=10, purchases=6, new_items=4
 
 def shop(**options):
     return rulerec.Dataset.from_frames(**shop_frames(**options))
+
+
+def rerun(run, changes, first="trained", rules=None):
+    """A run with other settings, which takes the stages before `first` from `run`."""
+    other = rulerec.Run(run.dataset, run.settings.changed(changes), rules)
+    for name in takewhile(lambda name: name != first, STAGES):
+        if name in ("split", "links", "graph", "mined", "features", "selected", "tuned"):
+            setattr(other, name, getattr(run, name))
+    return other
 
 
 def item_id(number):

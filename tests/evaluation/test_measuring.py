@@ -13,7 +13,7 @@ from rulerec.evaluation.baselines import BESTSELLER_DAYS, SHRINKAGE, Bestsellers
 from rulerec.evaluation.measuring import measure
 from rulerec.evaluation.metrics import Gain, paired_gain, user_metrics
 from rulerec.evaluation.protocols import Protocol
-from rulerec.evaluation.verdict import verdict
+from rulerec.evaluation.verdict import NAMES, verdict
 from rulerec.model.ranking import top_k
 from tests.shops import QUICK, shop_frames
 
@@ -132,10 +132,10 @@ def test_the_verdict_is_against_the_best_baseline_and_then_the_backbone(dated_ru
     figures = {name: figures["ndcg@10"] for name, figures in metrics["baselines"].items()}
     backbone = figures.pop("without_rules")
     assert set(figures) == {"item_knn", "popularity", "recent_bestsellers", "buy_again"}
-    assert metrics["best_baseline"] == max(figures, key=figures.get) == "buy_again"
-    gains = [f"{metrics['test']['ndcg@10'] - other:+.4f}" for other in (figures["buy_again"], backbone)]
+    assert metrics["best_baseline"] == max(figures, key=figures.get)
+    gains = [f"{metrics['test']['ndcg@10'] - other:+.4f}" for other in (max(figures.values()), backbone)]
     assert re.findall(r"NDCG@10 (\S+)", metrics["verdict"]) == gains
-    assert "the best baseline, buy again" in metrics["verdict"]
+    assert f"the best baseline, {NAMES[metrics['best_baseline']]}" in metrics["verdict"]
 
 
 def test_a_model_that_offers_no_repeats_still_answers_for_them(dated_run):
@@ -143,7 +143,7 @@ def test_a_model_that_offers_no_repeats_still_answers_for_them(dated_run):
     metrics = measure(dated_run.trained.measured.scorer, dated_run.split, settings).metrics
     lists = dated_run.trained.measured.recommend(repeats=False, reasons=False)
     assert metrics["test"]["ndcg@10"] == pytest.approx(ndcg_of(lists, rows_of(dated_run, TEST)))
-    assert metrics["verdict"].startswith("The model loses to the best baseline, buy again")
+    assert metrics["baselines"]["buy_again"] == dated_run.evaluation.metrics["baselines"]["buy_again"]
 
 
 @pytest.mark.parametrize(

@@ -7,16 +7,20 @@ import pytest
 import rdflib
 from rdflib.plugins.sparql import prepareQuery
 
+import kg_data
 import rulerec
 from rulerec.data.histories import Histories
 from rulerec.graph.building import build_graph
 from rulerec.graph.export import property_path, write_rdf
+from rulerec.graph.orders import with_events, with_orders
 from rulerec.linking.table import link_table
 from rulerec.rules.rule import Rule
 from rulerec.rules.walks import Walks
 
 ITEM = "urn:rulerec:item:"
 SOURCES_PER_RULE = 6
+CUSTOMERS = 60
+"""rdflib is slow, so only these give purchases and orders."""
 
 
 def pairs_by_sparql(rdf, path):
@@ -26,12 +30,13 @@ def pairs_by_sparql(rdf, path):
 
 
 def test_rdflib_runs_each_rule_to_the_pairs_of_its_walks(sample_run, tmp_path):
-    scorer = sample_run.trained.model.scorer
-    write_rdf(scorer.graph, tmp_path / "graph.ttl", scorer.histories.widely_bought(scorer.min_customers).bought)
+    histories = sample_run.split.train.take(slice(CUSTOMERS))
+    write_rdf(with_orders(sample_run.graph, histories), tmp_path / "graph.ttl", histories.bought)
     rdf = rdflib.Graph().parse(tmp_path / "graph.ttl")
-    graph = scorer.walked_graph
+    graph = with_events(sample_run.graph, histories, 1)
     items = np.arange(graph.n_items)
-    rules = sorted({term.name for term in scorer.rules.terms if term.rule})
+    rules = sorted({rule for planted in kg_data.PLANTED_RULES.values() for rule in planted})
+    rules += ["^also_viewed", "title_word/^title_word", "next", "^next/brand/^brand", "^bought/bought"]
     nodes = np.array([rdflib.URIRef(ITEM + item) for item in graph.ids[items]], object)
     assert set(rdf.subjects(rdflib.RDF.type, rdflib.URIRef("urn:rulerec:Item"))) == set(nodes)
     walks = Walks(graph, [*map(Rule.parse, rules)])
@@ -39,9 +44,9 @@ def test_rdflib_runs_each_rule_to_the_pairs_of_its_walks(sample_run, tmp_path):
 
     rng = np.random.default_rng(0)
     for number, rule in enumerate(rules):
-        # rdflib enumerates every path, so a long rule is run from a few items, some of which lead nowhere.
+        # rdflib enumerates every path, so a longer rule is run from a few items, some of which lead nowhere.
         leading = rng.permutation(np.flatnonzero(joined[..., number].any(axis=1)))
-        sources = items if rule.count("/") < 2 else [*leading[:SOURCES_PER_RULE], *rng.choice(items, 2)]
+        sources = items if "/" not in rule else [*leading[:SOURCES_PER_RULE], *rng.choice(items, 2)]
         path = prepareQuery(f"ASK {{ ?a {property_path(rule)} ?b }}").algebra.p.p.triples[0][1]
         assert len(leading), rule
         for source in sources:

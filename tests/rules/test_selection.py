@@ -4,17 +4,17 @@ from sklearn.linear_model import LinearRegression, LogisticRegression
 
 import rulerec
 from rulerec.rules.selection import fit_weights
-from tests.shops import QUICK, shop, shop_frames
+from tests.shops import QUICK, rerun, shop_frames
 
 
 @pytest.mark.parametrize("method", ["chi_square", "linear", "sigmoid"])
-def test_each_method_picks_the_planted_rule_first(method):
+def test_each_method_picks_the_planted_rule_first(shop_run, method):
     changes = {"selection": {"method": method, "rules": 1}, "mining": {"through_behaviour": False}}
-    assert rulerec.Run(shop(), QUICK.changed(changes)).selected.table["rule"].tolist() == ["brand/^brand"]
+    assert rerun(shop_run, changes, "mined").selected.table["rule"].tolist() == ["brand/^brand"]
 
 
-def test_soft_selection_keeps_every_mined_rule():
-    run = rulerec.Run(shop(), QUICK.changed({"selection": {"soft": True, "rules": 1}}))
+def test_soft_selection_keeps_every_mined_rule(shop_run):
+    run = rerun(shop_run, {"selection": {"soft": True, "rules": 1}}, "selected")
     assert set(run.selected.table["rule"]) == set(run.mined.table["rule"])
 
 

@@ -1,27 +1,44 @@
 """What every model in the registry must do."""
 
+from contextlib import contextmanager
+
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 
 import rulerec
 from rulerec.settings import MODELS
-from tests.shops import QUICK, shop, shop_frames
+from tests.shops import QUICK, shop_frames
 
 CASES = [{"model": name} for name in MODELS]
 CASES += [
     {"model": name, "training": {"variant": "multi"}} for name, m in MODELS.items() if m.graph_rules == "optional"
 ]
+PRIVATE = "nickname"
+
+
+def frames_of_the_shop():
+    frames = shop_frames(users=60)
+    frames["users"]["known_as"] = PRIVATE + frames["users"]["user_id"]
+    return frames
 
 
 @pytest.fixture(scope="module", params=CASES, ids=lambda case: case["model"] + "+rules" * ("training" in case))
 def run(request):
-    return rulerec.Run(shop(users=60), QUICK.changed(request.param))
+    return rulerec.Run(rulerec.Dataset.from_frames(**frames_of_the_shop()), QUICK.changed(request.param))
 
 
 @pytest.fixture
 def model(run):
     return run.trained.model
+
+
+@contextmanager
+def untouched_torch_seed():
+    before = torch.manual_seed(12345).get_state()
+    yield
+    assert torch.equal(torch.get_rng_state(), before)
 
 
 def test_lists_are_ranked_and_hold_nothing_bought(run):
@@ -64,10 +81,18 @@ def test_unknown_ids_and_empty_histories(model, run):
 
 def test_a_saved_model_gives_the_same_lists(model, tmp_path):
     model.save(tmp_path / "model")
-    loaded = rulerec.load(tmp_path / "model")
+    with untouched_torch_seed():
+        loaded = rulerec.load(tmp_path / "model")
     pd.testing.assert_frame_equal(loaded.recommend(), model.recommend())
     pd.testing.assert_frame_equal(loaded.recommend(history=["i003"]), model.recommend(history=["i003"]))
     pd.testing.assert_frame_equal(loaded.similar("i003"), model.similar("i003"))
+
+
+def test_nothing_of_the_users_table_is_saved(model, tmp_path):
+    model.save(tmp_path / "model")
+    for path in (tmp_path / "model").rglob("*.*"):
+        text = pd.read_parquet(path).to_csv() if path.suffix == ".parquet" else path.read_text("latin-1")
+        assert PRIVATE not in text and "known_as" not in text, path.name
 
 
 def test_scrambled_test_rows_and_shuffled_input_change_no_list(run):
@@ -78,10 +103,12 @@ def test_scrambled_test_rows_and_shuffled_input_change_no_list(run):
     rows.loc[test, "timestamp"] = rng.integers(1_600_000_000, 1_800_000_000, test.sum())
     frames = {
         name: frame.sample(frac=1, random_state=1)
-        for name, frame in (shop_frames(users=60) | {"interactions": rows}).items()
+        for name, frame in (frames_of_the_shop() | {"interactions": rows}).items()
     }
     again = rulerec.Run(rulerec.Dataset.from_frames(**frames), run.settings)
-    pd.testing.assert_frame_equal(again.recommendations.lists, run.recommendations.lists)
+    with untouched_torch_seed():
+        lists = again.trained.model.recommend()
+    pd.testing.assert_frame_equal(lists, run.trained.model.recommend())
 
 
 def test_a_catalogue_of_three_and_a_user_who_has_it_all(run):
