@@ -1,59 +1,65 @@
-"""RunAll as users run it, beside one dense inverse, and its unchanged rerun: `python -m tests.benchmarks.whole_job`."""
+"""RunAll as users run it, beside release 0.1.0: `python -m tests.benchmarks.whole_job [CHECKOUT OF 5c0de68]`."""
 
 import json
 import os
-import resource
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
+from typing import NamedTuple
 
-import numpy as np
 import pandas as pd
-from scipy import linalg
-from threadpoolctl import threadpool_limits
 
-import rulerec
+import kg_data
 
-
-def run_all(dataset, output):
-    command = [Path(sys.executable).with_name("luigi"), "--module", "pipeline", "RunAll"]
-    return seconds_of([*command, "--dataset", dataset, "--output", output])
+THIS_CHECKOUT = Path(__file__).parents[2]
+CASES = {"amazon-cellphones": [], "amazon-toys/past": ["--model", "srplr"]}
+"""Each dataset, with the options of the release's run that today's default run is set against."""
 
 
-def seconds_of(command):
-    """Wall and CPU seconds."""
-    wall, before = time.perf_counter(), resource.getrusage(resource.RUSAGE_CHILDREN)
-    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return time.perf_counter() - wall, after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+class Cost(NamedTuple):
+    cpu_seconds: float
+    peak_gib: float
+    stages: pd.DataFrame
 
 
-def stage_costs(output):
-    records = [json.loads(path.read_text()) for path in Path(output).glob("stages/*/stage.json")]
-    costs = pd.DataFrame(records).sort_values("finished").set_index("stage")
-    return costs[["wall_seconds", "cpu_seconds"]].assign(peak_gib=costs["peak_bytes"] / 2**30)
+def run_all(dataset, output=None, options=(), checkout=THIS_CHECKOUT):
+    """The cost of the whole command on one thread, start-up included."""
+    with tempfile.TemporaryDirectory() as scratch:
+        output = Path(output or scratch)
+        command = [sys.executable, "-m", "luigi", "--module", "pipeline", "RunAll", *options]
+        process = subprocess.Popen(
+            [*command, "--dataset", Path(dataset).resolve(), "--output", output.resolve()],
+            cwd=checkout,
+            env={**os.environ, "PYTHONPATH": ".", "OMP_NUM_THREADS": "1"},
+            stdout=subprocess.DEVNULL,
+        )
+        _, status, usage = os.wait4(process.pid, 0)
+        assert status == 0, f"RunAll failed on {dataset}"
+        records = pd.DataFrame(json.loads(path.read_text()) for path in output.glob("stages/*/stage.json"))
+    records = records.sort_values("finished").set_index("stage")
+    stages = records[["cpu_seconds"]].assign(peak_gib=records["peak_bytes"] / 2**30)
+    return Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 2**20, stages)
 
 
-def main():
-    dataset = Path(os.environ["RULEREC_BENCH_DATA"]) / "amazon-cellphones"
-    with tempfile.TemporaryDirectory() as output:
-        wall, cpu = run_all(dataset, output)
-        print(stage_costs(output).round(1).to_string())
-        rerun = min(run_all(dataset, output)[0] for _ in range(5))
-    imports = min(seconds_of([sys.executable, "-c", "import luigi, pyarrow"])[0] for _ in range(5))
-    bought = rulerec.Run(rulerec.read_dataset(dataset)).split.train_and_valid.bought
-    gram = (bought.T @ bought).toarray() + 100 * np.eye(bought.shape[1], dtype=np.float32)
-    with threadpool_limits(1):
-        started = time.process_time()
-        linalg.inv(gram, assume_a="gen")
-        inverse = time.process_time() - started
-    print(f"RunAll: {wall:.0f} s, {cpu:.0f} CPU s; one float32 inverse: {inverse:.1f} CPU s; {cpu / inverse:.1f} times")
-    print(
-        f"An unchanged rerun: {rerun:.2f} s; importing luigi and pyarrow: {imports:.2f} s; {rerun / imports:.1f} times"
-    )
+def compile_kernels(checkout=THIS_CHECKOUT):
+    """numba keeps what it compiles, so users pay for that once and no measurement should."""
+    run_all(kg_data.SAMPLE if checkout == THIS_CHECKOUT else checkout / "kg_data" / "sample", checkout=checkout)
+
+
+def main(release=None):
+    compile_kernels()
+    if release:
+        compile_kernels(Path(release))
+    for name, options in CASES.items():
+        dataset = Path(os.environ["RULEREC_BENCH_DATA"]) / name
+        today = run_all(dataset)
+        print(today.stages.round(1).to_string())
+        print(f"{name}: {today.cpu_seconds:.1f} CPU s, {today.peak_gib:.1f} GiB", flush=True)
+        if release:
+            before = run_all(dataset, options=options, checkout=release).cpu_seconds
+            print(" ".join(["The release", *options]), f"took {before:.1f} CPU s: {today.cpu_seconds / before:.2f}")
 
 
 if __name__ == "__main__":
-    main()
+    main(*sys.argv[1:])
