@@ -5,7 +5,7 @@ from scipy import sparse
 
 from rulerec.compiling import kernel
 from rulerec.rules.factors import as_rows
-from rulerec.rules.kernels import Rows
+from rulerec.rules.spreading import Rows
 
 WIDEST = 300
 """Through one value, only this many of its best-selling items are reached, so that a common value costs no more."""

@@ -12,7 +12,9 @@ from rulerec.shards import map_shards, slices
 
 SCORES_PER_BLOCK = 2**21
 FEWEST_ROWS_PER_BLOCK = 64
+ROWS_PER_RETRIEVAL = 1024
 ROWS_PER_SHARD = 2048
+LONG_LIST = 40
 Repeats = bool | Literal["only"]
 """Whether items already bought may be listed, or those alone."""
 
@@ -47,18 +49,23 @@ class Ranker:
 
     def rank(self, histories: Histories, relevant: Histories | None = None) -> Lists:
         """Each row's top `k`. The items in `relevant` lose every tie."""
-        size = max(SCORES_PER_BLOCK // histories.n_items, FEWEST_ROWS_PER_BLOCK)
-        return _joined([self._rank_block(*block) for block in _pieces(histories, relevant, size)], self.k)
+        pieces = _pieces(histories, relevant, ROWS_PER_RETRIEVAL)
+        return _joined([lists for piece in pieces for lists in self._rank_piece(*piece)], self.k)
 
     def rank_in_shards(self, histories: Histories, relevant: Histories | None, description: str) -> Lists:
         shards = _pieces(histories, relevant, ROWS_PER_SHARD)
         return _joined(list(map_shards(_rank_shard, self, shards, description)), self.k)
 
-    def _rank_block(self, histories: Histories, relevant: Histories | None) -> Lists:
+    def _rank_piece(self, histories: Histories, relevant: Histories | None) -> list[Lists]:
         if isinstance(self.scoring, Retrieving) and self.top is None and self.repeats != "only":
-            candidates = self.scoring.retrieve(histories, self.k, self.allowed, self.repeats)
-            if candidates is not None:
-                return rank_candidates(self.scoring.scores(histories, candidates.clip(0)), candidates, self.k, relevant)
+            items = self.scoring.retrieve(histories, self.k, self.allowed, self.repeats)
+            if items is not None:
+                unpadded = np.where(items < 0, items.max(axis=1, keepdims=True, initial=0), items)
+                return [rank_candidates(self.scoring.scores(histories, unpadded), items, self.k, relevant)]
+        size = max(SCORES_PER_BLOCK // histories.n_items, FEWEST_ROWS_PER_BLOCK)
+        return [self._rank_catalogue(*block) for block in _pieces(histories, relevant, size)]
+
+    def _rank_catalogue(self, histories: Histories, relevant: Histories | None) -> Lists:
         scores = self.scoring.scores(histories)
         rule_out(scores, histories, self.allowed, self.repeats)
         if relevant is not None:
@@ -67,13 +74,18 @@ class Ranker:
         return (self.top or top_k)(scores, self.k)
 
 
+def is_barred(histories: Histories, repeats: Repeats) -> np.ndarray:
+    """For each event, whether it keeps its item off the list. A dislike always does, and so does being in the cart."""
+    return ~histories.liked | histories.in_cart | (not repeats)
+
+
 def rule_out(scores: np.ndarray, histories: Histories, allowed: np.ndarray | None, repeats: Repeats) -> None:
-    """Set to minus infinity what may not be listed. That always includes a dislike, and what is in the cart."""
+    """Set to minus infinity what may not be listed."""
     if repeats == "only":
         own = scores[histories.rows, histories.items]
         scores[:] = -np.inf
         scores[histories.rows, histories.items] = own
-    barred = ~histories.liked | histories.in_cart | (not repeats)
+    barred = is_barred(histories, repeats)
     scores[histories.rows[barred], histories.items[barred]] = -np.inf
     if allowed is not None and not allowed.all():
         np.minimum(scores, np.where(allowed, np.float32(np.inf), np.float32(-np.inf)), out=scores)
@@ -97,15 +109,30 @@ def distinct(candidates: np.ndarray) -> np.ndarray:
 def top_k(scores: np.ndarray, k: int) -> Lists:
     """The `k` highest finite scores of each row. Of equal scores the first wins."""
     lists = Lists(np.full((len(scores), k), -1, np.int32), np.full((len(scores), k), -np.inf, np.float32))
-    _fill_top(np.ascontiguousarray(scores, np.float32), *lists)
+    scores = np.ascontiguousarray(scores, np.float32)
+    floors = np.full(len(scores), -np.inf, np.float32)
+    if LONG_LIST <= k < scores.shape[1]:  # then most of the work would go to items that later drop out
+        floors = np.nextafter(np.partition(scores, -k)[:, -k], floors)
+    _fill_top(scores, floors, *lists)
     return lists
 
 
+@kernel(inline="always")
+def insert(items: np.ndarray, best: np.ndarray, row: int, item: int, score: float) -> None:
+    """Put an item that beats the last of a row's list in its place."""
+    place = items.shape[1] - 1
+    while place and best[row, place - 1] < score:
+        best[row, place] = best[row, place - 1]
+        items[row, place] = items[row, place - 1]
+        place -= 1
+    best[row, place] = score
+    items[row, place] = item
+
+
 @kernel()
-def _fill_top(scores: np.ndarray, items: np.ndarray, best: np.ndarray) -> None:
-    last = items.shape[1] - 1
+def _fill_top(scores: np.ndarray, floors: np.ndarray, items: np.ndarray, best: np.ndarray) -> None:
     for row in range(len(scores)):
-        floor = best[row, last]
+        floor = floors[row]
         for start in range(0, scores.shape[1], 64):
             run = scores[row, start : start + 64]
             contenders = 0
@@ -113,14 +140,8 @@ def _fill_top(scores: np.ndarray, items: np.ndarray, best: np.ndarray) -> None:
                 contenders += run[at] > floor
             for at in range(len(run) if contenders else 0):
                 if run[at] > floor:
-                    place = last
-                    while place and best[row, place - 1] < run[at]:
-                        best[row, place] = best[row, place - 1]
-                        items[row, place] = items[row, place - 1]
-                        place -= 1
-                    best[row, place] = run[at]
-                    items[row, place] = start + at
-                    floor = best[row, last]
+                    insert(items, best, row, start + at, run[at])
+                    floor = max(floor, best[row, -1])
 
 
 def _rank_shard(ranker: Ranker, shard: tuple[Histories, Histories | None]) -> Lists:
@@ -128,6 +149,8 @@ def _rank_shard(ranker: Ranker, shard: tuple[Histories, Histories | None]) -> Li
 
 
 def _pieces(histories: Histories, relevant: Histories | None, size: int) -> list[tuple[Histories, Histories | None]]:
+    if 0 < len(histories) <= size:
+        return [(histories, relevant)]
     return [
         (histories.take(at), None if relevant is None else relevant.take(at)) for at in slices(len(histories), size)
     ]

@@ -63,8 +63,13 @@ class Scorer:
         return counted if self.expected_popularity is None else np.where(self.is_new, self.expected_popularity, counted)
 
     @cached_property
-    def by_popularity(self) -> np.ndarray:
-        return np.argsort(-self.log_popularity, kind="stable")
+    def usual_scores(self) -> np.ndarray:
+        """Roughly each item's score, whoever asks."""
+        return self.base_weight * self.log_popularity + sum(head.trend_scores for head in self.heads)
+
+    @cached_property
+    def bestsellers(self) -> np.ndarray:
+        return np.argsort(-self.usual_scores, kind="stable")
 
     @cached_property
     def walked_graph(self) -> Graph:
@@ -99,7 +104,7 @@ class Scorer:
         by_terms = np.zeros_like(scores) if filters else scores
         for head in self.heads:
             if items is None:
-                head.add_to(by_terms, histories, histories.n_items)
+                head.add_to(by_terms, histories)
             else:
                 by_terms += head.contributions(histories, items).sum(axis=2)
         return scores - np.float32(UNREACHED_PENALTY) * (by_terms == 0) if filters else scores

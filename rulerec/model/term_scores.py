@@ -1,12 +1,15 @@
 """The weighted terms' part of the score."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
+from scipy import sparse
 
 from rulerec.data.histories import Histories
 from rulerec.graph.graph import Graph
 from rulerec.rules.rule_set import Weights
+from rulerec.rules.spreading import NO_LIMIT
 from rulerec.rules.terms import Term, TermFeatures, g
 
 
@@ -39,6 +42,37 @@ class TermScores:
         """Rows by places by the terms in use."""
         return self.weights * g(self.features.of(histories, items) * self.gains.T[items], self.concave)
 
-    def add_to(self, scores: np.ndarray, histories: Histories, widest: int) -> None:
-        """Add to rows by the whole catalogue, passing over midpoints that lead to more than `widest` items."""
-        self.features.add_scores(histories, self.weights, self.gains, self.concave, widest, scores)
+    def add_to(self, scores: np.ndarray, histories: Histories, widest: int = NO_LIMIT) -> None:
+        """Add to rows by the whole catalogue, passing over nodes that lead on to more than `widest` others."""
+        if self.features.trends:
+            scores += self.trend_scores
+        own = np.repeat(np.arange(len(histories)), histories.lengths), histories.bought.indices
+        without_rules = scores[own]
+        for walks, positions in self.features.by_view:
+            walks.add_scores(histories, self.weights[positions], self.gains[positions], self.concave, scores, widest)
+        if self.features.buy_again:
+            scores[own] = without_rules + self.buy_again_scores(histories)
+
+    def reached(self, histories: Histories, widest: int) -> list[sparse.csr_array]:
+        """For each view, the rules' rough scores as `Walks.reached` gives them."""
+        return [
+            walks.reached(histories, self.weights[positions], self.gains[positions], self.concave, widest)
+            for walks, positions in self.features.by_view
+        ]
+
+    @cached_property
+    def trend_scores(self) -> np.ndarray:
+        """What the trends add to each item."""
+        scores = np.zeros(len(self.targets), np.float32)
+        for at, values in self.features.trends.items():
+            scores += self.weights[at] * g(values * self.gains[at], self.concave)
+        return scores
+
+    def buy_again_scores(self, histories: Histories) -> np.ndarray:
+        """What buying again adds to each entry of `histories.bought`."""
+        items = histories.bought.indices
+        scores = np.zeros(len(items), np.float32)
+        for at, name in self.features.buy_again.items():
+            values = self.features.signals.of_purchases(name, histories) * self.targets[items]
+            scores += self.weights[at] * g(values * self.gains[at, items], self.concave)
+        return scores

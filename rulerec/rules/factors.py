@@ -1,6 +1,7 @@
 """Cuts each rule at its narrowest point, and multiplies out the hops on either side: `P_R = left @ right.T`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -8,8 +9,8 @@ from scipy import sparse
 
 from rulerec.compiling import kernel
 from rulerec.graph.graph import Graph, Step
-from rulerec.rules.kernels import Factors, Rows
 from rulerec.rules.rule import Rule
+from rulerec.rules.spreading import Factors, Rows
 
 
 class Hop(NamedTuple):
@@ -18,61 +19,77 @@ class Hop(NamedTuple):
     """Whether each edge counts 1, in place of its probability."""
 
 
-class PathProducts:
-    """Items by nodes: the product of some hops, from one end of the rules. Rules that begin alike share the work."""
-
-    def __init__(self, graph: Graph, items: np.ndarray, from_target: bool) -> None:
-        self.graph = graph
-        self.from_target = from_target
-        ones = np.ones(len(items), np.float32)
-        start = sparse.csr_array((ones, (np.int32(items), np.int32(items))), (graph.n_items, graph.n_nodes))
-        self.products: dict[tuple[Hop, ...], sparse.csr_array] = {(): start}
-        self.matrices: dict[Hop, sparse.csr_array] = {}
-
-    def of(self, hops: tuple[Hop, ...]) -> sparse.csr_array:
-        if hops not in self.products:
-            self.products[hops] = self.of(hops[:-1]) @ self._matrix(hops[-1])
-        return self.products[hops]
-
-    def _matrix(self, hop: Hop) -> sparse.csr_array:
-        if hop not in self.matrices:
-            matrix = self.graph.transition(hop.step)
-            matrix = matrix.sign() if hop.indicator else matrix
-            self.matrices[hop] = matrix.T.tocsr() if self.from_target else matrix
-        return self.matrices[hop]
-
-
 def factorise(
     graph: Graph, rules: Sequence[Rule], cuts: Sequence[int], indicator: bool, targets: np.ndarray | None
 ) -> tuple[Factors, np.ndarray]:
     """The rules' factors side by side, and the node that each midpoint stands for."""
     everything = np.arange(graph.n_items)
-    from_sources = PathProducts(graph, everything, from_target=False)
-    from_targets = PathProducts(graph, everything if targets is None else everything[targets], from_target=True)
+    ends = everything if targets is None else everything[targets]
+
+    @cache
+    def matrix(hop: Hop) -> sparse.csr_array:
+        return graph.transition(hop.step).sign() if hop.indicator else graph.transition(hop.step)
+
+    @cache
+    def transposed(hop: Hop) -> sparse.csr_array:
+        return matrix(hop).T.tocsr()
+
+    from_sources = PathProducts(_identity(graph, everything), matrix)
+    from_targets = PathProducts(_identity(graph, ends), transposed)
     lefts = []
     rights = []
     midpoints = []
+    chains = []
     for rule, cut in zip(rules, cuts, strict=True):
         hops = tuple(Hop(step, indicator and at == len(rule) - 1) for at, step in enumerate(rule.steps))
         lefts.append(as_rows(from_sources.of(hops[:cut])))
         rights.append(as_rows(from_targets.of(hops[cut:][::-1])))
-        reached = np.zeros((2, graph.n_nodes), bool)
-        _mark_columns(lefts[-1], reached[0])
-        _mark_columns(rights[-1], reached[1])
-        midpoints.append(np.flatnonzero(reached[0] & reached[1]))
+        # At each place from the cut on, the nodes that lead to a target.
+        useful = [from_targets.reached(hops[at:][::-1]) for at in range(cut, len(rule) + 1)]
+        midpoints.append(np.flatnonzero(from_sources.reached(hops[:cut]) & useful[0]))
+        moves = [*zip(map(matrix, hops[cut:]), useful[1:], strict=True)]
+        chains.append(moves or [(from_sources.of(()), useful[0])])
 
     nodes = np.concatenate([np.empty(0, np.int64), *midpoints])
     users = np.flatnonzero(nodes >= graph.first_user)
     own = sparse.csr_array((np.ones(len(users)), (nodes[users] - graph.first_user, users)), (graph.n_users, len(nodes)))
-    rule_starts = np.cumsum([0, *map(len, midpoints)])
-    left = _side_by_side(graph, lefts, midpoints)
-    right = _side_by_side(graph, rights, midpoints)
-    return Factors(left, right, as_rows(own), rule_starts), nodes
+    factors = Factors(
+        left=_side_by_side(graph, lefts, midpoints),
+        right=_side_by_side(graph, rights, midpoints),
+        onward=_onward(midpoints, chains),
+        hops=np.array([*map(len, chains)], np.int64),
+        own=as_rows(own),
+        rule_starts=np.cumsum([0, *map(len, midpoints)]),
+    )
+    return factors, nodes
+
+
+class PathProducts:
+    """Items by nodes: the product of some hops, from one end of the rules. Rules that begin alike share the work."""
+
+    def __init__(self, start: sparse.csr_array, matrix: Callable[[Hop], sparse.csr_array]) -> None:
+        self.matrix = matrix
+        self.products: dict[tuple[Hop, ...], sparse.csr_array] = {(): start}
+
+    def of(self, hops: tuple[Hop, ...]) -> sparse.csr_array:
+        if hops not in self.products:
+            self.products[hops] = self.of(hops[:-1]) @ self.matrix(hops[-1])
+        return self.products[hops]
+
+    def reached(self, hops: tuple[Hop, ...]) -> np.ndarray:
+        """A mask over the nodes."""
+        mask = np.zeros(self.of(hops).shape[1], bool)
+        _mark_columns(as_rows(self.of(hops)), mask)
+        return mask
 
 
 def as_rows(matrix: sparse.csr_array) -> Rows:
     columns = matrix.indices.astype(np.int32, copy=False).view(np.uint32)
     return Rows(matrix.indptr.astype(np.uint64), columns, matrix.data.astype(np.float32, copy=False))
+
+
+def cut_of(graph: Graph, rule: Rule) -> int:
+    return rule.user_position or (1 if len(rule) == 1 else narrowest_cut(graph, rule)[0])
 
 
 def narrowest_cut(graph: Graph, rule: Rule) -> tuple[int, float]:
@@ -95,6 +112,37 @@ def arrivals(graph: Graph, steps: Sequence[Step]) -> Iterator[np.ndarray]:
 
 def _entries_after_each(graph: Graph, steps: Sequence[Step]) -> np.ndarray:
     return np.cumsum([0, *(np.minimum(paths, graph.n_items).sum() for paths in arrivals(graph, steps))])
+
+
+def _identity(graph: Graph, items: np.ndarray) -> sparse.csr_array:
+    places = items.astype(np.int32)
+    return sparse.csr_array((np.ones(len(items), np.float32), (places, places)), (graph.n_items, graph.n_nodes))
+
+
+def _onward(midpoints: list[np.ndarray], chains: list[list[tuple[sparse.csr_array, np.ndarray]]]) -> Rows:
+    """`Factors.onward`, from each rule's hops after its cut and the nodes at which each may end."""
+    n_nodes = sum(map(len, midpoints))
+    from_midpoints = []
+    from_beyond = []
+    last_hops = []
+    for nodes, chain in zip(midpoints, chains, strict=True):
+        for depth, (matrix, useful) in enumerate(chain):
+            part = matrix[nodes]
+            part.data *= useful[part.indices]
+            part.eliminate_zeros()
+            (from_beyond if depth else from_midpoints).append(part)
+            if depth + 1 < len(chain):
+                reached = np.bincount(part.indices, minlength=len(useful)) > 0
+                nodes = np.flatnonzero(reached)
+                part.indices[:] = (n_nodes - 1 + np.cumsum(reached))[part.indices]
+                n_nodes += len(nodes)
+        last_hops.append(part)
+    for part in last_hops:
+        part.indices += n_nodes
+    parts = [sparse.csr_array((0, 0)), *from_midpoints, *from_beyond]
+    sizes = np.concatenate([[0], *(np.diff(part.indptr) for part in parts)])
+    columns = np.concatenate([part.indices for part in parts], dtype=np.uint32, casting="unsafe")
+    return Rows(np.cumsum(sizes).astype(np.uint64), columns, np.concatenate([p.data for p in parts], dtype=np.float32))
 
 
 def _side_by_side(graph: Graph, parts: list[Rows], midpoints: list[np.ndarray]) -> Rows:

@@ -9,7 +9,7 @@ from rulerec.compiling import kernel
 from rulerec.data.histories import Histories
 from rulerec.graph.graph import Adjacency
 from rulerec.rules.factors import as_rows
-from rulerec.rules.kernels import Factors, Rows
+from rulerec.rules.spreading import Factors, Rows
 from rulerec.rules.walks import Walks
 
 DETOUR = 1e-6

@@ -1,76 +1,64 @@
-"""The two compiled kernels over factored rules: features of chosen pairs, and scores of a whole catalogue."""
-
-from typing import NamedTuple
+"""The compiled kernels over factored rules: features of chosen pairs, and scores of every item that a rule reaches."""
 
 import numpy as np
 
 from rulerec.compiling import kernel
+from rulerec.rules.spreading import NO_LIMIT, Factors, Rows, clear, from_the_others, gather, spread
 
-ROUNDING = 1e-6
-"""What is left of a sum below this share of it is rounding."""
-
-
-class Rows(NamedTuple):
-    """A CSR matrix. Unsigned indices spare the kernels a check for negative ones."""
-
-    starts: np.ndarray
-    columns: np.ndarray
-    values: np.ndarray
-
-
-class Factors(NamedTuple):
-    """`P(b|a,R)` is the sum over R's midpoints `m` of `left[a, m] * right[b, m]`; rules lie side by side."""
-
-    left: Rows
-    right: Rows
-    """Both have the row `item * n_rules + rule`, so that an item's part in one rule is one run of the arrays."""
-    own: Rows
-    """The midpoints that stand for each user, which that user's own walks must avoid."""
-    rule_starts: np.ndarray
-    """Where each rule's midpoints begin."""
+SPREADING_COST = 3
+"""Following an edge onward takes about this many times as long as reading an entry of the right factor."""
 
 
 @kernel(fastmath=True)
 def pair_features(factors: Factors, histories: Rows, users: np.ndarray, items: np.ndarray, out: np.ndarray) -> None:
-    """Set `out[row, place, rule]` to `F_rule(row's history, items[row, place])`. An item of -1 is padding.
+    """Set `out[row, place, rule]`, which is 0, to `F_rule(row's history, items[row, place])`. An item of -1 is padding.
 
-    `histories` holds the weight of each item of each row.
+    `histories` holds the weight of each item of each row. A rule is spread to every item where that is less work than
+    reading the chosen items' factors, as it is for bestsellers.
     """
-    left = factors.left
     starts, columns, values = factors.right
-    n_rules = len(factors.rule_starts) - 1
-    profile = np.zeros(factors.rule_starts[-1], np.float32)
-    scratch = np.zeros(factors.rule_starts[-1], np.float32)
-    weight_of = np.zeros(len(left.starts) // n_rules, np.float32)
+    n_rules = len(factors.hops)
+    mass, feature, queue, scratch = _work_arrays(factors)
+    weight_of = np.zeros(len(feature), np.float32)
     for row in range(len(users)):
-        history = histories.columns[histories.starts[row] : histories.starts[row + 1]]
-        for entry in range(histories.starts[row], histories.starts[row + 1]):
-            item = histories.columns[entry]
-            weight_of[item] = histories.values[entry]
-            for at in range(left.starts[item * n_rules], left.starts[(item + 1) * n_rules]):
-                profile[left.columns[at]] += weight_of[item] * left.values[at]
-        _avoid_own(factors, users[row], profile)
+        history = range(histories.starts[row], histories.starts[row + 1])
+        for entry in history:
+            weight_of[histories.columns[entry]] = histories.values[entry]
+        for rule in range(n_rules):
+            size = gather(factors, histories, row, users[row], rule, NO_LIMIT, mass, queue)
+            if not size:
+                continue
+            to_read = 0
+            for place in range(items.shape[1]):
+                target = items[row, place]
+                if target >= 0 and not weight_of[target]:
+                    to_read += np.int64(starts[target * n_rules + rule + 1] - starts[target * n_rules + rule])
+            begin, end, listed = spread(factors, rule, size, NO_LIMIT, to_read // SPREADING_COST, mass, queue)
 
-        for place in range(items.shape[1]):
-            target = items[row, place]
-            for rule in range(n_rules if target >= 0 else 0):
+            for place in range(items.shape[1]):
+                target = items[row, place]
                 run = target * n_rules + rule
-                if weight_of[target]:
-                    out[row, place, rule] = _from_the_others(factors, run, weight_of[target], profile, scratch)
+                if target < 0:
                     continue
-                total = np.float32(0)
-                for at in range(starts[run], starts[run + 1]):
-                    total += profile[columns[at]] * values[at]
-                out[row, place, rule] = total
-        _clear(factors, history, profile)
-        for item in history:
-            weight_of[item] = 0
+                if weight_of[target]:
+                    out[row, place, rule] = from_the_others(factors, run, weight_of[target], mass, scratch)
+                elif begin >= 0:
+                    out[row, place, rule] = feature[target]
+                else:
+                    total = np.float32(0)
+                    for at in range(starts[run], starts[run + 1]):
+                        total += mass[columns[at]] * values[at]
+                    out[row, place, rule] = total
+            clear(mass, queue[:end])
+            if begin >= 0 and not listed:
+                feature[:] = 0
+        for entry in history:
+            weight_of[histories.columns[entry]] = 0
 
 
 @kernel(fastmath=True)
 def add_rule_scores(
     factors: Factors,
-    reach: Rows,
     histories: Rows,
     users: np.ndarray,
     weights: np.ndarray,
@@ -81,73 +69,75 @@ def add_rule_scores(
 ) -> None:
     """Add `weights[rule] * g(gains[rule, item] * F_rule)` to `scores[row, item]` for every item that a rule reaches.
 
-    Midpoints that lead to more than `widest` items are passed over.
+    From the midpoints on, nodes of more than `widest` edges are passed over.
     """
-    left = factors.left
-    starts, columns, values = reach
-    n_rules = len(weights)
-    profile = np.zeros(factors.rule_starts[-1], np.float32)
-    scratch = np.zeros(factors.rule_starts[-1], np.float32)
-    feature = np.zeros(scores.shape[1], np.float32)
-    midpoints = np.empty(len(profile) + 1, np.uint32)
-    for rule in range(n_rules):  # the outer loop, so that one rule's factors stay in the cache
+    mass, feature, queue, scratch = _work_arrays(factors)
+    first_item = len(mass) - len(feature)
+    for rule in range(len(weights)):  # the outer loop, so that one rule's factors stay in the cache
         weight = weights[rule]
         gain = gains[rule]
         for row in range(len(users) if weight else 0):
-            history = range(histories.starts[row], histories.starts[row + 1])
-            size = 0
-            for entry in history:
-                run = histories.columns[entry] * n_rules + rule
-                for at in range(left.starts[run], left.starts[run + 1]):
-                    midpoints[size] = left.columns[at]
-                    size += profile[left.columns[at]] == 0
-                    profile[left.columns[at]] += histories.values[entry] * left.values[at]
-            _avoid_own(factors, users[row], profile)
-
-            pushed = 0
-            for midpoint in midpoints[:size]:
-                first = starts[midpoint]
-                last = starts[midpoint + np.uint32(1)]
-                if last - first <= widest:
-                    mass = profile[midpoint]
-                    pushed += int(np.int64(last - first))
-                    for edge in range(first, last):
-                        feature[columns[edge]] += mass * values[edge]
-            for entry in history:
+            size = gather(factors, histories, row, users[row], rule, NO_LIMIT, mass, queue)
+            begin, end, listed = spread(factors, rule, size, widest, NO_LIMIT, mass, queue)
+            for entry in range(histories.starts[row], histories.starts[row + 1]):
                 item = histories.columns[entry]
                 if feature[item]:
-                    feature[item] = _from_the_others(
-                        factors, item * n_rules + rule, histories.values[entry], profile, scratch
-                    )
-            for midpoint in midpoints[:size]:
-                profile[midpoint] = 0
-
-            total = scores[row]
-            if pushed * 8 > len(feature):
-                _sweep(feature, gain, weight, concave, total)
-                continue
-            for midpoint in midpoints[:size]:
-                if starts[midpoint + 1] - starts[midpoint] <= widest:
-                    for reached in columns[starts[midpoint] : starts[midpoint + 1]]:
-                        total[reached] += weight * _g(feature[reached] * gain[reached], concave)
-                        feature[reached] = 0
+                    run = item * len(weights) + rule
+                    feature[item] = from_the_others(factors, run, histories.values[entry], mass, scratch)
+            for at in range(begin, end):
+                reached = queue[at] - first_item
+                scores[row, reached] += weight * _g(feature[reached] * gain[reached], concave)
+            if not listed:
+                _sweep(feature, gain, weight, concave, scores[row])
+            clear(mass, queue[:end])
 
 
 @kernel(fastmath=True)
-def _from_the_others(factors: Factors, run: int, weight: float, profile: np.ndarray, scratch: np.ndarray) -> float:
-    """The feature of an item of the history, less what it put into `profile`: an item is no evidence for itself."""
-    left = factors.left
-    right = factors.right
-    for at in range(left.starts[run], left.starts[run + 1]):
-        scratch[left.columns[at]] = weight * left.values[at]
-    total = np.float32(0)
-    for at in range(right.starts[run], right.starts[run + 1]):
-        rest = profile[right.columns[at]] - scratch[right.columns[at]]
-        if rest > ROUNDING * profile[right.columns[at]]:
-            total += rest * right.values[at]
-    for at in range(left.starts[run], left.starts[run + 1]):
-        scratch[left.columns[at]] = 0
-    return total
+def reached_scores(
+    factors: Factors,
+    histories: Rows,
+    users: np.ndarray,
+    weights: np.ndarray,
+    gains: np.ndarray,
+    concave: bool,
+    widest: int,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The arrays of a CSR matrix, rows by items, with an entry for each item that each rule reaches.
+
+    It only finds candidates: an item of the history counts as evidence for itself, and `widest` holds for those too.
+    """
+    mass, feature, queue, _ = _work_arrays(factors)
+    first_item = len(mass) - len(feature)
+    starts = np.zeros(len(users) + 1, np.int64)
+    items = np.empty(0, np.int32)
+    scores = np.empty(0, np.float32)
+    filled = 0
+    for row in range(len(users)):
+        for rule in range(len(weights)):
+            size = gather(factors, histories, row, users[row], rule, widest, mass, queue)
+            begin, end, listed = spread(factors, rule, size, widest, NO_LIMIT, mass, queue)
+            for item in range(0 if listed else len(feature)):
+                queue[end] = first_item + item
+                end += feature[item] != 0
+            if filled + end - begin > len(items):
+                items = np.concatenate((items, np.empty(filled + end - begin, np.int32)))
+                scores = np.concatenate((scores, np.empty(filled + end - begin, np.float32)))
+            for at in range(begin, end):
+                reached = queue[at] - first_item
+                items[filled] = reached
+                scores[filled] = weights[rule] * _g(feature[reached] * gains[rule, reached], concave)
+                filled += 1
+            clear(mass, queue[:end])
+        starts[row + 1] = filled
+    return scores[:filled], items[:filled], starts
+
+
+@kernel()
+def _work_arrays(factors: Factors) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """The weight at each node, the items' part of that, a list of nodes, and a spare weight for each midpoint."""
+    first_item = len(factors.onward.starts) - 1
+    mass = np.zeros(first_item + (len(factors.left.starts) - 1) // len(factors.hops), np.float32)
+    return mass, mass[first_item:], np.empty(len(mass) + 1, np.uint32), np.zeros(factors.rule_starts[-1], np.float32)
 
 
 @kernel(fastmath=True, error_model="numpy")
@@ -167,25 +157,3 @@ def _g(x: np.float32, concave: bool) -> np.float32:
     s = (mantissa - np.float32(1)) / (mantissa + np.float32(1))
     series = np.float32(2) + s * s * (np.float32(2 / 3) + s * s * (np.float32(2 / 5) + s * s * np.float32(2 / 7)))
     return np.float32(exponent) * np.float32(np.log(2)) + s * series if concave else x
-
-
-@kernel()
-def _avoid_own(factors: Factors, user: int, profile: np.ndarray) -> None:
-    if 0 <= user < len(factors.own.starts) - 1:
-        for at in range(factors.own.starts[user], factors.own.starts[user + 1]):
-            profile[factors.own.columns[at]] = 0
-
-
-@kernel()
-def _clear(factors: Factors, history: np.ndarray, profile: np.ndarray) -> None:
-    starts, columns, _ = factors.left
-    n_rules = len(factors.rule_starts) - 1
-    entries = 0.0
-    for item in history:
-        entries += starts[(item + 1) * n_rules] - starts[item * n_rules]
-    if entries * 16 > len(profile):  # then one plain fill is quicker
-        profile[:] = 0
-        return
-    for item in history:
-        for at in range(starts[item * n_rules], starts[(item + 1) * n_rules]):
-            profile[columns[at]] = 0

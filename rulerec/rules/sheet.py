@@ -78,7 +78,7 @@ def example(walks: Walks, rule: int, popularity: np.ndarray, wording: Wording) -
         asked = Histories.of_visitors(sources[batch, None], n_items)
         rows = np.arange(len(asked))
         scores = np.zeros((len(asked), n_items), np.float32)
-        walks.add_scores(asked, alone, gains, False, n_items, scores)
+        walks.add_scores(asked, alone, gains, False, scores)
         scores[rows, sources[batch]] = 0
         paths = [
             path for path in ground(walks, rule, asked, rows, scores.argmax(axis=1)).nodes.tolist() if path[0] >= 0

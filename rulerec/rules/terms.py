@@ -67,34 +67,17 @@ class TermFeatures:
     def of(self, histories: Histories, items: np.ndarray) -> np.ndarray:
         """Rows by places by terms. An item of -1 is padding."""
         features = np.zeros((*items.shape, len(self.terms)), np.float32)
-        for walks, positions in self.by_view:
-            features[..., positions] = walks.features(histories, items)
-        for position, values in self.trends.items():
-            features[..., position] = values[items] * (items >= 0)
+        walked = items
         if self.buy_again:
             places = np.where(self.targets[items], histories.places(items), -1)
-            for _, positions in self.by_view:
-                features[..., positions] *= (places < 0)[..., None]
+            walked = np.where(places < 0, items, -1)
             for position, name in self.buy_again.items():
                 features[..., position] = np.append(self.signals.of_purchases(name, histories), 0)[places]
-        return features
-
-    def add_scores(
-        self, histories: Histories, weights: np.ndarray, gains: np.ndarray, concave: bool, widest: int, out: np.ndarray
-    ) -> None:
-        """Add `weights[term] * g(gains[term, item] * F)` to `out`, which is rows by items."""
-        if self.trends:
-            out += sum(weights[at] * g(values * gains[at], concave) for at, values in self.trends.items())
-        items = histories.bought.indices
-        rows = np.repeat(np.arange(len(histories)), histories.lengths)
-        without_rules = out[rows, items]
         for walks, positions in self.by_view:
-            walks.add_scores(histories, weights[positions], gains[positions], concave, widest, out)
-        if self.buy_again:
-            out[rows, items] = without_rules
-            for at, name in self.buy_again.items():
-                values = self.signals.of_purchases(name, histories) * self.targets[items]
-                out[rows, items] += weights[at] * g(values * gains[at, items], concave)
+            features[..., positions] = walks.features(histories, walked)
+        for position, values in self.trends.items():
+            features[..., position] = values[items] * (items >= 0)
+        return features
 
 
 def g(x: np.ndarray, concave: bool) -> np.ndarray:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from copy import copy
-from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -10,9 +9,10 @@ from scipy import sparse
 
 from rulerec.data.histories import Histories, View
 from rulerec.graph.graph import Graph
-from rulerec.rules.factors import as_rows, factorise, narrowest_cut
-from rulerec.rules.kernels import Factors, Rows, add_rule_scores, pair_features
+from rulerec.rules.factors import as_rows, cut_of, factorise
+from rulerec.rules.kernels import add_rule_scores, pair_features, reached_scores
 from rulerec.rules.rule import Rule
+from rulerec.rules.spreading import NO_LIMIT, Factors
 from rulerec.shards import map_threads, slices
 
 PAIRS_PER_BLOCK = 16_384
@@ -36,7 +36,7 @@ class Walks:
         self.graph = graph
         self.rules = list(rules)
         self.view = view
-        self.cuts = [narrowest_cut(graph, rule)[0] for rule in rules]
+        self.cuts = [cut_of(graph, rule) for rule in rules]
         self.factors, self.midpoints = factorise(graph, rules, self.cuts, indicator, targets)
 
     def through(self, view: View) -> Self:
@@ -44,14 +44,6 @@ class Walks:
         other = copy(self)
         other.view = view
         return other
-
-    @cached_property
-    def reach(self) -> Rows:
-        """The right factor transposed: the items that each midpoint leads to."""
-        starts, columns, values = self.factors.right
-        by_item = starts[:: len(self.rules)].astype(sparse.get_index_dtype(maxval=len(columns)))
-        right = sparse.csr_array((values, columns.view(np.int32), by_item), (self.graph.n_items, len(self.midpoints)))
-        return as_rows(right.T.tocsr())
 
     def features(self, histories: Histories, items: np.ndarray) -> np.ndarray:
         """Rows by places by rules: `F_R(u, i)`, the weighted sum of `P(i|k,R)` over each row's items `k != i`."""
@@ -68,9 +60,23 @@ class Walks:
         return out
 
     def add_scores(
-        self, histories: Histories, weights: np.ndarray, gains: np.ndarray, concave: bool, widest: int, out: np.ndarray
+        self,
+        histories: Histories,
+        weights: np.ndarray,
+        gains: np.ndarray,
+        concave: bool,
+        out: np.ndarray,
+        widest: int = NO_LIMIT,
     ) -> None:
         """Add the weighted features of every item to `out`, which is rows by items."""
         bought = as_rows(histories.weights(self.view))
         if self.rules:
-            add_rule_scores(self.factors, self.reach, bought, histories.users, weights, gains, concave, widest, out)
+            add_rule_scores(self.factors, bought, histories.users, weights, gains, concave, widest, out)
+
+    def reached(
+        self, histories: Histories, weights: np.ndarray, gains: np.ndarray, concave: bool, widest: int
+    ) -> sparse.csr_array:
+        """Rows by items: rough scores of the items that narrow paths reach, at no cost for the others."""
+        bought = as_rows(histories.weights(self.view))
+        arrays = reached_scores(self.factors, bought, histories.users, weights, gains, concave, widest)
+        return sparse.csr_array(arrays, (len(histories), self.graph.n_items))

@@ -99,7 +99,7 @@ def _to_known_scores(
     known = scorer.histories
     users = known.take(rng.permutation(np.flatnonzero(known.lengths))[: NEW_ITEMS.calibration_users])
     evidence = np.tile(expected, (len(users), 1))
-    rules.add_to(evidence, users, known.n_items)
+    rules.add_to(evidence, users)
     excluded = np.where((users.bought.toarray() > 0) | (known.popularity == 0), -np.inf, 0).astype(np.float32)
     best = top_k(excluded + evidence, 10).items
     drawn = top_k(excluded + rng.random(evidence.shape, np.float32), 10).items

@@ -89,7 +89,7 @@ def test_whole_catalogue_scores_equal_path_enumeration_also_for_own_items(world,
     weights = rng.random(len(chosen), np.float32)
     gains = 1000 * rng.random((len(chosen), ITEMS), np.float32) ** 4
     scores = np.zeros((USERS, ITEMS), np.float32)
-    Walks(graph, chosen, view=view).add_scores(histories, weights, gains, concave, ITEMS, scores)
+    Walks(graph, chosen, view=view).add_scores(histories, weights, gains, concave, scores)
     scaled = by_enumeration(graph, histories, chosen, view) * gains.T
     np.testing.assert_allclose(scores, (np.log1p(scaled) if concave else scaled) @ weights, rtol=1e-4, atol=1e-5)
 
@@ -127,6 +127,6 @@ def test_wide_midpoints_can_be_passed_over():
     graph, _ = small_graph([(0, 0, 5), (0, 1, 5), (0, 2, 5), (0, 0, 6), (0, 3, 6)], [(0, 0)])
     scores, ones = np.zeros((1, ITEMS), np.float32), np.ones((1, ITEMS), np.float32)
     Walks(graph, [Rule.parse("r/^r")]).add_scores(
-        Histories.of_visitors([[0]], ITEMS), ones[:, 0], ones, False, 2, scores
+        Histories.of_visitors([[0]], ITEMS), ones[:, 0], ones, False, scores, widest=2
     )
     assert scores[0, 1:].tolist() == [0, 0, 0.25, 0]

@@ -1,0 +1,43 @@
+"""The kernels' ways that small inputs seldom take, against path enumeration."""
+
+import numpy as np
+from hypothesis import Phase, given, settings
+from hypothesis import strategies as st
+
+from rulerec.data.histories import Histories
+from rulerec.rules.spreading import NO_LIMIT
+from rulerec.rules.walks import Walks
+from tests.rules.graphs import ITEMS, graphs, rules
+from tests.shops import neighbours_of, walk
+
+EACH_ITEM = Histories.of_visitors(np.arange(ITEMS)[:, None], ITEMS)
+OTHERS = ~np.eye(ITEMS, dtype=bool)
+generated = settings(deadline=None, derandomize=True, max_examples=40, phases=[Phase.generate])
+rule_lists = st.lists(rules(), min_size=1, max_size=4)
+
+
+def chances(graph, chosen):
+    """Sources by targets by rules."""
+    neighbours = neighbours_of(graph)
+    ends = [[walk(neighbours, rule, source) for rule in chosen] for source in range(ITEMS)]
+    return np.array([[[by_rule[target] for by_rule in row] for target in range(ITEMS)] for row in ends])
+
+
+@generated
+@given(graphs, rule_lists, st.sampled_from([2, 4, 50]), st.sets(st.integers(0, ITEMS - 1), max_size=2))
+def test_features_are_the_same_when_so_many_are_asked_for_that_the_rule_is_spread(world, chosen, copies, left_out):
+    graph, _ = world
+    targets = ~np.isin(np.arange(ITEMS), [*left_out])
+    features = Walks(graph, chosen, targets=targets).features(EACH_ITEM, np.tile(np.arange(ITEMS), (ITEMS, copies)))
+    expected = chances(graph, chosen) * (OTHERS & targets)[..., None]
+    np.testing.assert_allclose(features, np.tile(expected, (copies, 1)), atol=1e-5)
+
+
+@generated
+@given(graphs, rule_lists)
+def test_the_items_reached_have_their_scores(world, chosen):
+    graph, _ = world
+    weights = np.arange(1, len(chosen) + 1, dtype=np.float32)
+    gains = np.full((len(chosen), ITEMS), 10, np.float32)
+    scores = Walks(graph, chosen).reached(EACH_ITEM, weights, gains, True, NO_LIMIT).toarray()
+    np.testing.assert_allclose(scores, np.log1p(10 * chances(graph, chosen)) @ weights, rtol=1e-5, atol=1e-5)
