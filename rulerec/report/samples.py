@@ -25,7 +25,7 @@ class Pick(NamedTuple):
 class Customer(NamedTuple):
     name: str
     cited: list[str]
-    """The titles of the purchases that the reasons name."""
+    """The titles of the purchases that the reasons speak of."""
     others: list[str]
     """The titles of the other purchases, latest first."""
     picks: list[Pick]
@@ -53,13 +53,14 @@ def _customer(model: Recommender, user: str, name: str, rows: pd.DataFrame) -> C
     ]
     history = model.history(user)[::-1]
     titles = history["title"].where(history["title"] != "", history["item_id"])
-    cited = history["item_id"].isin([pick.why.reason_path.nodes[0] for pick in picks if pick.why.reason_path])
+    starts = [pick.why.reason_path.nodes[0] for pick in picks if pick.why.reason_path]
+    cited = history["item_id"].isin([*starts, *(pick.why.item_id for pick in picks)])
     axis = Axis.over([0, *(value for pick in picks for _, value in pick.parts)])
     return Customer(name, [*titles[cited]], [*titles[~cited]], picks, axis)
 
 
 def _pick(why: Explanation, held_out: bool) -> Pick:
-    parts = [("The base score, before any rule", why.base)]
+    parts = [("The base score", why.base)]
     parts += [(contribution.description, contribution.value) for contribution in why.contributions[:SHOWN_TERMS]]
     if rest := why.contributions[SHOWN_TERMS:]:
         parts.append((f"{len(rest)} more", sum(contribution.value for contribution in rest)))

@@ -47,9 +47,9 @@ def test_the_slots_hold_the_librarys_lists(browser, address, model):
         expect_list(page, "#complements", model.similar("i02", 5, kind="complement"))
         expect_list(page, "#alternatives", model.similar("i02", 5, kind="alternative"))
         page.click("#product > .card [name=cart]")
-        expect_list(page, "#for-cart", model.recommend(USER, 5, cart=["i02"]))
+        expect_list(page, "#for-cart", model.recommend(USER, 5, cart=["i02"], repeats=False))
         page.check("#varied")
-        expect_list(page, "#for-cart", model.recommend(USER, 5, cart=["i02"], max_per={"family": 1}))
+        expect_list(page, "#for-cart", model.recommend(USER, 5, cart=["i02"], repeats=False, max_per={"family": 1}))
 
 
 def test_picks_survive_a_reload_and_go_back(browser, address, model):

@@ -146,7 +146,7 @@ function show() {
   fill(find("#again"), "recommend", { ...shopper, exclude: cart, repeats: "only" });
   fill(find("#new"), "recommend", { ...shopper, exclude: cart, repeats: false });
   find("#for-cart").hidden = !cart.length;
-  if (cart.length) fill(find("#for-cart"), "recommend", { ...shopper, cart });
+  if (cart.length) fill(find("#for-cart"), "recommend", { ...shopper, cart, repeats: false });
   if (all.has("item")) {
     fill(find("#complements"), "similar", { ...shape, item: all.get("item"), kind: "complement" });
     fill(find("#alternatives"), "similar", { ...shape, item: all.get("item"), kind: "alternative" });
