@@ -19,7 +19,7 @@ from rulerec.rules.selection import SelectedRules
 from rulerec.rules.terms import Term
 from rulerec.settings import Settings
 from rulerec.training.backbone import Backbone
-from rulerec.training.held_out import Cut, HeldOut, find_candidates, month_starts
+from rulerec.training.held_out import Cut, HeldOut, cut_times, find_candidates
 from rulerec.training.hyperparameters import CANDIDATES, JOINT
 from rulerec.training.joint import JointObjective
 from rulerec.training.loop import Curve, Fit
@@ -70,10 +70,10 @@ def fit_jointly(
     def cuts_of(scorer: Scorer, later: Histories, known: Histories) -> list[Cut]:
         parts = [(scorer, later)]
         if split.by_time and len(later.times):
-            starts = month_starts(later)
+            starts = cut_times(later)
             scorers = [scorer, *(scorer_for(known.keep(known.times < start), scorer.rules) for start in starts[1:-1])]
-            months = [later.keep((start <= later.times) & (later.times < end)) for start, end in pairwise(starts)]
-            parts = list(zip(scorers, months, strict=True))
+            after = [later.keep((start <= later.times) & (later.times < end)) for start, end in pairwise(starts)]
+            parts = list(zip(scorers, after, strict=True))
         users = CANDIDATES.users // len(parts)
         return [find_candidates(*part, repeats, split.by_time, users, settings.seed) for part in parts]
 

@@ -88,14 +88,14 @@ class HeldOut:
         return np.array([np.median(x[x > 0]) if x.any() else np.nan for x in sample], np.float32)
 
 
-def month_starts(window: Histories) -> np.ndarray:
-    """The times that divide a window into equal parts of about a month, with its start and its end.
+def cut_times(window: Histories) -> np.ndarray:
+    """The times that divide a window into equal parts, with its start and its end.
 
     What is in fashion at one moment is a few items, and weights fitted to that moment alone follow their luck.
     """
     first = window.times.min()
-    months = round((window.last_time - first) / SECONDS_PER_DAY / MONTH)
-    inner = np.linspace(first, window.last_time, np.clip(months, 1, CANDIDATES.most_cuts) + 1)[1:-1]
+    parts = round((window.last_time - first) / SECONDS_PER_DAY / CANDIDATES.days_per_cut)
+    inner = np.linspace(first, window.last_time, np.clip(parts, 1, CANDIDATES.most_cuts) + 1)[1:-1]
     return np.concatenate([[first], first + (inner - first) // SECONDS_PER_DAY * SECONDS_PER_DAY, [np.inf]])
 
 

@@ -36,7 +36,7 @@ class HistoryExamples:
     """With no order to follow, this share of a history is hidden and predicted from the rest."""
     most_cuts: int = 3
     """With order, a customer gives about this many examples an epoch at most, or heavy buyers would decide all."""
-    memory: float = 0.7
+    memory: float = 0.4
     """With dates, an example fades by `1 / e` over this many standard deviations of the purchases' times."""
     age_knots: tuple[int, ...] = (0, 1, 2, 4, 8, 16, 64, 256)
     """Ages, in orders, at which a purchase's weight is learned. Other ages lie between them."""
@@ -57,8 +57,9 @@ class Candidates:
     """The items among which a held-out purchase should come first."""
 
     users: int = 8_000
+    days_per_cut: int = 10
     most_cuts: int = 4
-    """A window of time is taken a month at a time, in this many parts at most."""
+    """A window of time is taken in parts of about so many days, and in this many at most."""
     from_backbone: int = 60
     from_rules: int = 100
     from_trends: int = 20
@@ -77,7 +78,7 @@ class Screening:
     newton_steps: int = 5
     least_chi_square: float = 3.0
     """What a rule of two hops must add to the others."""
-    least_gain: float = 0.001
+    least_gain: float = 0.0003
     """The same as a fall in the mean loss. A smaller one costs time and clutters explanations."""
     cost_per_hop: float = 2.0
     """A longer rule is harder to read and slower to walk, so it must add this many times more for each hop."""
@@ -87,11 +88,11 @@ class Screening:
 class Joint:
     epochs: int = 4
     steps_per_epoch: int = 16
-    users_per_step: int = 128
+    users_per_step: int = 256
     pairs_per_step: int = 256
     """For each association."""
-    learning_rate: float = 0.03
-    backbone_rate: float = 0.3
+    learning_rate: float = 0.05
+    backbone_rate: float = 0.5
     """The backbone arrives trained, so it moves at this share of its own learning rate."""
     held_out_share: float = 0.003
     """The weight of a held-out customer's loss beside their part in the backbone's own.
@@ -103,6 +104,7 @@ class Joint:
     most_start_weight: float = 0.2
     """Selection gives rare rules large weights, and they are met too seldom for a short fit to bring those down."""
     buy_again_start: float = 2.0
+    """Large enough that the first search for candidates finds a customer's own items."""
     least_base_weight: float = 0.1
     """The base score starts with this weight at least, in units of its spread."""
     ndcg_weight: float = 25.0
@@ -129,7 +131,7 @@ class NewItems:
 
 
 USER_VECTORS = Factorisation(l2_choices=(0.07, 0.1, 0.15, 0.22, 0.045, 0.03, 0.02, 0.01), epochs=42, validate_every=6)
-HISTORY_VECTORS = Factorisation(l2_choices=(0.05, 0.09, 0.15, 0.028, 0.015, 0.008), epochs=18, validate_every=3)
+HISTORY_VECTORS = Factorisation(l2_choices=(0.03, 0.08, 0.2, 0.012, 0.005), epochs=16, validate_every=4)
 HISTORY_EXAMPLES = HistoryExamples()
 TUNING = Tuning()
 CANDIDATES = Candidates()
