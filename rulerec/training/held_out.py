@@ -107,9 +107,7 @@ def find_candidates(scorer: Scorer, later: Histories, repeats: bool, trends: boo
     """
     rng = np.random.default_rng(seed)
     known = scorer.histories
-    protocols = [
-        Protocol.for_training(known, later, own, users // (1 + repeats), seed) for own in {False, repeats}
-    ]
+    protocols = [Protocol.for_training(known, later, own, users // (1 + repeats), seed) for own in {False, repeats}]
     sold = np.flatnonzero(known.popularity)
     bestsellers = np.argsort(-Signals(known).sales(MONTH), kind="stable")[: CANDIDATES.from_trends * trends]
     lists = []

@@ -110,6 +110,8 @@ def _to_known_scores(
     centred = x - x.mean(axis=1, keepdims=True)
     least = 0.1 * (y.std(axis=1).mean() + 1e-6) / (centred.std() + 1e-2)
     slope = float(max((centred * y).sum() / (np.square(centred).sum() + 1e-9), least))
-    lengths = np.column_stack([np.log1p(users.lengths), np.ones(len(users))])
-    per_length, constant = np.linalg.lstsq(lengths, (y - slope * x)[:, :10].mean(axis=1))[0]
-    return slope, float(per_length), float(constant)
+    offsets = (y - slope * x)[:, :10].mean(axis=1)
+    lengths = np.log1p(users.lengths)
+    # Where histories are all about one length, they say nothing of another.
+    per_length = float(np.mean((lengths - lengths.mean()) * offsets) / (lengths.var() + 0.01))
+    return slope, per_length, float(np.mean(offsets - per_length * lengths))

@@ -30,12 +30,15 @@ def test_titles_alone_give_content_rules_and_good_new_arrivals():
     assert model.explain(None, "new", history=sisters).contributions[0].rule == "title_word/^title_word"
 
 
-@pytest.mark.parametrize("ends", [("item_id", "other_item_id"), ("other_item_id", "item_id")], ids=["from it", "to it"])
-def test_a_new_item_s_own_associations_count_at_once(ends):
+@pytest.mark.parametrize(
+    ("rule", "ends"), [("^also_viewed", ("item_id", "other_item_id")), ("also_viewed", ("other_item_id", "item_id"))]
+)
+def test_a_new_item_s_own_associations_count_at_once(rule, ends, tmp_path):
     frames = shop_frames()
     # Only the associations tell what goes together, and no fact predicts anything.
     frames["items"] = frames["items"].drop(columns="brand")
-    model = rulerec.fit(rulerec.Dataset.from_frames(**frames), QUICK)
+    (tmp_path / "rules.csv").write_text(f"rule\n{rule}")
+    model = rulerec.fit(rulerec.Dataset.from_frames(**frames), QUICK, tmp_path / "rules.csv")
     history = ["i000", "i010", "i020"]
     associations = pd.DataFrame({ends[0]: "listed", ends[1]: history, "type": "also_viewed"})
     model.add_items(pd.DataFrame({"item_id": ["listed", "unlisted"], "colour": "red"}), associations=associations)
