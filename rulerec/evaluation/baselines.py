@@ -8,7 +8,7 @@ from rulerec.data.histories import Histories
 from rulerec.graph.products import strongest_products
 
 NEIGHBOURS = 200
-SHRINKAGE = 10.0
+SHRINKAGE = 100.0
 BESTSELLER_DAYS = 14
 BUY_AGAIN_FADING = 0.9
 
@@ -46,8 +46,14 @@ class ItemKnn:
     """Shrunk cosine similarity of the items' buyers, keeping each item's nearest neighbours."""
 
     def __init__(self, known: Histories) -> None:
-        scaled = sparse.csr_array(known.bought / np.sqrt(known.popularity + SHRINKAGE))
-        self.similarity = strongest_products(scaled.T.tocsr(), scaled, NEIGHBOURS)
+        norms = np.sqrt(known.popularity)
+        # Damping the targets finds about the same neighbours as the cosine, whose shrinkage is no product.
+        damping = 1 / (norms + SHRINKAGE / (norms.mean() + 1))
+        damped = sparse.csr_array(known.bought * damping, dtype=np.float32)
+        nearest = strongest_products(known.bought.T.tocsr(), damped, NEIGHBOURS).tocoo()
+        sources, targets = nearest.coords
+        cosines = nearest.data / damping[targets] / (norms[sources] * norms[targets] + SHRINKAGE)
+        self.similarity = sparse.csr_array((cosines, (sources, targets)), nearest.shape, np.float32)
 
     def scores(self, histories: Histories, items: np.ndarray | None = None) -> np.ndarray:
         scores = (histories.bought @ self.similarity).toarray()

@@ -1,6 +1,5 @@
 """Terms of the score that take no hop: buying again, and trends."""
 
-from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
@@ -10,16 +9,17 @@ from rulerec.data.histories import FADING, Histories
 
 BUY_AGAIN = ("buy_again:ever", "buy_again:often", "buy_again:share", "buy_again:staple")
 BUY_AGAIN_IN_ORDER = ("buy_again:recent",)
-BUY_AGAIN_BY_DATE = ("buy_again:lately", "buy_again:due")
-TRENDS = ("trend:week", "trend:month", "trend:year", "trend:rising")
+BUY_AGAIN_BY_DATE = ("buy_again:due",)
+TRENDS = ("trend:week", "trend:month", "trend:rising")
 SIGNALS = (*BUY_AGAIN, *BUY_AGAIN_IN_ORDER, *BUY_AGAIN_BY_DATE, *TRENDS)
 
 WEEK = 7
 MONTH = 30
 SEASON = 120
-YEAR = 365
 PRIOR_SALES = 2.0
 """Added to both sides of a ratio, so that one sale is no trend."""
+PRIOR_PURCHASES = 5
+"""An item's rate of repeats starts from this many purchases at the whole shop's rate."""
 
 
 class Signals:
@@ -31,38 +31,41 @@ class Signals:
     def of_items(self, name: str) -> np.ndarray:
         """A trend's value for each item."""
         if name == "trend:rising":
-            return (self.sales(MONTH) + PRIOR_SALES) / (self.sales(SEASON) * MONTH / SEASON + PRIOR_SALES)
-        return self.sales({"trend:week": WEEK, "trend:month": MONTH, "trend:year": YEAR}[name])
+            usual = self.sales(SEASON) * MONTH / SEASON
+            return (self.sales(MONTH) + PRIOR_SALES) / (usual + PRIOR_SALES)
+        return self.sales(WEEK if name == "trend:week" else MONTH)
 
     def of_purchases(self, name: str, histories: Histories) -> np.ndarray:
         """A buy-again signal's value for each entry of `histories.bought`."""
         purchases = histories.purchases
+        match name:
+            case "buy_again:ever":
+                values = histories.bought.data
+            case "buy_again:often":
+                values = purchases.summed(np.ones(len(purchases.items))).data - 1
+            case "buy_again:share":
+                orders = purchases.ages[purchases.starts[purchases.rows]] + 1
+                values = purchases.summed(1 / (orders + 1)).data  # one more, so that a single order is not "always"
+            case "buy_again:staple":
+                values = self.repeat_rates[histories.bought.indices]
+            case "buy_again:recent":
+                values = purchases.summed(FADING**purchases.ages).data
+            case _:
+                values = self._due(purchases)
+        return values.astype(np.float32)
 
-        def summed(values: np.ndarray) -> np.ndarray:
-            return purchases.summed(np.broadcast_to(values, purchases.items.shape)).data
-
-        def due():
-            days = self.days_ago(purchases)
-            counts = summed(np.ones(1))
-            places = purchases.places_of_events
-            first = np.zeros(len(counts))
-            np.maximum.at(first, places, days)
-            last = np.full(len(counts), np.inf)
-            np.minimum.at(last, places, days)
-            gap = (first - last + MONTH) / counts
-            x = (last + 14) / gap
-            return (counts > 1) * x * np.exp(-x / 2) * MONTH / (gap + MONTH)
-
-        formulas: dict[str, Callable[[], np.ndarray]] = {
-            "buy_again:ever": lambda: histories.bought.data,
-            "buy_again:often": lambda: summed(np.ones(1)) - 1,
-            "buy_again:share": lambda: summed(1 / (purchases.ages[purchases.starts[purchases.rows]] + 2)),
-            "buy_again:staple": lambda: self.repeat_rates[histories.bought.indices],
-            "buy_again:recent": lambda: summed(FADING**purchases.ages),
-            "buy_again:lately": lambda: summed(np.exp(-self.days_ago(purchases) / (2 * MONTH))),
-            "buy_again:due": due,
-        }
-        return formulas[name]().astype(np.float32)
+    def _due(self, purchases: Histories) -> np.ndarray:
+        """Rises as the usual gap between an item's orders passes, and falls once the customer seems to have stopped."""
+        places = purchases.places_of_events
+        counts = np.bincount(places)
+        days = self.days_ago(purchases)
+        since_first = np.zeros(len(counts))
+        since_last = np.full(len(counts), np.inf)
+        np.maximum.at(since_first, places, days)
+        np.minimum.at(since_last, places, days)
+        usual_gap = (since_first - since_last + MONTH) / counts
+        gaps_passed = (since_last + 2 * WEEK) / usual_gap  # by the middle of the coming month
+        return (counts > 1) * gaps_passed * np.exp(-gaps_passed / 2) * MONTH / (usual_gap + MONTH)
 
     def sales(self, days: float) -> np.ndarray:
         """Each item's orders, fading by `1 / e` over so many days."""
@@ -78,4 +81,4 @@ class Signals:
         purchases = np.bincount(self.known.items, minlength=self.known.n_items)
         repeats = purchases - self.known.popularity
         usual = repeats.sum() / max(purchases.sum(), 1)
-        return (repeats + 5 * usual) / (purchases + 5)
+        return (repeats + PRIOR_PURCHASES * usual) / (purchases + PRIOR_PURCHASES)

@@ -95,11 +95,9 @@ TEMPLATES = {
     "signal.buy_again.share": "B was in a large share of your orders",
     "signal.buy_again.staple": "You have {bought} B, which {customers} tend to come back for",
     "signal.buy_again.recent": "B was in your latest orders",
-    "signal.buy_again.lately": "You {bought} B not long ago",
     "signal.buy_again.due": "B is due again, going by how often you have {ordered} it",
     "signal.trend.week": "B has sold well in the last week or so",
     "signal.trend.month": "B has sold well in the last month or so",
-    "signal.trend.year": "B has sold well in the last year or so",
     "signal.trend.rising": "The sales of B are rising",
     # Product pages and patterns.
     "related.same_order": "{count} {customers} {bought} it in the same order as {other}.",

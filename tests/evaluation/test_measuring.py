@@ -85,8 +85,8 @@ def test_the_bootstrap_interval_is_near_the_t_interval():
 def test_item_knn_equals_the_dense_formula(shop_run):
     known = shop_run.split.train
     x = known.bought.toarray()
-    lengths = np.sqrt(x.sum(axis=0) + SHRINKAGE)
-    cosine = x.T @ x / np.outer(lengths, lengths) * (1 - np.eye(known.n_items))
+    lengths = np.sqrt(x.sum(axis=0))
+    cosine = x.T @ x / (np.outer(lengths, lengths) + SHRINKAGE) * (1 - np.eye(known.n_items))
     np.testing.assert_allclose(ItemKnn(known).scores(known), x @ cosine, atol=1e-5)
 
 

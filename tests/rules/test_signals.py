@@ -64,7 +64,6 @@ def buy_again(name, user, item):
         "share": len(days) / (len(orders) + 1),
         "staple": repeat_rate(item),
         "recent": sum(FADING ** orders.index(day) for day in days),
-        "lately": sum(exp((day - LAST_DAY) / (2 * signals.MONTH)) for day in days),
         "due": due(days),
     }[name]
 
