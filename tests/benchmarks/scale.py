@@ -1,4 +1,4 @@
-"""RunAll on a simulated shop, and on one ten times its size: `python -m tests.benchmarks.scale [FOLDER]`."""
+"""RunAll on a simulated shop, and on one ten times its size: `python -m tests.benchmarks.scale [SHARE [FOLDER]]`."""
 
 import sys
 import tempfile
@@ -82,13 +82,13 @@ def kept_by_retrieval(folder):
     return len(exact.merge(retrieved, on=["user_id", "item_id"])) / len(exact)
 
 
-def main(folder=None):
+def main(share=1, folder=None):
     compile_kernels()
     with tempfile.TemporaryDirectory() as scratch:
         root = Path(folder or scratch)
         costs = {}
-        for name, share in (("tenth", 0.1), ("whole", 1)):
-            simulate(root / name, share)
+        for name, part in (("tenth", 0.1), ("whole", 1)):
+            simulate(root / name, part * float(share))
             costs[name] = run_all(root / name, root / f"{name}-output").stages
         ratio = costs["whole"]["cpu_seconds"] / costs["tenth"]["cpu_seconds"]
         print(pd.concat({**costs, "ratio": ratio.to_frame()}, axis=1).round(1).to_string())

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -47,6 +48,17 @@ def compile_kernels(checkout=THIS_CHECKOUT):
     run_all(kg_data.SAMPLE if checkout == THIS_CHECKOUT else checkout / "kg_data" / "sample", checkout=checkout)
 
 
+def for_the_release(dataset, folder):
+    """The release reads no `position` column, so a copy of such a dataset has a day for each position."""
+    interactions = pd.read_csv(dataset / "interactions.csv.gz", dtype=str)
+    if "position" not in interactions:
+        return dataset
+    shutil.copytree(dataset, folder, copy_function=shutil.copyfile, dirs_exist_ok=True)
+    interactions["timestamp"] = 1_500_000_000 + 86_400 * interactions.pop("position").astype(int)
+    interactions.to_csv(Path(folder, "interactions.csv.gz"), index=False)
+    return folder
+
+
 def main(release=None):
     compile_kernels()
     if release:
@@ -57,7 +69,8 @@ def main(release=None):
         print(today.stages.round(1).to_string())
         print(f"{name}: {today.cpu_seconds:.1f} CPU s, {today.peak_gib:.1f} GiB", flush=True)
         if release:
-            before = run_all(dataset, options=options, checkout=release).cpu_seconds
+            with tempfile.TemporaryDirectory() as folder:
+                before = run_all(for_the_release(dataset, folder), options=options, checkout=release).cpu_seconds
             print(" ".join(["The release", *options]), f"took {before:.1f} CPU s: {today.cpu_seconds / before:.2f}")
 
 

@@ -7,7 +7,9 @@ import pytest
 
 from rulerec.data.events import SECONDS_PER_DAY
 from rulerec.data.histories import FADING, Histories
+from rulerec.model.term_scores import TermScores
 from rulerec.rules import signals
+from rulerec.rules.rule_set import Weights
 from rulerec.rules.signals import SIGNALS
 from rulerec.rules.terms import Term, TermFeatures
 from tests.rules.graphs import ITEMS, USERS, histories_of, small_graph
@@ -81,9 +83,10 @@ def test_a_signal_equals_its_formula(signal):
     # Alone, a customer is still asked as of the shop's last day.
     np.testing.assert_allclose(features.of(KNOWN.take(slice(1, 2)), EVERY_ITEM[:1]).ravel(), expected[1], rtol=1e-5)
 
-    gains = np.arange(1, ITEMS + 1, dtype=np.float32)[None]
+    gains = np.arange(1, ITEMS + 1, dtype=np.float32)
+    weights = Weights(np.float32([2]), scale=np.float32([1]), popularity_power=np.float32([1]))
     scores = np.zeros((USERS, ITEMS), np.float32)
-    features.add_scores(KNOWN, np.float32([2]), gains, True, ITEMS, scores)
+    TermScores(GRAPH, KNOWN, [Term(signal)], weights, np.log(gains)).add_to(scores, KNOWN)
     np.testing.assert_allclose(scores, 2 * np.log1p(gains * expected), rtol=1e-5)
 
 
