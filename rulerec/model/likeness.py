@@ -45,13 +45,14 @@ class Likeness:
         """Each pair's cosine, and the most telling node that both have, or -1."""
         return pair_products(self.vectors, items, others)
 
-    def sentences(self, items: np.ndarray, others: np.ndarray, nodes: np.ndarray) -> list[str]:
+    def sentences(self, items: np.ndarray, others: np.ndarray, nodes: np.ndarray) -> np.ndarray:
         """What the node says of each of `others`."""
         outward = self._steps[np.searchsorted(self._keys, items * self.graph.first_user + nodes)]
         inward = self._steps[np.searchsorted(self._keys, others * self.graph.first_user + nodes)]
-        sentences = []
-        for item, other, node, out, back in np.stack([items, others, nodes, outward, inward], axis=1).tolist():
-            steps: tuple[Step, ...] = tuple(self.graph.steps[number] for number in (out, back ^ 1) if number >= 0)
-            path = [item, node, other] if len(steps) == 2 else [item, other]
-            sentences.append(self.wording.sentence(steps, path, self.wording.name(item)))
+        sentences = np.empty(len(items), object)
+        for out, back in set(zip(outward.tolist(), inward.tolist(), strict=True)):
+            alike = (outward == out) & (inward == back)
+            steps = tuple(self.graph.steps[number] for number in (out, back ^ 1) if number >= 0)
+            paths = np.stack([items, nodes, others] if len(steps) == 2 else [items, others], axis=1)[alike]
+            sentences[alike] = self.wording.sentences(steps, paths, [*map(self.wording.name, paths[:, 0].tolist())])
         return sentences

@@ -38,7 +38,7 @@ class Told(NamedTuple):
     terms: np.ndarray
     """The term whose path the sentence tells, or -1."""
     nodes: np.ndarray
-    """That path, padded with -1. Where the base score is told, only its purchase."""
+    """That path, padded with -1. Where no term is told, only its first node counts: a purchase."""
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,9 @@ class Reasons:
         told = Told(
             np.full(items.shape, "", object), np.full(items.shape, -1), np.full((*items.shape, MAX_HOPS + 1), -1)
         )
-        is_repeat = histories.holds(items) & ~low.holds(items)
+        is_repeat = histories.holds(items)
+        if len(low.items):
+            is_repeat &= ~low.holds(items)
         merits = np.where(is_repeat | (items < 0), np.inf, 0)
         if is_repeat.any():
             told.sentences[is_repeat] = self.sentences.of_repeats(histories, np.nonzero(is_repeat)[0], items[is_repeat])
@@ -154,9 +156,13 @@ class Reasons:
         for position in np.unique(told.terms[told.terms >= 0]).tolist():
             assert self.scorer.rules is not None
             term = self.scorer.rules.terms[position]
+            assert term.rule is not None
             wins = told.terms == position
-            paths = told.nodes[wins, : term.hops + 1]
-            told.sentences[wins] = sentences.of_paths(term, histories, np.nonzero(wins)[0], paths)
+            is_vague = sentences.wording.passes_nameless_item(term.rule.steps, told.nodes[wins])
+            told.terms[wins] = np.where(is_vague, -1, position)  # such a path says only that the item suits its start
+            if (wins := told.terms == position).any():
+                paths = told.nodes[wins, : term.hops + 1]
+                told.sentences[wins] = sentences.of_paths(term, histories, np.nonzero(wins)[0], paths)
         if (wins := (told.terms < 0) & (told.nodes[..., 0] >= 0)).any():
             rows = np.nonzero(wins)[0]
             told.sentences[wins] = sentences.of_purchases(histories, rows, told.nodes[wins, 0], items[wins])
@@ -194,9 +200,10 @@ class Reasons:
             for at, term in enumerate(head.features.terms):
                 if term.rule:
                     ends_in_fact = term.rule.reaches_new_items(wording.graph)
-                    most = (RARE_FACT if ends_in_fact else 1) * EACH_FURTHER_CLAUSE ** (
-                        len(wording.legs(term.rule.steps)) - 1
-                    )
+                    legs = wording.legs(term.rule.steps)
+                    is_direct = term.hops == 1 or wording.link(term.rule.steps) or len(legs) > 1
+                    most = RARE_FACT if ends_in_fact else 1 if is_direct else VAGUE
+                    most *= EACH_FURTHER_CLAUSE ** (len(legs) - 1)
                     walks, rule = head.features.walks_of(at)
                     paths.append(PathTerm(term, int(head.positions[at]), walks, rule, head.targets, ends_in_fact, most))
         return paths

@@ -10,7 +10,7 @@ from rulerec.data.events import SECONDS_PER_DAY
 from rulerec.data.histories import Histories
 from rulerec.rules.terms import Term
 from rulerec.rules.together import Link, Together, entries
-from rulerec.rules.wording import Wording, without_detours
+from rulerec.rules.wording import Wording
 
 TREND_DAYS = {"trend:week": 7, "trend:month": 30, "trend:rising": 30}
 LEAST_RISE = 1.25
@@ -63,8 +63,7 @@ class Sentences:
         firsts = self.own_items(histories, rows, nodes[:, 0], term.view)
         link = wording.link(term.rule.steps)
         if link is None:
-            paths = (without_detours(term.rule.steps, path) for path in nodes.tolist())
-            return [wording.sentence(*path, first) for path, first in zip(paths, firsts, strict=True)]
+            return wording.sentences(term.rule.steps, nodes, firsts)
         return self._counted(link, self.customers(link, histories, rows, nodes[:, 0], nodes[:, -1]), firsts)
 
     def of_purchases(self, histories: Histories, rows: np.ndarray, sources: np.ndarray, items: np.ndarray) -> list[str]:

@@ -106,29 +106,32 @@ class Related:
     def reasons(self, pairs: Pairs) -> np.ndarray:
         """The most direct evidence of each pair, in a sentence."""
         wording = self.wording
-        reasons = np.full(len(pairs.items), wording.say("related.bestseller"), object)
         likeness, facts = self.likeness.of(pairs.items, pairs.others)
-        is_counted = (pairs.customers > 0) & ~(pairs.is_alternative & ((facts >= 0) | (pairs.listings >= 0)))
-        is_listed = (pairs.listings >= 0) & ~is_counted
         is_variant = self.kinds.same_family(pairs.items, pairs.others) & (likeness >= VARIANT)
-        is_variant &= pairs.is_alternative & ~is_listed
-        by_fact = (facts >= 0) & (pairs.scores > 0) & ~(is_counted | is_listed | is_variant)
+        is_counted = (pairs.customers > 0) & ~(pairs.is_alternative & ((facts >= 0) | (pairs.listings >= 0)))
+        evidence = {
+            "bestseller": pairs.scores == 0,
+            "listing": (pairs.listings >= 0) & ~is_counted,
+            "variant": is_variant & pairs.is_alternative,
+            wording.link_key("same_order"): is_counted & pairs.in_one_order,
+            "same_customer": is_counted,
+            "fact": facts >= 0,
+            "context": np.diff(self._context.indptr)[pairs.items] > 0,
+        }
+        keys = np.select([*evidence.values()], [*evidence], "kind")
+        names = np.array([*map(wording.name, pairs.items.tolist())], object)
+
+        reasons = np.empty(len(keys), object)
+        by_fact = keys == "fact"
         reasons[by_fact] = self.likeness.sentences(pairs.items[by_fact], pairs.others[by_fact], facts[by_fact])
-        for at in np.flatnonzero(~by_fact & (pairs.scores > 0)).tolist():
-            item = int(pairs.items[at])
-            if is_variant[at]:
-                reasons[at] = wording.say("related.variant", other=wording.name(item))
-            elif is_counted[at]:
-                key = wording.link_key("same_order" if pairs.in_one_order[at] else "same_customer")
-                reasons[at] = wording.say(f"related.{key}", count=pairs.customers[at], other=wording.name(item))
-            elif is_listed[at]:
-                step = wording.graph.steps[pairs.listings[at]]
-                reasons[at] = wording.sentence((step,), [item, pairs.others[at]], wording.name(item))
-            else:
-                key = (
-                    "related.context" if self._context.indptr[item] < self._context.indptr[item + 1] else "related.kind"
-                )
-                reasons[at] = wording.say(key, other=wording.name(item))
+        is_listed = keys == "listing"
+        for step in np.unique(pairs.listings[is_listed]).tolist():
+            own = is_listed & (pairs.listings == step)
+            paths = np.stack([pairs.items[own], pairs.others[own]], axis=1)
+            reasons[own] = wording.sentences((wording.graph.steps[step],), paths, names[own].tolist())
+        rest = ~by_fact & ~is_listed
+        told = zip(keys[rest].tolist(), pairs.customers[rest].tolist(), names[rest], strict=True)
+        reasons[rest] = [wording.say(f"related.{key}", count=count, other=name) for key, count, name in told]
         return reasons
 
     def _judged(self, items: np.ndarray, others: np.ndarray, by_baskets: np.ndarray) -> Pairs:

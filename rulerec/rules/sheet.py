@@ -11,7 +11,7 @@ from rulerec.files import write_csv
 from rulerec.rules.grounding import ground
 from rulerec.rules.terms import Term
 from rulerec.rules.walks import Walks
-from rulerec.rules.wording import Wording, without_detours
+from rulerec.rules.wording import Wording
 from rulerec.shards import slices
 
 COLUMN_HELP = {
@@ -85,6 +85,6 @@ def example(walks: Walks, rule: int, popularity: np.ndarray, wording: Wording) -
         ]
         if paths:
             best = max(paths, key=lambda path: (len(set(path)), sum(wording.node(n)[0] != "unnamed" for n in path)))
-            clause = wording.clause(*without_detours(walks.rules[rule].steps, best), wording.name(best[0]))
+            clause = wording.clauses(walks.rules[rule].steps, np.array([best]), [wording.name(best[0])])[0]
             return wording.say("statement", name=wording.name(best[-1]), clause=clause)
     return ""

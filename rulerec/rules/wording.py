@@ -40,17 +40,16 @@ class Wording:
         self._relations = relation_names(graph.relations)
         self._word_steps = {Step(name) for name in graph.named("word")}
         self._nodes: dict[int, tuple[Form, str]] = {}
-        self._clauses: dict[tuple[Steps, tuple[Form, ...]], str] = {}
 
     def say(self, key: str, **fields: object) -> str:
         """Only templates are ever parsed, so braces in a title stay text."""
         return self.templates[key].format(**fields)
 
     def node(self, node: int) -> tuple[Form, str]:
-        graph = self.graph
-        if node >= graph.first_user:
-            return "unnamed", ""
         if node not in self._nodes:
+            graph = self.graph
+            if node >= graph.first_user:
+                return "unnamed", ""
             self._nodes[node] = node_name(graph.kinds[node], graph.ids[node], graph.labels[node])
         return self._nodes[node]
 
@@ -65,22 +64,39 @@ class Wording:
         """An item's title, or its id if it has none."""
         return self.node(item)[1]
 
-    def clause(self, steps: Steps, nodes: Sequence[int], first: str) -> str:
-        """What a path says of its last item, such as "has the same brand (Orvo) as", and then `first`."""
-        between = [self.node(node) for node in nodes[1:-1]]
-        forms = tuple([form for form, _ in between])
-        if (steps, forms) not in self._clauses:
-            self._clauses[steps, forms] = self._clause(steps, forms)
-        names = [name for _, name in between]
-        for at, step in enumerate(steps[:-1]):
-            if step in self._word_steps:
-                labels = self.graph.labels
-                names[at] = shared_words(names[at], labels[nodes[at + 2]], labels[nodes[at]])
-        return self._clauses[steps, forms].format(first, *names)
+    def clauses(self, steps: Steps, paths: np.ndarray, firsts: Sequence[str]) -> np.ndarray:
+        """What each path says of its last item, such as "has the same brand (Orvo) as" and its one of `firsts`."""
+        labels = self.graph.labels
+        words = [at for at, step in enumerate(steps[:-1]) if step in self._word_steps]
+        formats: dict[tuple[Form, ...], str] = {}
+        clauses = np.empty(len(paths), object)
+        for row, (path, first) in enumerate(zip(paths.tolist(), firsts, strict=True)):
+            if len(set(path)) < len(path):
+                short_steps, short = without_detours(steps, path)
+                clauses[row] = self.clauses(short_steps, np.array([short]), [first])[0]
+                continue
+            between = [*map(self.node, path[1:-1])]
+            forms = tuple([form for form, _ in between])
+            names = [name for _, name in between]
+            for at in words:
+                names[at] = shared_words(names[at], labels[path[at + 2]], labels[path[at]])
+            if forms not in formats:
+                formats[forms] = self._clause(steps, forms)
+            clauses[row] = formats[forms].format(first, *names)
+        return clauses
 
-    def sentence(self, steps: Steps, nodes: Sequence[int], first: str) -> str:
-        sentence = self.say("sentence", clause=self.clause(steps, nodes, first))
-        return _ITS.sub(r"Its \1 ", sentence, 1)
+    def sentences(self, steps: Steps, paths: np.ndarray, firsts: Sequence[str]) -> list[str]:
+        sentences = (self.templates["sentence"].format(clause=clause) for clause in self.clauses(steps, paths, firsts))
+        return [_ITS.sub(r"Its \1 ", text, 1) if _ITS.match(text) else text for text in sentences]
+
+    def passes_nameless_item(self, steps: Steps, paths: np.ndarray) -> np.ndarray:
+        """Which paths would read like "chosen with something that is chosen with A"."""
+        passes = np.zeros(len(paths), bool)
+        kinds = self.graph.kinds
+        for leg in self.legs(steps)[1:]:
+            joints = paths[:, leg.start].tolist()
+            passes |= [kinds[node] in ("item", "outside") and self.node(node)[0] == "unnamed" for node in joints]
+        return passes
 
     def describe(self, term: Term) -> str:
         """The term in general words, of the item recommended (B) and the customer's own (A)."""
@@ -120,7 +136,9 @@ class Wording:
             step = steps[at]
             kind = self.graph.relations[step.relation].kind
             returns = steps[at + 1 : at + 2] == (step.inverse,) and not step.backward
-            is_pair = kind == "purchase" or (returns and kind in ("attribute", "fact", "mention", "word"))
+            is_listed = kind == "association" and f"{association_type(step.relation)}.both" in self.templates
+            is_shared = is_listed or kind in ("attribute", "fact", "mention", "word")
+            is_pair = kind == "purchase" or (returns and is_shared)
             legs.append(range(at, at + 1 + is_pair))
             at = legs[-1].stop
         return legs
@@ -143,6 +161,8 @@ class Wording:
 
     def _shared(self, step: Step, form: Form, value: str | None, other: str) -> str:
         kind = self.graph.relations[step.relation].kind
+        if kind == "association":
+            return self.say(f"{association_type(step.relation)}.both", other=other)
         noun, verb = self._relation(step.relation)
         is_named = form != "unnamed" and value is not None
         if kind in ("word", "mention") or form == "range":

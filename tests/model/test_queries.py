@@ -112,4 +112,4 @@ def test_an_added_measure_widens_the_name_of_its_bin(numbered_run):
 
 def test_an_item_beyond_the_catalogue_is_not_named_by_its_id(numbered_run):
     examples = numbered_run.recommendations.rules.set_index("rule")["example"]
-    assert "something that is often viewed" in examples["also_viewed/^also_viewed"]
+    assert "is compared with the same things as" in examples["also_viewed/^also_viewed"]

@@ -1,5 +1,6 @@
 """Rules and paths in words."""
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -7,7 +8,7 @@ import rulerec
 from rulerec.graph.building import build_graph
 from rulerec.rules.rule import Rule
 from rulerec.rules.terms import VIEWS, Term
-from rulerec.rules.wording import Wording, without_detours
+from rulerec.rules.wording import Wording
 
 
 @pytest.fixture(scope="module")
@@ -52,7 +53,7 @@ def wording():
 def test_a_path_in_words(wording, rule, path, sentence):
     ids = [node.removeprefix("title word:") for node in wording.graph.ids]
     nodes = [ids.index(node) for node in path.split()]
-    assert wording.sentence(*without_detours(Rule.parse(rule).steps, nodes), wording.name(nodes[0])) == sentence
+    assert wording.sentences(Rule.parse(rule).steps, np.array([nodes]), [wording.name(nodes[0])]) == [sentence]
 
 
 def test_no_two_rules_read_alike(wording):
