@@ -44,7 +44,7 @@ class Pairs(NamedTuple):
     listings: np.ndarray
     """The number of the step by which a list of the shop's says so, or -1."""
     customers: np.ndarray
-    """How many bought both, or 0 if that is too few to tell or no more than chance."""
+    """How many bought both, or 0 if that is too few to tell or no more than chance. For a bestseller, its buyers."""
     in_one_order: np.ndarray
 
     @property
@@ -168,7 +168,8 @@ class Related:
         best = self._by_sales[:size]
         best = best[allowed[best] & (self.together.buyers[best] >= self.min_customers)]
         pairs = self._judged(items.repeat(len(best)), np.tile(best, len(items)), np.zeros(len(items) * len(best)))
-        return pairs._replace(scores=np.zeros(len(pairs.items))).take(~pairs.is_alternative)
+        pairs = pairs._replace(scores=np.zeros(len(pairs.items)), customers=self.together.buyers[pairs.others])
+        return pairs.take(~pairs.is_alternative)
 
     def _baskets(self) -> sparse.csr_array:
         """Items by orders and customers, in rows of length one. A large basket says less of each of its items."""

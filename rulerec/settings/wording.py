@@ -109,7 +109,7 @@ TEMPLATES = {
     "related.variant": "It is another version of {other}.",
     "related.kind": "It is the same kind of thing as {other}.",
     "related.context": "It is {bought} with the same things as {other}.",
-    "related.bestseller": "It is one of our bestsellers.",
+    "related.bestseller": "Popular: {count} {customers} have {bought} it.",
     "pattern.name": "{name}",
     "pattern.value": "{name} ({relation})",
     "pattern.same_order": "{first} with {second}, in one order: {count} {customers}, {lift} times chance",
