@@ -1,11 +1,13 @@
-"""The figures of docs/results.md: `python -m tests.benchmarks.accuracy [SEEDS] [CASE ...]`."""
+"""The figures of docs/results.md: `python -m tests.benchmarks.accuracy [--seeds N] [CASE[:RIVAL,...] ...]`.
 
-import json
+A case is a dataset and a way to test on it. A rival is the same model with one thing changed.
+"""
+
+import argparse
 import os
-import sys
-import time
 import zlib
-from dataclasses import replace
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 
@@ -13,85 +15,183 @@ import numpy as np
 import pandas as pd
 
 import rulerec
-from rulerec.evaluation.metrics import ndcg
+from rulerec.evaluation.metrics import ideal_gain, ndcg, paired_gain
 from rulerec.evaluation.protocols import Protocol
-from rulerec.model.ranking import Ranker
-from rulerec.training.trained import evaluate
+from rulerec.settings.method import PrivacySettings
+from rulerec.training.fitting import RuleInputs, fit_jointly
+from rulerec.training.tuning import catalogue_for
 
-PHONES, FILMS = "amazon-cellphones", "movielens-freebase"
-NEW = {"evaluation": {"candidates": "new"}}
+PHONES = "amazon-cellphones"
+FILMS = "movielens-freebase"
+RARE = 20
+FEW_USERS = 50
 
 
-def as_given(dataset):
-    return dataset
+def folder(name):
+    return Path(os.environ["RULEREC_BENCH_DATA"]) / name
+
+
+@cache
+def read(name):
+    return rulerec.read_dataset(folder(name))
+
+
+def with_new_items(dataset):
+    """One item in five, by a checksum of its id, has only test rows and no associations."""
+    rows = dataset.interactions
+    pairs = dataset.associations
+    new = [item for item in rows["item_id"].unique() if zlib.crc32(item.encode()) % 5 == 0]
+    rows = rows.assign(split=rows["split"].replace("test", "train").mask(rows["item_id"].isin(new), "test"))
+    rows = rows[rows["user_id"].isin(rows["user_id"][rows["split"] == "train"])]
+    touches_new = pairs[["item_id", "other_item_id"]].isin(new).any(axis=1)
+    return replace(dataset, interactions=rows, associations=pairs[~touches_new])
+
+
+def without_split(dataset):
+    return replace(dataset, interactions=dataset.interactions.drop(columns="split"))
+
+
+def cut_to(length):
+    def cut(dataset):
+        """Every user keeps so many rows besides their test rows, a fifth of them or one for validation."""
+        rows = dataset.interactions
+        known = rows[rows["split"] != "test"].sample(frac=1, random_state=0).groupby("user_id").head(length)
+        known["split"] = np.where(known.groupby("user_id").cumcount() < max(length // 5, 1), "valid", "train")
+        return replace(dataset, interactions=pd.concat([known, rows[rows["split"] == "test"]]).sort_index())
+
+    return cut
+
+
+def with_few_validation_users(dataset):
+    rows = dataset.interactions
+    is_valid = rows["split"] == "valid"
+    few = rows["user_id"][is_valid].drop_duplicates().sample(FEW_USERS, random_state=0)
+    split = rows["split"].mask(is_valid & ~rows["user_id"].isin(few), "train")
+    return replace(dataset, interactions=rows.assign(split=split))
 
 
 def without_associations(dataset):
     return replace(dataset, associations=dataset.associations[:0])
 
 
-def with_new_items(dataset):
-    """One item in five, by a checksum of its id, has only test rows and no associations. Other rows train."""
-    rows, pairs = dataset.interactions, dataset.associations
-    new = [item for item in rows["item_id"].unique() if zlib.crc32(item.encode()) % 5 == 0]
-    rows = rows.assign(split=rows["split"].replace("test", "train").mask(rows["item_id"].isin(new), "test"))
-    rows = rows[rows["user_id"].isin(rows["user_id"][rows["split"] == "train"])]
-    return replace(
-        dataset, interactions=rows, associations=pairs[~pairs[["item_id", "other_item_id"]].isin(new).any(axis=1)]
-    )
+def without_graph(dataset):
+    return replace(dataset, triples=dataset.triples[:0], links=dataset.links[:0], names=dataset.names[:0])
 
 
-CASES = {
-    "phones": (PHONES, as_given, {}),
-    "phones-two": (PHONES, as_given, {"training": {"variant": "two"}}),
-    "phones-no-associations-ease": (PHONES, without_associations, {"model": "ease"}),
-    "phones-new": (PHONES, with_new_items, NEW),
-    "films": (FILMS, as_given, {}),
-    "films-two": (FILMS, as_given, {"training": {"variant": "two"}}),
-    "films-ease": (FILMS, as_given, {"model": "ease"}),
-    "films-ncf": (FILMS, as_given, {"model": "ncf"}),
-    "films-paper": (FILMS, as_given, {"preset": "paper"}),
-    "films-new": (FILMS, with_new_items, NEW),
-}
-
-
-@cache
-def read(name):
-    return rulerec.read_dataset(Path(os.environ["RULEREC_BENCH_DATA"]) / name)
-
-
-def measure(case, seed):
-    name, change, values = CASES[case]
-    started = time.process_time()
-    run = rulerec.Run(change(read(name)), rulerec.Settings(seed=seed, **values))
-    metrics = run.evaluation.metrics
-    gain = metrics["ndcg@10_gain_over"]["without_rules"]
-    figures = {key: metrics["test"][key] for key in ("ndcg@10", "recall@10")}
-    figures |= {name: baseline["ndcg@10"] for name, baseline in metrics["baselines"].items()}
-    figures |= {"gain_low": gain["low"], "gain_high": gain["high"], "cpu_seconds": time.process_time() - started}
-    if case.endswith("-new"):  # new items with the same facts tie, and the peers' ties fell as listed
-        new = Protocol.of(run.split, "new", run.settings)
-        lists = Ranker(run.trained.model.scorer, allowed=new.allowed).rank(new.histories)
-        figures["ties_as_listed"] = ndcg(lists.items, new.relevant).mean()
-    if case in ("phones", "films"):
-        sampled = run.settings.changed({"evaluation": {"candidates": "sampled"}})
-        figures["against_99_sampled"] = evaluate(run.trained, run.split, sampled).metrics["test"]["ndcg@10"]
-        users = Protocol.of(run.split, "all", run.settings.changed({"evaluation": {"max_users": 5_000}}))
-        visitors = replace(users, histories=replace(users.histories, users=np.full(len(users), -1, np.int32)))
-        known, unknown = (ndcg(p.lists(run.trained.model.scorer, ""), p.relevant).mean() for p in (users, visitors))
-        figures["visitor_share"] = unknown / known
+def on_test_rows(run):
+    """NDCG@10 by user, as metrics.json counts it, among all items and among the rare and the new ones."""
+    split = run.split
+    inputs = RuleInputs(run.graph, run.features, run.selected)
+    backbone = run.tuned.backbone(catalogue_for(run.dataset, split), run.settings)
+    scorer = fit_jointly(backbone, replace(split, given=True), inputs, run.settings).measured  # no fit to publish
+    known = split.train_and_valid
+    tested = split.test.keep(((known.lengths > 0) & ~split.customers["guest"].to_numpy())[split.test.rows])
+    sales = known.popularity
+    figures = {}
+    for name, allowed in {"all": None, "rare": (sales > 0) & (sales < RARE), "new": sales == 0}.items():
+        protocol = replace(Protocol.of(known, tested, True, allowed), repeats=split.repeats(None))
+        if len(protocol):
+            figures[name] = pd.Series(ndcg(protocol.lists(scorer), protocol.relevant), protocol.histories.users)
     return figures
 
 
-def main(seeds=3, *cases):
-    rows = []
-    for case in cases or CASES:
-        for seed in range(int(seeds)):
-            rows.append({"case": case, "seed": seed, **measure(case, seed)})
-            print(json.dumps(rows[-1]), flush=True)
-    table = pd.DataFrame(rows).drop(columns="seed").groupby("case", sort=False).agg(["mean", "std"])
-    print(table.stack(level=0).dropna(how="all").round(4).to_string())
+def on_future(name):
+    def measure(run):
+        """NDCG@10 of the published lists, for every customer who bought later."""
+        future = pd.read_csv(folder(name) / "future.csv.gz", dtype={"user_id": str, "item_id": str})
+        model = run.trained.model
+        figures = {"all": by_user(model.recommend(reasons=False), future)}
+        if future["repeat"].any():
+            figures["not repeats"] = by_user(model.recommend(repeats=False, reasons=False), future[~future["repeat"]])
+        return figures
+
+    return measure
+
+
+def by_user(lists, bought):
+    bought = bought[["user_id", "item_id"]].drop_duplicates()
+    hits = lists.merge(bought)
+    counts = bought.groupby("user_id").size()
+    gains = (1 / np.log2(hits["rank"] + 1)).groupby(hits["user_id"]).sum()
+    return gains.reindex(counts.index, fill_value=0) / ideal_gain(counts.to_numpy(), 10)
+
+
+@dataclass(frozen=True)
+class Case:
+    dataset: str
+    rivals: tuple[str, ...] = ()
+    change: Callable = lambda dataset: dataset
+    settings: dict = field(default_factory=dict)
+    measure: Callable = on_test_rows
+
+
+def frozen_backbone(run):
+    two = rulerec.Run(run.dataset, run.settings.changed({"training": {"variant": "two"}}))
+    for stage in ("split", "graph", "features", "selected", "tuned"):
+        setattr(two, stage, getattr(run, stage))
+    return two
+
+
+def without_privacy(run):
+    """No setting allows this."""
+    privacy = PrivacySettings.model_construct(min_customers=1)
+    return rulerec.Run(run.dataset, run.settings.model_copy(update={"privacy": privacy}))
+
+
+RIVALS = {
+    "two": frozen_backbone,
+    "no-graph": lambda run: rulerec.Run(without_graph(run.dataset), run.settings),
+    "no-associations": lambda run: rulerec.Run(without_associations(run.dataset), run.settings),
+    "no-privacy": without_privacy,
+    "paper": lambda run: rulerec.Run(run.dataset, run.settings.changed({"preset": "paper"})),
+}
+BOTH = ("two", "no-graph")
+CASES = {
+    "retail-future": Case("online-retail/past", measure=on_future("online-retail")),
+    "toys-future": Case("amazon-toys/past", measure=on_future("amazon-toys")),
+    "grocery-future": Case("amazon-grocery/past", measure=on_future("amazon-grocery")),
+    "grocery": Case("amazon-grocery/past", ("no-privacy",)),
+    "phones": Case(PHONES, ("two", "no-associations", "no-privacy")),
+    "phones-few": Case(PHONES, ("two",), with_few_validation_users),
+    "phones-new": Case(PHONES, (), with_new_items),
+    "films": Case(FILMS, (*BOTH, "no-privacy", "paper")),
+    "films-few": Case(FILMS, ("two",), with_few_validation_users),
+    "films-next": Case(FILMS, BOTH, without_split, {"split": {"method": "leave_one_out"}}),
+    "films-3": Case(FILMS, BOTH, cut_to(3)),
+    "films-10": Case(FILMS, BOTH, cut_to(10)),
+    "films-new": Case(FILMS, BOTH, with_new_items),
+}
+
+
+def report(name, rivals, seeds):
+    case = CASES[name]
+    rivals = rivals.split(",") if rivals else case.rivals
+    results = {}
+    for seed in range(seeds):
+        run = rulerec.Run(case.change(read(case.dataset)), rulerec.Settings(seed=seed, **case.settings))
+        for rival in ("default", *rivals):
+            for items, users in case.measure(run if rival == "default" else RIVALS[rival](run)).items():
+                results.setdefault((items, rival), []).append(users)
+
+    by_seed = {key: pd.concat(users, axis=1) for key, users in results.items()}
+    for (items, rival), table in sorted(by_seed.items()):
+        line = f"{name:15}{items:12}{rival:16}{len(table):6} users  {table.mean().mean():.4f}"
+        if rival != "default":
+            differences = by_seed[items, "default"].mean(axis=1) - table.mean(axis=1)
+            gain = paired_gain(differences.dropna().to_numpy(), seed=0)
+            line += f"  the default's gain {gain.mean:+.4f} ({gain.low:+.4f} to {gain.high:+.4f})"
+        print(line, flush=True)
+
+
+def main(arguments=None):
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seeds", type=int, default=1)
+    parser.add_argument("cases", nargs="*", default=list(CASES))
+    options = parser.parse_args(arguments)
+    for case in options.cases:
+        name, _, rivals = case.partition(":")
+        report(name, rivals, options.seeds)
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main()
