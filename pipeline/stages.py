@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from pipeline import summary
 from pipeline.stage import Stage, TableStage
 from rulerec import stages
+from rulerec.settings import Settings
 
 if TYPE_CHECKING:
     import pandas as pd

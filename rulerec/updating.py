@@ -1,7 +1,6 @@
 """Brings a model up to date with more data. Its rules, weights and backbone stay, and the events are counted again."""
 
 from dataclasses import replace
-from pathlib import Path
 
 import pandas as pd
 
@@ -10,7 +9,7 @@ from rulerec.data.cells import among
 from rulerec.data.dataset import Dataset
 from rulerec.data.events import customers_of, events_of
 from rulerec.data.tables import Table
-from rulerec.data.updates import updated
+from rulerec.data.updates import Source, updated
 from rulerec.data.vocabulary import Vocabulary
 from rulerec.errors import InputError
 from rulerec.graph.building import build_graph
@@ -21,8 +20,6 @@ from rulerec.model.expected_popularity import expected_popularity
 from rulerec.model.facts import Facts
 from rulerec.model.storage import Stored
 from rulerec.progress import log
-
-Source = pd.DataFrame | str | Path | None
 
 
 def with_new_orders(model: Stored, orders: Source, items: Source) -> Stored:

@@ -1,6 +1,7 @@
 """New rows of `items`, tidied to agree with the catalogue that they join."""
 
 from dataclasses import replace
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -18,7 +19,7 @@ from rulerec.errors import InputError
 from rulerec.progress import log
 from rulerec.settings.data import DataSettings, TableName
 
-Rows = pd.DataFrame | Table
+Rows: TypeAlias = pd.DataFrame | Table
 
 
 def tidy_additions(

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -181,7 +181,7 @@ class Histories:
     def with_cart(self, cart: np.ndarray) -> Self:
         """Every row with the items of `cart` as its newest order."""
         ends = np.repeat(self.starts[1:], len(cart))
-        added = {
+        added: dict[str, Any] = {
             "items": np.tile(cart, len(self)),
             "liked": True,
             "ratings": np.nan,
@@ -189,7 +189,7 @@ class Histories:
             "times": np.nan,
             "in_cart": True,
         }
-        columns = {name: np.insert(getattr(self, name), ends, values) for name, values in added.items()}
+        columns: dict[str, Any] = {name: np.insert(getattr(self, name), ends, new) for name, new in added.items()}
         return replace(self, starts=self.starts + len(cart) * np.arange(len(self) + 1), **columns)
 
     def _with_events(self, users: np.ndarray, starts: np.ndarray, events: np.ndarray) -> Self:

@@ -85,7 +85,7 @@ def frame_table(frame: pd.DataFrame, columns: Columns, source: str) -> Table:
     return with_roles(frame_cells(frame, source), columns)
 
 
-def frame_cells(frame: object, source: str) -> Table:
+def frame_cells(frame: pd.DataFrame, source: str) -> Table:
     """A frame as a table that still has its own headers. A named index is a column."""
     if not isinstance(frame, pd.DataFrame):
         raise InputError(f"{source} is a {type(frame).__name__}. Pass a pandas DataFrame.")

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
+from typing import TypeAlias
 
 import pandas as pd
 
@@ -18,7 +19,7 @@ from rulerec.data.tables import Table, Tables, counted, empty_table, frame_cells
 from rulerec.errors import InputError
 from rulerec.settings.data import DataSettings, TableName
 
-Source = pd.DataFrame | str | Path | None
+Source: TypeAlias = pd.DataFrame | str | Path | None
 
 
 def updated(known: Dataset, orders: Source, items: Source, settings: DataSettings) -> Dataset:

@@ -64,7 +64,8 @@ def measure(scorer: Scorer, split: Split, settings: Settings) -> Evaluation:
 
     has_repeats = candidates == "all" and bool((is_repeat(known, test) & test.liked).any())
     baselines = _baselines(split, has_repeats)
-    scorings = {MODEL: scorer, **({} if scorer.rules is None else {BACKBONE: scorer.base}), **baselines}
+    backbone: dict[str, Scoring] = {} if scorer.rules is None else {BACKBONE: scorer.base}
+    scorings: dict[str, Scoring] = {MODEL: scorer, **backbone, **baselines}
     lists = {
         name: replace(protocol, repeats=protocol.repeats or name == "buy_again").lists(scoring, f"Ranking: {name}")
         for name, scoring in scorings.items()

@@ -29,7 +29,7 @@ class TermScores:
     ) -> None:
         self.positions = np.flatnonzero(weights.weight > 0)
         """Which of `terms` are in use."""
-        self.features = TermFeatures(graph, known, [terms[at] for at in self.positions], indicator, targets)
+        self.features = TermFeatures(graph, known, [terms[at] for at in self.positions.tolist()], indicator, targets)
         self.weights = weights.weight[self.positions].astype(np.float32)
         self.gains = weights.take(self.positions).gains(log_popularity)
         self.concave = concave

@@ -102,7 +102,7 @@ def narrowest_cut(graph: Graph, rule: Rule) -> tuple[int, float]:
 
 def arrivals(graph: Graph, steps: Sequence[Step]) -> Iterator[np.ndarray]:
     """After each step, how many paths from the items end at each node."""
-    paths = np.zeros(graph.n_nodes)
+    paths: np.ndarray = np.zeros(graph.n_nodes)
     paths[: graph.n_items] = 1
     for step in steps:
         sources, targets = graph.ends(step)
@@ -122,8 +122,8 @@ def _identity(graph: Graph, items: np.ndarray) -> sparse.csr_array:
 def _onward(midpoints: list[np.ndarray], chains: list[list[tuple[sparse.csr_array, np.ndarray]]]) -> Rows:
     """`Factors.onward`, from each rule's hops after its cut and the nodes at which each may end."""
     n_nodes = sum(map(len, midpoints))
-    from_midpoints = []
-    from_beyond = []
+    from_midpoints: list[sparse.csr_array] = []
+    from_beyond: list[sparse.csr_array] = []
     last_hops = []
     for nodes, chain in zip(midpoints, chains, strict=True):
         for depth, (matrix, useful) in enumerate(chain):

@@ -54,7 +54,7 @@ def affordable_prefixes(graph: Graph, max_hops: int, paths_per_item: int) -> Pre
         rows, seconds = np.unravel_index(_within_budget(paths.ravel(), paths_per_item * graph.n_items), paths.shape)
         two_hops[one_hop[firsts[rows]], seconds] = len(steps) + np.arange(len(rows))
         steps += [(graph.steps[a], graph.steps[b]) for a, b in zip(firsts[rows], seconds, strict=True)]
-    return Prefixes(steps, PrefixNumbers(one_hop, two_hops, (two_hops >= 0).any(axis=1)))
+    return Prefixes(steps, PrefixNumbers(one_hop, two_hops, np.count_nonzero(two_hops >= 0, axis=1) > 0))
 
 
 def _within_budget(paths: np.ndarray, budget: int) -> np.ndarray:

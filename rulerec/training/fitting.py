@@ -64,7 +64,7 @@ def fit_jointly(
     frozen = settings.variant == "two" or (backbone.reads_order and not split.sequential)
 
     def scorer_for(known: Histories, rules: RuleSet | None) -> Scorer:
-        graph = inputs and with_orders(inputs.graph, known.widely_bought(min_customers))
+        graph = with_orders(inputs.graph, known.widely_bought(min_customers)) if inputs else None
         return Scorer(backbone.frozen(), known, len(known), min_customers, graph, rules)
 
     def cuts_of(scorer: Scorer, later: Histories, known: Histories) -> list[Cut]:
@@ -78,7 +78,8 @@ def fit_jointly(
         return [find_candidates(*part, repeats, split.by_time, users, settings.seed) for part in parts]
 
     backbone.learn_from(split.train.widely_bought(min_customers))
-    scorer = scorer_for(split.train, inputs and first_guess(inputs.selected.table, split, settings, inputs.typed))
+    guess = first_guess(inputs.selected.table, split, settings, inputs.typed) if inputs else None
+    scorer = scorer_for(split.train, guess)
     steps = [("joint", split.valid, split.train_and_valid)]
     if not split.given:
         steps.append(("joint, on every row", split.test, split.everything))

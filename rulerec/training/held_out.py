@@ -123,7 +123,10 @@ def find_candidates(scorer: Scorer, later: Histories, repeats: bool, trends: boo
         lists.append(distinct(np.hstack([np.concatenate([np.empty((0, width), np.int32), *found]), others])))
 
     items = np.concatenate(lists)
-    both = Protocol(*(Histories.stacked([getattr(p, name) for p in protocols]) for name in ("histories", "relevant")))
+    both = Protocol(
+        histories=Histories.stacked([protocol.histories for protocol in protocols]),
+        relevant=Histories.stacked([protocol.relevant for protocol in protocols]),
+    )
     rows = rng.permutation(np.flatnonzero(both.relevant.holds(items).any(axis=1)))
     return Cut(scorer, both.take(rows), items[rows])
 

@@ -69,7 +69,9 @@ def main():
     mean = pd.DataFrame(nights).mean()
     seconds = mean["cpu_seconds"]
     print(f"Refresh: {seconds:.1f} CPU s; RunAll: {full_seconds:.1f} CPU s; {seconds / full_seconds:.2f} of it")
-    print(f"Idle customers keep {mean['items_kept']:.1%} of their items, {mean['first_places_kept']:.1%} of their first")
+    print(
+        f"Idle customers keep {mean['items_kept']:.1%} of their items, {mean['first_places_kept']:.1%} of their first"
+    )
     refreshed = ndcg(lists, future)
     full = ndcg(full_lists, future)
     print(f"NDCG@10 on the future: {refreshed:.4f} refreshed, {full:.4f} after a full run; {refreshed / full - 1:+.1%}")

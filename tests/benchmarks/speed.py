@@ -9,17 +9,17 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from rulerec.rules.halves import affordable_halves
+from rulerec.training.search import BackboneTrainer
+from rulerec.training.validation import Validation
 from scipy import sparse
 from threadpoolctl import threadpool_limits
 
 import rulerec
 from rulerec.model.facts import Facts
-from rulerec.rules.halves import affordable_halves
 from rulerec.rules.mining import count_rules
 from rulerec.rules.rule import Rule
 from rulerec.rules.walks import Walks, narrowest_cut
-from rulerec.training.search import BackboneTrainer
-from rulerec.training.validation import Validation
 
 GOAL = 0.30
 

@@ -108,6 +108,7 @@ class Ncr(PairBackbone):
         from_user, from_item = self.encode.inner
         from_premises, from_candidate = self.logic.or_.inner
         to_event = self.encode.outer[-1]
+        assert isinstance(from_candidate, nn.Linear) and isinstance(to_event, nn.Linear)
         to_clause = self.logic.or_.outer[-1]
 
         items = from_item(self.item_vectors.weight)

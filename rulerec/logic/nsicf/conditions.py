@@ -23,8 +23,8 @@ class Conditions(nn.Module):
     def __init__(self, texts: list[str], holds: Tensor) -> None:
         """`holds` is owners by conditions, with a last row for an unknown owner, of whom none holds."""
         super().__init__()
-        self.holds = nn.Buffer(holds)
-        self.encoded_texts = nn.Buffer(_encode(texts))
+        self.holds: Tensor = nn.Buffer(holds)
+        self.encoded_texts: Tensor = nn.Buffer(_encode(texts))
 
     @classmethod
     def from_state(cls, state: dict[str, Tensor], prefix: str) -> Self:

@@ -20,7 +20,7 @@ class Ease(Backbone):
 
     def __init__(self, catalogue: Catalogue, settings: Settings, l2: float) -> None:
         super().__init__(catalogue, settings, l2)
-        self.weights = nn.Buffer(torch.zeros(self.n_items, self.n_items))
+        self.weights: torch.Tensor = nn.Buffer(torch.zeros(self.n_items, self.n_items))
 
     def learn_from(self, histories: Histories) -> None:
         gram = (histories.bought.T @ histories.bought).toarray(order="F")

@@ -71,9 +71,9 @@ class FactorisationBackbone(Backbone):
         vectors = functional.embedding(self.tensor(negatives), table)
         biases = self._biases(self.tensor(negatives))
         blocks = []
-        for group, rows in enumerate(np.array_split(np.arange(len(targets)), groups)):
-            excluded = self.tensor(EXCLUDED * owned[rows][:, negatives[group]].toarray())
-            blocks.append(self.match(users[rows[0] : rows[-1] + 1], vectors[group]) + (biases[group] - excluded))
+        for group, own in enumerate(np.array_split(np.arange(len(targets)), groups)):
+            excluded = self.tensor(EXCLUDED * owned[own][:, negatives[group]].toarray())
+            blocks.append(self.match(users[own[0] : own[-1] + 1], vectors[group]) + (biases[group] - excluded))
         rivals = torch.cat(blocks)
 
         rows = self.tensor(targets.rows)
