@@ -27,6 +27,7 @@ class Sentences:
         self.known = known
         self.wording = wording
         self.min_customers = min_customers
+        self._is_ordered = bool(wording.graph.named("next"))
         self._windows: dict[int, tuple[np.ndarray, np.ndarray]] = {}
 
     @cached_property
@@ -121,7 +122,7 @@ class Sentences:
         """The most striking true thing about a customer's purchases of an item, which are oldest first."""
         say = self.wording.say
         count = len(set(ages))
-        streak = next(age for age in range(count + 1) if age not in ages)
+        streak = next(age for age in range(count + 1) if age not in ages) if self._is_ordered else 0
         if not count:
             return say("again.cart")
         if streak >= FEWEST_FOR_A_HABIT:

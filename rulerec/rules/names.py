@@ -34,6 +34,8 @@ EARLIER = dict.fromkeys(["sequel", "successor", "follow up"], "predecessor")
 """The nouns of these relations when walked backwards."""
 _JOINING_WORDS = {"and", "for", "with", "of", "the", "a", "in", "-", "&", "+"}
 _RANGE = re.compile(r"-?[\d.]+ to -?[\d.]+")
+_GRAPH_ID = re.compile(r"[mg]\.[01]\w+|Q\d{4,}|https?://\S+")
+"""Of Freebase, Wikidata or RDF. Other values with digits, such as "4K", are names."""
 _CODE = re.compile(r"\S*[\d/:]\S*")
 
 
@@ -75,7 +77,7 @@ def node_name(kind: str, node_id: str, label: str) -> tuple[Form, str]:
     if kind == "value":
         if _RANGE.fullmatch(label):
             return "range", label
-        is_code = words_of(node_id.partition("=")[0]).split()[-1:] == ["id"]
+        is_code = words_of(node_id.partition("=")[0]).split()[-1:] == ["id"] or _GRAPH_ID.fullmatch(label)
         return "unnamed" if is_code else "named", label
     if label == node_id and (kind != "entity" or _CODE.fullmatch(label)):
         return "unnamed", label

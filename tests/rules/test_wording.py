@@ -15,6 +15,7 @@ from rulerec.rules.wording import Wording
 def wording():
     titles = ["Deep Water", "Deep Water Rising", "Heist, The", "Odd {0} One"]
     items = pd.DataFrame({"item_id": [*"abcd"], "title": titles, "genre": ["Drama", "Drama", "Crime", "Crime"]})
+    items["composer"] = ["m.0c1x", "m.0c2y", "m.0c1x", "m.0c2y"]
     rows = pd.DataFrame({"user_id": "u", "item_id": [*"abcd"], "position": [0, 0, 1, 2]})
     facts = [
         *[(film, "film.film.directed_by", "m.02x5m_") for film in "AB"],
@@ -43,6 +44,7 @@ def wording():
             "It has the same writer (Ann Lee) as “Heist, The”.",
         ),
         ("genre/^genre", "d genre=Crime c", "It has the same genre (Crime) as Odd {0} One."),
+        ("composer/^composer", "a composer=m.0c1x c", "It has the same composer as Deep Water."),
         ("film.film.sequel", "a b", "It is the sequel of Deep Water."),
         ("^film.film.sequel", "b a", "It is the predecessor of Deep Water Rising."),
         ("title_word/^title_word", "a water b", "It has “Deep Water” in its name, like Deep Water."),
