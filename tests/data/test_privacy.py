@@ -40,6 +40,12 @@ def test_a_column_is_not_the_items_just_because_each_was_bought_once():
     assert set(dataset.items["title"]) == {""}
 
 
+def test_a_customers_name_does_not_displace_the_products():
+    orders = order_lines().rename(columns={"name": "product", "Wer": "name"})
+    items = Dataset.from_frames(orders).items
+    assert (items["title"] == "Thing " + items["item_id"]).all()
+
+
 def test_contact_details_are_never_attributes():
     details = ["Ann <ann@x.example>", "+44 20 7946 0000", "(202) 555-0100", "020 7946 0001", "12 Mill Lane, Ely"]
     details += ["Hafenstraße 4", "3 rue des Lilas", "PO Box 12"]
