@@ -6,12 +6,14 @@ from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import duckdb
 import numpy as np
 import pandas as pd
 
 from rulerec.data.headers import Columns
+from rulerec.data.streams import MAX_LINE_BYTES
 from rulerec.data.tables import Table, counted
 from rulerec.errors import InputError
 
@@ -21,6 +23,8 @@ SPARE_CELLS = 2
 """Rows may end in delimiters."""
 _QUOTES_AND_ESCAPES = [('"', '"'), ('"', "\\"), ("", "")]
 """Given outright, because DuckDB's own guess takes the apostrophes of `'70s` and `Lovin'` for quotes."""
+_AS_WRITTEN: dict[str, Any] = {"header": False, "auto_detect": False, "null_padding": True, "parallel": False}
+_AS_WRITTEN |= {"store_rejects": True, "rejects_limit": 1, "max_line_size": MAX_LINE_BYTES}
 
 
 def read_delimited(text: str, columns: Columns, headers: Sequence[str], source: str) -> Table:
@@ -36,7 +40,10 @@ def read_delimited(text: str, columns: Columns, headers: Sequence[str], source: 
         if columns.lacks_header(headers, source):
             headers = [str(position) for position in range(1, len(headers) + 1)]
             skipped = at
-    grid = _read_grid("".join(text.split("\n", skipped)[skipped:]), delimiter, len(headers), skipped, source)
+    with TemporaryDirectory(prefix="rulerec-") as folder:
+        path = Path(folder, "rows.csv")
+        filled_lines = _write_rows("".join(text.split("\n", skipped)[skipped:]), delimiter, path) + skipped
+        grid = _numbered(_read_grid(path, delimiter, len(headers), skipped, source), filled_lines)
     table = Table(source, grid.iloc[:, : len(headers)].set_axis(list(headers), axis="columns"), delimiter=delimiter)
     too_wide = grid.index[grid.iloc[:, len(headers) :].apply(lambda cells: cells.str.strip() != "").any(axis="columns")]
     if len(too_wide) and all(":" in header for header in headers):  # RecBole's files have such rows, and it reads them
@@ -68,31 +75,37 @@ def _split(line: str, delimiter: str) -> list[str]:
     return next(csv.reader([line[:100_000].strip(" ")], delimiter=delimiter, skipinitialspace=True), [])
 
 
-def _read_grid(text: str, delimiter: str, width: int, skipped: int, source: str) -> pd.DataFrame:
-    """A row per record, indexed by the line on which it starts."""
+def _write_rows(text: str, delimiter: str, path: Path) -> np.ndarray:
+    """Write the text for DuckDB, and return the numbers of its lines that are not empty."""
     if delimiter == " ":
         text = re.sub(r"(?m)^ +| +(?= |$)", "", text)
     if '"' in text:  # a cell such as `"Weird Al" live` starts with a quote but is not quoted
         mark = re.escape(delimiter[0])
         stray = rf'"(?<![^{mark}\n]")[^"\\{mark}\n]+" *[^" {mark}\n][^{mark}\n]*'
         text = re.sub(stray, lambda cell: '"' + cell[0].replace('"', '""') + '"', text)
-    content = (text + "\n").encode()
+    content = text.encode() + b"\n"
+    path.write_bytes(content)
     line_ends = np.flatnonzero(np.frombuffer(content, np.uint8) == ord("\n"))
-    filled_lines = np.flatnonzero(np.diff(line_ends, prepend=-1) > 1) + skipped + 1
-    with TemporaryDirectory(prefix="rulerec-") as folder:
-        path = Path(folder, "rows.csv")
-        path.write_bytes(content)
-        failures = []
-        for quote, escape in _QUOTES_AND_ESCAPES:
-            grid, bad_line = _read_csv(path, delimiter, width + SPARE_CELLS, quote, escape)
-            if not bad_line:
-                break
-            failures.append(bad_line)
-        else:
-            raise _too_wide(source, max(failures) + skipped, width)
-    if not quote:
-        quoted = r'^"((?:[^"]|"")*)"$'
-        grid = grid.apply(lambda cells: cells.mask(cells.str.match(quoted), cells.str[1:-1].str.replace('""', '"')))
+    return np.flatnonzero(np.diff(line_ends, prepend=-1) > 1) + 1
+
+
+def _read_grid(path: Path, delimiter: str, width: int, skipped: int, source: str) -> pd.DataFrame:
+    """A row per record, under the first way of quoting that reads them all."""
+    failures = []
+    for quote, escape in _QUOTES_AND_ESCAPES:
+        grid, bad_line = _read_csv(path, delimiter, width + SPARE_CELLS, quote, escape)
+        if not bad_line:
+            return grid if quote else grid.apply(_unquoted)
+        failures.append(bad_line)
+    raise _too_wide(source, max(failures) + skipped, width)
+
+
+def _unquoted(cells: pd.Series) -> pd.Series:
+    return cells.mask(cells.str.fullmatch('"(?:[^"]|"")*"'), cells.str[1:-1].str.replace('""', '"'))
+
+
+def _numbered(grid: pd.DataFrame, filled_lines: np.ndarray) -> pd.DataFrame:
+    """Index each record by the line on which it starts."""
     if len(grid) == len(filled_lines):
         return grid.set_axis(filled_lines)
     lengths = 1 + grid.apply(lambda cells: cells.str.count("\n+")).sum(axis="columns")
@@ -103,13 +116,10 @@ def _read_csv(path: Path, delimiter: str, width: int, quote: str, escape: str) -
     """The cells, and the first line that does not read with this quoting, or 0."""
     with _database().cursor() as db:
         db.execute("SET enable_progress_bar = false")
-        rows = db.sql(
-            "FROM read_csv(?, delim = ?, quote = ?, escape = ?, columns = ?, header = false, auto_detect = false,"
-            " null_padding = true, parallel = false, store_rejects = true, rejects_limit = 1, max_line_size = ?)",
-            params=[str(path), delimiter, quote, escape, {f"c{at}": "VARCHAR" for at in range(width)}, 2**24],
-        ).to_arrow_table()
+        cells = {f"c{at}": "VARCHAR" for at in range(width)}
+        rows = db.read_csv(str(path), sep=delimiter, quotechar=quote, escapechar=escape, columns=cells, **_AS_WRITTEN)
+        grid = rows.to_arrow_table().to_pandas().astype("str").fillna("")
         rejected = db.execute("SELECT line FROM reject_errors").fetchall()
-    grid = rows.to_pandas().astype("str").fillna("")
     # Tab-separated files often quote nothing, so what spans both cells and lines lies between two stray quotes.
     if delimiter == "\t" and quote and any(grid[at].str.contains(r"(?s)\t.*\n|\n.*\t").any() for at in grid):
         return grid, 1
