@@ -1,6 +1,7 @@
 """What a run publishes from a model: every customer's list, every item's related items, the rules and patterns."""
 
 from dataclasses import dataclass, fields
+from itertools import cycle
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
@@ -132,15 +133,16 @@ def _examples(graph: Graph, rules: list[Rule], popularity: np.ndarray, wording: 
 
 
 def _signal_examples(model: Recommender, names: list[str]) -> dict[str, str]:
-    """A trend by the item that it favours most, and buying again by the item that most customers bought again."""
+    """A trend by the item that it favours most, and buying again by the items that most customers bought again."""
     sentences = model.reasons.sentences
     examples = {}
+    staples = cycle(np.argsort(-sentences.repeaters, kind="stable")[: len(names)].tolist())
     for name in names:
         if name in TRENDS:
             item = int(Signals(sentences.known).of_items(name).argmax())
             told = sentences.of_trend(name, item, is_own=False)
         else:
-            item = int(sentences.repeaters.argmax())
+            item = next(staples)
             count = sentences.repeaters[item]
             told = model.wording.say("sales.repeated", count=count) if count else ""
         examples[name] = told and f"{model.wording.name(item)}: {told}"

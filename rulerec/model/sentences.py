@@ -14,6 +14,7 @@ from rulerec.rules.wording import Wording
 
 TREND_DAYS = {"trend:week": 7, "trend:month": 30, "trend:rising": 30}
 LEAST_RISE = 1.25
+LONG_AGO_DAYS = 180
 STAPLE_SHARE = 1 / 3
 """Of an item's buyers, who have bought it again."""
 FEWEST_FOR_A_HABIT = 3
@@ -135,6 +136,8 @@ class Sentences:
         date = self.wording.date(_day(times[-1]), _day(self.known.last_time))
         if count == 1 and self.repeaters[item] > STAPLE_SHARE * self.known.popularity[item]:
             return say("again.staple", date=date)
+        if count == 1 and self.known.last_time - times[-1] > LONG_AGO_DAYS * SECONDS_PER_DAY:
+            return say("again.long_ago", date=date)
         if count == 1:
             key = "only_order" if n_orders == 1 else "last_order" if streak else "once_on"
             return say(f"again.{key}", date=date)

@@ -69,6 +69,7 @@ TEMPLATES = {
     "again.once_on": "You {bought} it on {date}.",
     "again.only_order": "Your order of {date} included it.",
     "again.last_order": "It was in your last order, on {date}.",
+    "again.long_ago": "It has been a while since you {bought} it, on {date}.",
     "again.staple": "It is often {ordered} again, and you {bought} it on {date}.",
     "again.twice_on": "You {ordered} it twice, last on {date}.",
     "again.times": "You have {ordered} it {count} times.",

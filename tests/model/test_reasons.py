@@ -56,7 +56,7 @@ CLAIMS = {
         has(user, other, when) and FACTS["year"][[title, other]].between(int(low), int(high)).all()
     ),
     rf"It is a good match for {OWN}": lambda user, title, other, when: has(user, other, when),
-    r"(?:You bought it on|Your order of) (\d+ \w+)(?: included it)?\.": lambda user, title, day: (
+    r"(?:You bought it on|Your order of|It has been .*, on) (\d+ \w+)(?: included it)?\.": lambda user, title, day: (
         day == last_bought(user, title)
     ),
     r"It is often ordered again, and you bought it on (.+)\.": lambda user, title, day: (
