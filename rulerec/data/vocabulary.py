@@ -10,7 +10,7 @@ class Vocabulary:
     """Maps one namespace of the user's own ids to positions and back."""
 
     def __init__(self, ids: Iterable[str], noun: str) -> None:
-        self.ids = np.array(list(ids), dtype=object)
+        self.ids = np.array(ids if isinstance(ids, pd.Series) else list(ids), dtype=object)
         self.noun = noun
         self._positions = {text: position for position, text in enumerate(self.ids)}
 

@@ -68,7 +68,7 @@ class Graph:
     most_buyers: int | None = MOST_BUYERS
     """A walk leaves an item through at most this many of its buyers, so a bestseller costs no more than others."""
 
-    @property
+    @cached_property
     def first_user(self) -> int:
         return len(self.nodes)
 

@@ -6,7 +6,6 @@ from numbers import Integral
 from typing import Literal, get_args
 
 import numpy as np
-import pandas as pd
 
 from rulerec.data.cells import as_text
 from rulerec.data.histories import Histories
@@ -116,13 +115,13 @@ class Resolver:
         elif query.history is not None or query.cart is not None:
             ids = np.array([None])
             bought = self._items(query.history, "history", query.unknown)
-            bought = bought if self.defaults.repeats else pd.unique(bought)
+            bought = bought if self.defaults.repeats else _distinct(bought)
             histories = Histories.of_visitors([bought], self.histories.n_items)
         else:
             rows = np.flatnonzero(~self.guests)
             return self.users.ids[rows], self.histories.take(rows)
 
-        cart = pd.unique(self._items(query.cart, "cart", query.unknown))
+        cart = _distinct(self._items(query.cart, "cart", query.unknown))
         if not len(cart):
             return ids, histories
         if len(ids) != 1:
@@ -152,7 +151,9 @@ class Resolver:
         return replace(histories.keep(rows[histories.rows] >= 0), users=rows)
 
     def _items(self, ids: Ids | None, field: str, unknown: Unknown) -> np.ndarray:
-        positions = _positions(self.assortment.items, [] if ids is None else _texts(ids), field, unknown)
+        if ids is None:
+            return np.empty(0, np.int32)
+        positions = _positions(self.assortment.items, _texts(ids), field, unknown)
         return positions[positions >= 0]
 
     def _mask(self, ids: Ids) -> np.ndarray:
@@ -180,6 +181,11 @@ def _texts(ids: Ids) -> list[str]:
     """Pandas makes floats of whole numbers, so 42.0 is the id 42, as it is in a table."""
     several = isinstance(ids, Iterable) and not isinstance(ids, str | bytes)
     return [*map(as_text, ids if several else [ids])]  # type: ignore[arg-type]
+
+
+def _distinct(positions: np.ndarray) -> np.ndarray:
+    """In their order. For a few items this is several times faster than `pd.unique`."""
+    return np.fromiter(dict.fromkeys(positions.tolist()), np.int32)
 
 
 def _positions(vocabulary: Vocabulary, ids: Iterable[str], field: str, unknown: Unknown) -> np.ndarray:

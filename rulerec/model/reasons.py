@@ -188,7 +188,7 @@ class Reasons:
         return path.most_telling * wording.rarity(nodes[:, -2]).clip(VAGUE / RARE_FACT)
 
     def _support(self, link: Link, firsts: np.ndarray, seconds: np.ndarray) -> np.ndarray:
-        counts = self.sentences.together.count(link, firsts, seconds)
+        counts = self.sentences.together.count(link, firsts, seconds, most=self.sentences.min_customers)
         return np.where(counts >= self.sentences.min_customers, 1, VAGUE)
 
     @cached_property

@@ -123,7 +123,8 @@ class Scorer:
         if self.rules.filters:
             return self.scores(histories, items), contributions
         for head in self.heads:
-            contributions[..., head.positions] += head.contributions(histories, items)
+            if head.targets[items].any():
+                contributions[..., head.positions] += head.contributions(histories, items)
         return self.base_scores(histories, items), contributions
 
     def base_by_purchase(self, histories: Histories, items: np.ndarray) -> np.ndarray | None:

@@ -36,16 +36,16 @@ class Together:
         self._first_orders = np.searchsorted(self._owners, np.arange(len(histories) + 1))
 
     def count(
-        self, link: Link, firsts: np.ndarray, seconds: np.ndarray, askers: np.ndarray | None = None
+        self, link: Link, firsts: np.ndarray, seconds: np.ndarray, askers: np.ndarray | None = None, most: int = 2**31
     ) -> np.ndarray:
-        """For each pair, how many customers bought both in that way, leaving out the pair's one of `askers`."""
+        """For each pair, how many customers bought both in that way, up to `most`, without its one of `askers`."""
         left_out = np.full(len(firsts), -1) if askers is None else askers
         # Many customers' reasons name the same two bestsellers.
         keys = np.where(left_out < 0, firsts.astype(np.int64) * len(self.buyers) + seconds, -1 - np.arange(len(firsts)))
         _, distinct, places = np.unique(keys, return_index=True, return_inverse=True)
         pairs = np.stack([firsts, seconds, left_out], axis=1)[distinct].astype(np.int64)
         counts = np.zeros(len(pairs), np.int64)
-        _count(*self._by_thing, self._owners, self._first_orders, pairs, *_REACH[link], counts)
+        _count(*self._by_thing, self._owners, self._first_orders, pairs, *_REACH[link], most, counts)
         return counts[places]
 
     def by_chance(self, firsts: np.ndarray, seconds: np.ndarray) -> np.ndarray:
@@ -73,6 +73,7 @@ def _count(
     pairs: np.ndarray,
     earliest: int,
     latest: int,
+    most: int,
     counts: np.ndarray,
 ) -> None:
     for pair in range(len(pairs)):
@@ -100,3 +101,5 @@ def _count(
             if place < stop and orders[place] <= min(orders[at] + end, first_orders[customer + 1] - 1):
                 counts[pair] += 1
                 counted = customer
+                if counts[pair] == most:
+                    break

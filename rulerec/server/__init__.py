@@ -42,7 +42,7 @@ def _server(path: Path, hosts: list[str] | None) -> uvicorn.Server:
     app = create_app(folder.open(), hosts)
     Thread(target=folder.follow, args=[partial(setattr, app.state, "shop")], daemon=True).start()
     collect_and_freeze()
-    return uvicorn.Server(uvicorn.Config(app, log_level="warning", access_log=False, ws="none"))
+    return uvicorn.Server(uvicorn.Config(app, log_level="warning", access_log=False, ws="none", proxy_headers=False))
 
 
 def _work(folder: Path, hosts: list[str] | None, listener: socket.socket) -> None:
