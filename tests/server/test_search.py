@@ -1,9 +1,11 @@
+import httpx
 import pandas as pd
 import pytest
-from fastapi.testclient import TestClient
+from playwright.sync_api import expect
 
-from rulerec.server import create_app
+from tests.browser import chromium, visit
 from tests.hostile_shop import run_on
+from tests.serving import served
 
 BEST_SELLING_FIRST = [
     ("B6", "iPhone 5 case", "red"),
@@ -18,11 +20,17 @@ BEST_SELLING_FIRST = [
 
 
 @pytest.fixture(scope="module")
-def client():
+def client(tmp_path_factory):
     items = pd.DataFrame(BEST_SELLING_FIRST, columns=["item_id", "title", "colour"])
     rows = [(f"u{user}", item) for place, item in enumerate(items["item_id"]) for user in range(12 - place)]
     tables = {"items": items, "interactions": pd.DataFrame(rows, columns=["user_id", "item_id"])}
-    return TestClient(create_app(run_on(tables, model="ease", training={"variant": "none"}).trained.model, None))
+    folder = tmp_path_factory.mktemp("search") / "model"
+    run_on(tables, model="ease", training={"variant": "none"}).trained.model.save(folder)
+    with (
+        served(folder) as (_, port),
+        httpx.Client(base_url=f"http://127.0.0.1:{port}/", trust_env=False, timeout=60) as client,
+    ):
+        yield client
 
 
 @pytest.mark.parametrize(
@@ -47,6 +55,15 @@ def test_titles_come_first_and_accents_are_folded(client, text, ids):
 def test_items_with_one_title_are_told_apart(client):
     found = client.get("/items", params={"id": ["50", "gone", "51", "B4"]}).json()["items"]
     assert {item["item_id"]: item["detail"] for item in found} == {"50": "colour red", "51": "colour blue", "B4": ""}
+
+
+def test_the_page_shows_what_was_found(client):
+    with chromium() as browser, visit(browser, str(client.base_url)) as page:
+        page.fill("#search", "iphone 6")
+        expect(page.locator("#found .title")).to_have_text(["Case for iPhone 6", "Pack of 6 iPhone cables"])
+        page.fill("#search", "miserables")
+        expect(page.locator("#found li small")).to_have_text(["50 · colour red", "51 · colour blue"])
+        expect(page.locator("#search")).to_be_focused()
 
 
 @pytest.mark.parametrize("number", [50, 50.0])
