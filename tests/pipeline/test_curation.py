@@ -32,6 +32,7 @@ def test_an_edit_repeats_no_mining_and_its_effect_is_shown(shop, capsys):
     assert not row["enabled"] and row["share"] == 0
     lines = [line.split()[:2] for line in capsys.readouterr().out.splitlines()]
     assert ["unedited", f"{before:.4f}"] in lines and ["change", f"{ndcg(shop) - before:+.4f}"] in lines
+    assert "What your edit of the rules did" in (shop.output / "report.html").read_text()
 
     moved = edited.rename(shop.root / "moved.csv")
     assert shop.build(RunAll, rules=moved) == []

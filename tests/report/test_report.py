@@ -14,7 +14,7 @@ from rulerec.report import write_report
 from rulerec.report.charts import Axis, training_charts
 from rulerec.report.results import results_of
 from rulerec.rules.sheet import write_sheet
-from tests.browser import chromium, visit
+from tests.browser import NARROWEST, chromium, visit
 from tests.hostile_shop import MARKUP, frames, run_on, shop_run
 
 SHOWN_RULES = "#rule-list tbody tr:visible code"
@@ -73,6 +73,7 @@ def test_rules_are_explained_drawn_sorted_and_filtered(browser, sample_run, samp
         page.press("#rule-list .more", "Enter")
         expect(page.locator("#rule-list .more")).to_be_focused()
         assert shown.all_inner_texts() == list(sheet["rule"])
+        assert page.evaluate("document.documentElement.scrollWidth") <= NARROWEST
 
         headings = page.locator("#rule-list th").all_inner_texts()[1:]
         tags = [text.partition(":")[0] for text in page.locator("#rule-list .tag").all_inner_texts()]
@@ -100,16 +101,16 @@ def test_patterns_are_shown(browser, sample_run, sample_report):
 
 @pytest.mark.parametrize("come_back", ["go_back", "reload"])
 def test_the_search_box_and_the_table_stay_in_step(browser, sample_run, sample_report, come_back):
-    sheet = sample_run.recommendations.rules
+    rules = sample_run.recommendations.rules["rule"]
+    longest = max(rules, key=len)
     with visit(browser, sample_report) as page:
-        page.fill("#rule-list [name=search]", "Buy_Again:")
+        page.fill("#rule-list [name=search]", longest.upper())
         page.click("nav [href='#data']")
         if come_back == "go_back":
             page.goto("about:blank")
         getattr(page, come_back)()
-        expect(page.locator("#rule-list [name=search]")).to_have_value("Buy_Again:")
-        expected = [rule for rule in sheet["rule"] if rule.startswith("buy_again:")]
-        assert page.locator(SHOWN_RULES).all_inner_texts() == expected != []
+        expect(page.locator("#rule-list [name=search]")).to_have_value(longest.upper())
+        assert {*page.locator(SHOWN_RULES).all_inner_texts()} == {longest}
 
 
 def test_a_customers_history_words_and_diagrams_match_the_reasons(browser, sample_run, tmp_path):
