@@ -14,6 +14,7 @@ from rulerec.data.histories import Histories
 from rulerec.model.backbones import FrozenBackbone
 from rulerec.model.facts import Catalogue
 from rulerec.settings import MODELS, Settings
+from rulerec.training.hyperparameters import JOINT
 from rulerec.training.loop import Trainable
 
 __all__ = ["Backbone", "Catalogue", "TorchBackbone", "array", "backbone_class", "create_backbone"]
@@ -26,6 +27,9 @@ class Backbone(Trainable):
     """The regularisation strengths that tuning tries, the likeliest first."""
     reads_order: ClassVar[bool] = False
     """Whether it takes a history for what came before the item that it scores, whatever the split."""
+    joint_epochs: ClassVar[int] = JOINT.epochs
+    joint_rate: ClassVar[float] = JOINT.backbone_rate
+    """How long and how fast the tuned backbone goes on learning when the held-out rows join its own."""
 
     def __init__(self, catalogue: Catalogue, settings: Settings, l2: float) -> None:
         """Raise `InputError` if the catalogue lacks what the model needs."""

@@ -57,7 +57,7 @@ def fit_jointly(
     training = settings.training
     min_customers = settings.privacy.min_customers
     repeats = split.repeats(settings.recommend.repeats)
-    epochs = min(JOINT.epochs, training.epochs or JOINT.epochs)
+    epochs = min(backbone.joint_epochs, training.epochs or backbone.joint_epochs)
     rule_loss_weight = JOINT.rule_loss_weight if training.rule_loss_weight is None else training.rule_loss_weight
     rule_loss_weight *= settings.variant == "multi"
     # Under a random split a history holds events later than the held-out ones, which an ordered model must not learn.

@@ -88,6 +88,8 @@ class Screening:
 class Joint:
     epochs: int = 4
     steps_per_epoch: int = 16
+    most_steps_per_epoch: int = 32
+    """A backbone with more batches than this takes the rest without the weights, which need no more."""
     users_per_step: int = 256
     pairs_per_step: int = 256
     """For each association."""

@@ -47,9 +47,9 @@ class JointObjective(Trainable):
             self.share = JOINT.held_out_share * min(len(held_out) / self.backbone.n_users, 1)
 
     def losses(self, rng: np.random.Generator) -> Iterator[Tensor]:
-        for own_loss in self._own_losses(rng):
+        for step, own_loss in enumerate(self._own_losses(rng)):
             loss = own_loss
-            if self.weights is not None:
+            if self.weights is not None and step < JOINT.most_steps_per_epoch:
                 whole = self._held_out_loss(self.weights, rng)
                 if self.rule_loss is not None and self.rule_loss_weight:
                     whole = whole + self.rule_loss_weight * self.rule_loss(self.weights, rng)
@@ -90,8 +90,9 @@ class JointObjective(Trainable):
         return ranking + weights.prior() / held_out.bought.sum()
 
     def optimizer(self) -> torch.optim.Optimizer:
+        rate = self.backbone.joint_rate if self.backbone else 0
         groups = [
-            {"params": group["params"], "lr": group["lr"] * JOINT.backbone_rate, "weight_decay": group["weight_decay"]}
+            {"params": group["params"], "lr": group["lr"] * rate, "weight_decay": group["weight_decay"]}
             for group in (self.backbone.optimizer().param_groups if self.backbone else ())
         ]
         if parts := [part for part in (self.weights, self.rule_loss) if part is not None]:

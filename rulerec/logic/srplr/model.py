@@ -36,6 +36,9 @@ class Srplr(TorchBackbone):
     averaging = 0.7
     l2_choices = (0.005,)
     reads_order = True
+    # The newest purchases teach most about the next ones, and at a tuned model's gentle rate they are barely learned.
+    joint_epochs = 8
+    joint_rate = 2.5
 
     def __init__(self, catalogue: Catalogue, settings: Settings, l2: float) -> None:
         require_order(catalogue, "srplr")
