@@ -25,6 +25,8 @@ BACKBONES = {
     "bprmf": {"model": "bprmf"},
     "ncr": {"model": "ncr"},
 }
+NCR_USERS = 5_000
+"""NCR ranks slowly, so its figures and comparisons are for a random sample of the users."""
 RUNS = ["srplr", "sasrec", "srplr+rules", "bprmf+rules", "ncr", "ncr+rules"]
 COMPARISONS = [
     ("srplr", "sasrec"),
@@ -55,8 +57,11 @@ def measure(dataset, future, name, folder):
     run.tuned = tuned_once(run, folder / backbone)
     start = time.process_time()
     protocol = Protocol.of(run.split.train_and_valid, run.split.test, repeats=False)
+    sample = slice(NCR_USERS if backbone == "ncr" else None)
+    protocol = protocol.take(np.random.default_rng(0).permutation(len(protocol))[sample])
     past = ndcg(protocol.lists(run.trained.measured.scorer), protocol.relevant)
-    ranks = future.merge(run.trained.model.recommend(users=list(future["user_id"])), how="left")["rank"]
+    future = future.sample(frac=1, random_state=0)[sample]
+    ranks = future.merge(run.trained.model.recommend(users=list(future["user_id"]), reasons=False), how="left")["rank"]
     print(f"{name}: {time.process_time() - start:.0f} CPU s after tuning, {run.trained.record.get('base_weight')=}")
     return {"past": past, "future": (1 / np.log2(ranks + 1)).fillna(0).to_numpy()}
 
@@ -82,7 +87,8 @@ def main():
             print(f"{name}: NDCG@10", *(f"{part} {figures[name][part].mean():.4f}" for part in parts), flush=True)
     for part, (first, second) in product(parts, COMPARISONS):
         if first in figures and second in figures:
-            gain = paired_gain(figures[first][part] - figures[second][part], 0)
+            own = figures[first][part]
+            gain = paired_gain(own - figures[second][part][: len(own)], 0)
             print(f"{part}: {first} over {second}: {gain.mean:+.4f} ({gain.low:+.4f} to {gain.high:+.4f})")
 
 
