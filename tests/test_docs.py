@@ -1,47 +1,126 @@
 """The manual's examples are run, and its links and tables are checked."""
 
-import os
 import re
 import runpy
-import subprocess
-import sys
+import shlex
+import shutil
+import tomllib
+from contextlib import chdir
 from pathlib import Path
 
+import luigi
 import pandas as pd
 import pytest
+from luigi.cmdline_parser import CmdlineParser
 
+import pipeline  # noqa: F401 (it sets Luigi's defaults)
 import rulerec
+from rulerec.cli import main
 from rulerec.settings import method
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+YOUR_SHOP = ROOT / "docs/your-shop.md"
+READER_S_FILES = {
+    "today.csv": "order_id,user_id,timestamp,item_id\nO1,U0141,2030-01-01,P003\n",
+    "stock.csv": "item_id,available\nP001,false\n",
+    "arrivals.csv": "item_id,title,category\nN1,Oak Case for Apple iPhone 5,Cases\n",
+}
+"""What the manual's commands expect the reader to bring."""
 
 
 def blocks(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+    return re.findall(rf"```{language}\n(.*?)```", page.read_text(), re.DOTALL)
 
 
-def test_a_shop_s_two_files_become_recommendations(tmp_path):
-    (tmp_path / "shop").mkdir()
-    for name, rows in zip(("orders", "products"), blocks("docs/your-shop.md", "csv"), strict=True):
-        (tmp_path / "shop" / f"{name}.csv").write_text(rows)
-    environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
-    script = "".join(blocks("docs/your-shop.md", "sh"))
-    done = subprocess.run(["sh", "-ec", script], cwd=tmp_path, env=environment, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
-    lists = pd.read_parquet(tmp_path / "output" / "recommendations.parquet")
-    assert set(lists.query("user_id == 'C-3'")["item_id"]) == {"0041", "0042", "0043", "0079"}
-    assert "Tea strainer" in done.stdout
+def commands(page):
+    """The words of each `luigi` or `rulerec` command in a page's indented lines and shell blocks."""
+    lines = re.findall(r"^    (?:\$ )?(.*)", page.read_text(), re.MULTILINE) + "".join(blocks(page, "sh")).splitlines()
+    parts = [part.strip() for line in lines for part in line.split("&&")]
+    return [shlex.split(part, comments=True) for part in parts if part.startswith(("luigi --", "rulerec "))]
+
+
+def run(words):
+    """In this process, which saves importing the library for each command."""
+    program, *arguments = words
+    if program == "luigi":
+        assert luigi.run(arguments, detailed_summary=True).status == luigi.LuigiStatusCode.SUCCESS
+    else:
+        with pytest.raises(SystemExit) as stop:
+            main(arguments)
+        assert not stop.value.code, (words, stop.value.code)
+
+
+def write_your_shop(folder):
+    (folder / "shop").mkdir()
+    for name, rows in zip(("orders", "products"), blocks(YOUR_SHOP, "csv"), strict=True):
+        (folder / "shop" / f"{name}.csv").write_text(rows)
+
+
+@pytest.fixture(scope="module")
+def first_run(tmp_path_factory):
+    """The output folder of the README's first command."""
+    with chdir(tmp_path_factory.mktemp("readme")):
+        run(commands(ROOT / "README.md")[0])
+        return Path("output").resolve()
+
+
+@pytest.fixture
+def reader(first_run, tmp_path, monkeypatch):
+    """Work in the folder of someone who has followed the README."""
+    shutil.copytree(first_run / "model", tmp_path / "output/model")
+    write_your_shop(tmp_path)
+    (tmp_path / "shop/entities.csv").write_text("entity_id,label\ne1,Fontebruna\n")
+    for name, rows in READER_S_FILES.items():
+        (tmp_path / name).write_text(rows)
+    monkeypatch.chdir(tmp_path)
+
+
+def test_a_shop_s_two_files_become_recommendations(tmp_path, monkeypatch, capsys):
+    write_your_shop(tmp_path)
+    monkeypatch.chdir(tmp_path)
+    for words in commands(YOUR_SHOP):
+        run(words)
+    lists = pd.read_parquet("output/recommendations.parquet")
+    assert {"0041", "0042", "0043", "0079"} <= set(lists.query("user_id == 'C-3'")["item_id"])
+    assert "0080" not in set(lists["item_id"])  # sold out
+    printed = capsys.readouterr().out
+    assert "Tea strainer" in printed
+    for line in blocks(YOUR_SHOP, "text")[0].splitlines():
+        assert line.strip() in printed
+
+
+def test_every_rulerec_command_runs(reader, capsys):
+    found = [words for page in PAGES if page != YOUR_SHOP for words in commands(page) if words[0] == "rulerec"]
+    assert len(found) > 10
+    for words in found:
+        if words[1] != "serve":  # it never ends, and the server's own tests start it
+            run(words)
+            assert any(capsys.readouterr()), words
+
+
+def test_every_pipeline_command_names_a_task_and_its_flags():
+    """Most need a cluster or many trainings, so the pipeline's own tests run their like."""
+    found = [words[1:] for page in PAGES for words in commands(page) if words[0] == "luigi"]
+    assert len(found) > 5
+    for arguments in found:
+        with CmdlineParser.global_instance(arguments) as parser:
+            assert parser.get_task_obj().get_task_family().endswith(arguments[2])
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/library.md"])
-def test_the_python_examples_run(page, sample_run, tmp_path, monkeypatch, capsys):
-    sample_run.trained.model.save(tmp_path / "output" / "model")
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(rulerec, "fit", lambda *_: sample_run.trained.model, raising=False)  # trained once for all
-    (tmp_path / "example.py").write_text("\n".join(blocks(page, "python")))
-    runpy.run_path("example.py")
-    assert "you bought" in capsys.readouterr().out
+def test_the_python_examples_run(page, reader, capsys):
+    Path("example.py").write_text("\n".join(blocks(ROOT / page, "python")))
+    why = runpy.run_path("example.py")["why"]
+    assert why.contributions and why.reason in capsys.readouterr().out
+
+
+def test_every_settings_file_is_accepted():
+    found = [text for page in PAGES for text in blocks(page, "toml")]
+    assert len(found) > 5
+    for text in found:
+        values = tomllib.loads(text)
+        assert rulerec.Settings.from_values(values).model_fields_set >= set(values)
 
 
 def test_every_setting_of_the_method_is_documented():

@@ -57,10 +57,12 @@ def test_rdflib_runs_each_rule_to_the_pairs_of_its_walks(sample_run, tmp_path):
 @pytest.fixture(scope="module")
 def odd_graph():
     ids = ["a b", "<c>", "d/é%20", "x"]
-    items = pd.DataFrame({"item_id": ids, "title": ['"""\\\n.', "", "", ""], "größe.2 (cm)": ["s>", "s>", "l", "l"]})
+    items = pd.DataFrame({"item_id": ids, "größe.2 (cm)": ["s>", "s>", "l", "l"]})
     rows = pd.DataFrame({"user_id": ["ann", "ann", "bob", "bob"], "item_id": ["d/é%20", "<c>", "x", "a b"]})
     dataset = rulerec.Dataset.from_frames(rows, items)
-    return build_graph(dataset, link_table([])), Histories.of_visitors([[0, 2], [1, 3]], 4).bought
+    graph = build_graph(dataset, link_table([]))
+    graph.nodes.loc[graph.nodes["id"] == "a b", "label"] = '"""\\\n.'  # a reader would join its lines
+    return graph, Histories.of_visitors([[0, 2], [1, 3]], 4).bought
 
 
 @pytest.mark.parametrize("name", ["graph.ttl", "graph.nt"])
