@@ -13,6 +13,8 @@ from rulerec.stages import STAGES
 QUICK = rulerec.Settings.from_values(
     {"mining": {"max_hops": 2}, "training": {"epochs": 2, "l2": 0.05, "rule_loss_weight": 0.1, "dimensions": 8}}
 )
+BRIEF = QUICK.changed({"training": {"epochs": 1}})
+"""For a test that does not mind how good the model is."""
 FIRST_DAY = pd.Timestamp("2025-01-01")
 
 

@@ -128,7 +128,7 @@ def test_every_setting_of_the_method_is_documented():
     sections = {name: field.annotation for name, field in rulerec.Settings.model_fields.items()}
     own = {name: kind for name, kind in sections.items() if getattr(kind, "__module__", "") == method.__name__}
     own |= {name: sections[name] for name in ("data", "linking")}
-    assert set(re.findall(r"^\| `(\w+\.\w+)`", text, re.MULTILINE)) == {
+    assert set(re.findall(r"`(\w+\.\w+)`", " ".join(re.findall(r"^\| (`.*?) \|", text, re.MULTILINE)))) == {
         f"{name}.{key}" for name, kind in own.items() for key in kind.model_fields
     }
 

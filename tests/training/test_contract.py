@@ -9,7 +9,7 @@ import torch
 
 import rulerec
 from rulerec.settings import MODELS
-from tests.shops import QUICK, shop_frames
+from tests.shops import BRIEF, shop_frames
 
 CASES = [{"model": name} for name in MODELS]
 CASES += [
@@ -19,14 +19,14 @@ PRIVATE = "nickname"
 
 
 def frames_of_the_shop():
-    frames = shop_frames(users=60)
+    frames = shop_frames(users=40)
     frames["users"]["known_as"] = PRIVATE + frames["users"]["user_id"]
     return frames
 
 
 @pytest.fixture(scope="module", params=CASES, ids=lambda case: case["model"] + "+rules" * ("training" in case))
 def run(request):
-    return rulerec.Run(rulerec.Dataset.from_frames(**frames_of_the_shop()), QUICK.changed(request.param))
+    return rulerec.Run(rulerec.Dataset.from_frames(**frames_of_the_shop()), BRIEF.changed(request.param))
 
 
 @pytest.fixture

@@ -19,7 +19,7 @@ from rulerec.training.joint import JointObjective
 from rulerec.training.loop import Fit
 from rulerec.training.losses import RuleLoss
 from rulerec.training.tuning import catalogue_for
-from tests.shops import QUICK, order_lines, rerun
+from tests.shops import BRIEF, QUICK, order_lines, rerun
 
 
 class Watched(NamedTuple):
@@ -166,7 +166,7 @@ def test_each_month_of_a_long_window_is_predicted_from_the_rows_before_it(monkey
 
     monkeypatch.setattr(fitting, "find_candidates", watching)
     rows = order_lines(lambda rng, *_: rng.choice(20, 2), customers=60, days=900)
-    run = rulerec.Run(rulerec.Dataset.from_frames(rows), QUICK.changed({"training": {"epochs": 1}}))
+    run = rulerec.Run(rulerec.Dataset.from_frames(rows), BRIEF)
     assert run.trained and len(cuts) > 2
     for scorer, protocol, _ in cuts:
         known = scorer.histories

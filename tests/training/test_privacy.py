@@ -6,7 +6,7 @@ import pytest
 
 import rulerec
 from rulerec.settings import MODELS
-from tests.shops import QUICK, item_id, order_lines, rerun
+from tests.shops import BRIEF, item_id, order_lines, rerun
 
 ITEMS = 40
 RARE = [f"rare{number}" for number in range(20)]
@@ -35,7 +35,7 @@ def dataset():
 def run(dataset, tmp_path_factory):
     path = tmp_path_factory.mktemp("rules") / "rules.csv"
     path.write_text("\n".join(["rule", *RULES]))
-    return rulerec.Run(dataset, QUICK.changed({"training": {"variant": "equal"}}), path)
+    return rulerec.Run(dataset, BRIEF.changed({"training": {"variant": "equal"}}), path)
 
 
 def scores(model, history):
@@ -63,7 +63,7 @@ def test_a_rare_item_leads_on_through_its_facts_and_no_other_rule(run, tmp_path)
 
 @pytest.mark.parametrize("case", CASES, ids=[*MODELS, "plain bprmf"])
 def test_a_rare_item_leads_nowhere_in_any_backbone(run, case):
-    settings = QUICK.changed(case).changed({"training": {"variant": "none", "epochs": 1}})
+    settings = BRIEF.changed(case).changed({"training": {"variant": "none"}})
     assert_leads_nowhere(rulerec.fit(run.dataset, settings), "rare0", "twin0")
 
 
@@ -91,4 +91,4 @@ def test_a_third_buyer_opens_the_way_unless_the_setting_asks_for_more(run):
     stricter.edited = run.edited
     assert_leads_nowhere(stricter.trained.model.update(order), "rare0", "twin0")
     with pytest.raises(rulerec.InputError, match="min_customers"):
-        QUICK.changed({"privacy": {"min_customers": 2}})
+        BRIEF.changed({"privacy": {"min_customers": 2}})

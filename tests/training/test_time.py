@@ -8,7 +8,7 @@ import pytest
 
 import rulerec
 from rulerec.data.histories import VISITOR
-from tests.shops import QUICK, dated_frames, item_id, order_lines
+from tests.shops import BRIEF, QUICK, dated_frames, item_id, order_lines
 
 ITEMS = 200
 
@@ -121,7 +121,7 @@ def test_a_dislike_is_never_recommended():
     rows = frames["interactions"].assign(rating=1)
     dislikes = rows.drop_duplicates("user_id").assign(rating=0, timestamp=pd.Timestamp("2025-04-11"))
     frames["interactions"] = pd.concat([rows, dislikes.assign(order_id="back " + dislikes["order_id"])])
-    run = rulerec.Run(rulerec.Dataset.from_frames(**frames), QUICK)
+    run = rulerec.Run(rulerec.Dataset.from_frames(**frames), BRIEF)
     assert len(run.dataset.dislikes) == 100
     lists = [run.trained.model.recommend(k=100, repeats=repeats) for repeats in (None, True, False, "only")]
     for listed in (run.recommendations.lists, *lists):
@@ -139,7 +139,7 @@ def test_without_dates_there_are_no_trends(columns, views, choice):
     frames = dated_frames()
     rows = frames["interactions"]
     frames["interactions"] = rows.assign(position=rows["order_id"].str[-1])[["user_id", "item_id", *columns]]
-    run = rulerec.Run(rulerec.Dataset.from_frames(**frames), QUICK.changed({"selection": {"soft": True}}))
+    run = rulerec.Run(rulerec.Dataset.from_frames(**frames), BRIEF.changed({"selection": {"soft": True}}))
     terms = run.trained.model.scorer.term_table  # soft selection keeps every term that the data allows
     assert set(terms["view"]) == views
     assert "same_order" in set(terms["rule"]) and ("next" in set(terms["rule"])) == (columns == ["position"])
@@ -151,7 +151,7 @@ def test_without_dates_there_are_no_trends(columns, views, choice):
 @pytest.mark.parametrize("guests", [True, False], ids=["all guests", "one order each"])
 def test_a_shop_where_nobody_came_back_completes_carts_and_says_why_nothing_was_measured(guests):
     rows = order_lines(lambda rng, customer, *_: [customer % 20, customer % 20 ^ 1, rng.integers(20)], 120, orders=1)
-    run = rulerec.Run(rulerec.Dataset.from_frames(rows.assign(user_id="") if guests else rows), QUICK)
+    run = rulerec.Run(rulerec.Dataset.from_frames(rows.assign(user_id="") if guests else rows), BRIEF)
     assert run.evaluation.metrics["verdict"].startswith("Nothing was measured: no customer has a second order")
     assert run.recommendations.lists["user_id"].nunique() == (0 if guests else 120)
     assert run.trained.model.recommend(cart=["i004"], k=1)["item_id"].item() == "i005"
