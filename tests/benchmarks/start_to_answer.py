@@ -1,6 +1,6 @@
 """`rulerec recommend`, from its start to its answer, beside another checkout's.
 
-python -m tests.benchmarks.start_to_answer [OLD_CHECKOUT] [--model FOLDER] [--old-model FOLDER]
+python -m tests.benchmarks.start_to_answer [OLD_CHECKOUT] [--model FOLDER] [--old-model FOLDER] [--rounds N]
 
 Each checkout answers from a model that it trained on amazon-cellphones.
 """
@@ -19,7 +19,6 @@ import numpy as np
 import rulerec
 from tests.serving import RULEREC
 
-ROUNDS = 7
 TRAIN = "import rulerec, sys; rulerec.fit(rulerec.read_dataset(sys.argv[1])).save(sys.argv[2])"
 
 
@@ -35,14 +34,14 @@ def seconds_in(checkout, command, scratch):
     return wall, after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
 
-def measure(checkouts, models, scratch):
+def measure(checkouts, models, scratch, rounds):
     """Each checkout's median. They take turns, after one round that fills the caches."""
     user = rulerec.load(models["this checkout"]).users.ids[0]
     times = {name: [] for name in checkouts}
-    for _ in range(ROUNDS + 1):
+    for _ in range(rounds + 1):
         for name, checkout in checkouts.items():
             times[name].append(seconds_in(checkout, [*RULEREC, "recommend", models[name], f"--user={user}"], scratch))
-    return {name: np.median(rounds[1:], axis=0) for name, rounds in times.items()}
+    return {name: np.median(seconds[1:], axis=0) for name, seconds in times.items()}
 
 
 def main():
@@ -50,6 +49,7 @@ def main():
     parser.add_argument("old_checkout", nargs="?", type=Path)
     parser.add_argument("--model", type=Path, help="in place of training this checkout's")
     parser.add_argument("--old-model", type=Path, help="in place of training the old checkout's")
+    parser.add_argument("--rounds", type=int, default=7)
     options = parser.parse_args()
     checkouts = {"this checkout": Path(__file__).resolve().parents[2]}
     if options.old_checkout:
@@ -61,7 +61,7 @@ def main():
             if not given[name]:
                 dataset = Path(os.environ["RULEREC_BENCH_DATA"], "amazon-cellphones").resolve()
                 seconds_in(checkouts[name], [sys.executable, "-c", TRAIN, dataset, models[name]], Path(scratch))
-        medians = measure(checkouts, models, Path(scratch))
+        medians = measure(checkouts, models, Path(scratch), options.rounds)
     for name, (wall, cpu) in medians.items():
         print(f"{name}: {wall:.2f} s, {cpu:.2f} CPU s")
     if options.old_checkout:
