@@ -33,11 +33,12 @@ def listed(places: Iterable[Path]) -> str:
 
 def of_dataset(dataset: "Dataset") -> list[str]:
     rows = dataset.interactions
+    customers = rows.loc[~rows["guest"], "user_id"] if "guest" in rows else rows["user_id"]
     notes = [f"  {' '.join(note.split())}" for note in dataset.notes]
     if len(notes) > MOST_NOTES:
         notes[MOST_NOTES:] = [f"  ... and {len(notes) - MOST_NOTES} more notes, which `rulerec check` lists."]
     return [
-        f"Data: {len(rows):,} interactions, {rows['user_id'].nunique():,} users, {len(dataset.items):,} items, "
+        f"Data: {len(rows):,} interactions, {customers.nunique():,} users, {len(dataset.items):,} items, "
         f"{len(dataset.associations):,} associations, {len(dataset.triples):,} triples",
         *notes,
     ]
