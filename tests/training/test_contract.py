@@ -76,7 +76,7 @@ def test_unknown_ids_and_empty_histories(model, run):
     sales = run.dataset.interactions.query("split != 'test'")["item_id"].value_counts()
     for lists in (model.recommend(history=[]), model.recommend("nobody", unknown="fallback")):
         assert sales[lists["item_id"]].tolist() == sales.head(10).tolist()
-        assert lists["reason"].str.startswith("Popular").all()
+        assert lists["reason"].str.contains(r"\d+ customers (?:have )?bought it").all()
 
 
 def test_a_saved_model_gives_the_same_lists(model, tmp_path):
