@@ -4,7 +4,7 @@ from itertools import product
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from rulerec.data.histories import FADING, RECENT_ORDERS, Histories
@@ -16,7 +16,7 @@ from tests.rules.graphs import ITEMS, USERS, graphs, histories_of, rules, small_
 from tests.shops import neighbours_of, paths_from, walk, with_few_buyers
 
 EVERY_ITEM = np.tile(np.arange(ITEMS), (USERS, 1))
-generated = settings(deadline=None, derandomize=True, max_examples=60)
+generated = settings(deadline=None, derandomize=True, max_examples=60, phases=[Phase.generate])
 rule_lists = st.lists(rules(), min_size=1, max_size=4)
 views = st.sampled_from(VIEWS)
 most_buyers = st.integers(1, USERS)
@@ -101,7 +101,7 @@ def test_grounded_paths_are_real_and_start_from_the_strongest_item(world, rule, 
     rows, items = np.divmod(np.arange(USERS * ITEMS), ITEMS)
     found = ground(Walks(graph, [rule], view=view), 0, histories, rows, items)
     neighbours = neighbours_of(graph)
-    for user, item, nodes, chance, customers in zip(rows, items, *found, strict=True):
+    for user, item, nodes, chance in zip(rows, items, *found, strict=True):
         me = graph.first_user + user
         sources = viewed(histories, user, view)
         del sources[item]
@@ -110,9 +110,6 @@ def test_grounded_paths_are_real_and_start_from_the_strongest_item(world, rule, 
         if best:
             assert nodes[0] in sources and nodes[-1] == item and me not in nodes
             assert tuple(nodes) in dict(paths_from(neighbours, rule, nodes[0]))
-        if best and (at := rule.user_position):
-            buyers = [set(neighbours[nodes[at + side], rule.steps[at - 1]]) for side in (-1, 1)]
-            assert customers == len((buyers[0] & buyers[1]) - {me})
 
 
 def test_a_walk_through_users_never_passes_through_the_asker():
