@@ -10,6 +10,11 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+STOPPING = 5
+"""A step along the orders may end the walk, with this many times the weight of the median item's edges.
+
+Otherwise the one item that once followed a rare item would count as certain to follow it.
+"""
 BOUGHT = "bought"
 MOST_BUYERS = 500
 RelationKind = Literal["attribute", "fact", "mention", "word", "association", "same_order", "next", "purchase"]
@@ -106,13 +111,16 @@ class Graph:
         return (tails[edges], heads[edges]) if step.backward else (heads[edges], tails[edges])
 
     def transition(self, step: Step) -> sparse.csr_array:
-        """Nodes by nodes: the chance of each move when an edge of `step` is drawn by its weight."""
+        """Nodes by nodes: the chance of each move when an edge of `step` is drawn by its weight. See `STOPPING`."""
         weights = self.edges["weight"].to_numpy()[self._edges_of(step)]
         moves = sparse.csr_array((weights, self.ends(step)), shape=(self.n_nodes, self.n_nodes), dtype=np.float32)
         sources = np.repeat(np.arange(self.n_nodes), np.diff(moves.indptr))
         if step == Step(BOUGHT, backward=True) and self.most_buyers:
             moves.data *= moves.indptr[sources + 1] - np.arange(moves.nnz) <= self.most_buyers
-        moves.data /= np.bincount(sources, moves.data)[sources]
+        totals = np.bincount(sources, moves.data)
+        if moves.nnz and self.relations[step.relation].kind in ORDER_KINDS:
+            totals += STOPPING * np.median(totals[totals > 0])
+        moves.data /= totals[sources]
         moves.eliminate_zeros()
         return moves
 

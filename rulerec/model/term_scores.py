@@ -27,8 +27,8 @@ class TermScores:
         concave: bool = True,
         indicator: bool = False,
     ) -> None:
-        self.positions = np.flatnonzero(weights.weight > 0)
-        """Which of `terms` are in use."""
+        self.positions = np.flatnonzero((weights.weight > 0) | np.array([term.buys_again for term in terms], bool))
+        """Which of `terms` are in use. Even at no weight, buying again keeps the rules off a customer's own items."""
         self.features = TermFeatures(graph, known, [terms[at] for at in self.positions.tolist()], indicator, targets)
         self.weights = weights.weight[self.positions].astype(np.float32)
         self.gains = weights.take(self.positions).gains(log_popularity)

@@ -12,6 +12,8 @@ BUY_AGAIN_IN_ORDER = ("buy_again:recent",)
 BUY_AGAIN_BY_DATE = ("buy_again:due",)
 TRENDS = ("trend:week", "trend:month", "trend:rising")
 SIGNALS = (*BUY_AGAIN, *BUY_AGAIN_IN_ORDER, *BUY_AGAIN_BY_DATE, *TRENDS)
+ALWAYS_KEPT = ("buy_again:ever", "buy_again:staple")
+"""Where repeats are offered, these tell a refill from a thing bought once, however few customers validate them."""
 
 WEEK = 7
 MONTH = 30

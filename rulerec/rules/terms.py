@@ -30,6 +30,10 @@ class Term:
         return None if self.name in SIGNALS else Rule.parse(self.name)
 
     @property
+    def buys_again(self) -> bool:
+        return self.rule is None and self.name not in TRENDS
+
+    @property
     def hops(self) -> int:
         return len(self.rule) if self.rule else 0
 
@@ -50,7 +54,7 @@ class TermFeatures:
         self.trends = {
             at: self.signals.of_items(t.name) * self.targets for at, t in enumerate(terms) if t.name in TRENDS
         }
-        self.buy_again = {at: t.name for at, t in enumerate(terms) if t.rule is None and at not in self.trends}
+        self.buy_again = {at: t.name for at, t in enumerate(terms) if t.buys_again}
         self.by_view: list[tuple[Walks, list[int]]] = []
         """The walks of each view, with their rules' positions among the terms."""
         for view in VIEWS:

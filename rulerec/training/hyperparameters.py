@@ -86,15 +86,15 @@ class Screening:
 
 @dataclass(frozen=True)
 class Joint:
-    epochs: int = 4
+    epochs: int = 10
     steps_per_epoch: int = 16
     most_steps_per_epoch: int = 32
     """A backbone with more batches than this takes the rest without the weights, which need no more."""
-    users_per_step: int = 256
+    users_per_step: int = 128
     pairs_per_step: int = 256
     """For each association."""
-    learning_rate: float = 0.05
-    backbone_rate: float = 0.5
+    learning_rate: float = 0.04
+    backbone_rate: float = 0.3
     """The backbone arrives trained, so it moves at this share of its own learning rate."""
     held_out_share: float = 0.003
     """The weight of a held-out customer's loss beside their part in the backbone's own.

@@ -43,9 +43,7 @@ def first_guess(selected: pd.DataFrame, split: Split, settings: Settings, typed:
             for term in terms
         ]
         weights = (by_selection + equal) * guessed
-        weights[[term.name in (*signals.BUY_AGAIN_IN_ORDER, "buy_again:ever") for term in terms]] = (
-            JOINT.buy_again_start
-        )
+        weights[np.isin(names, ["buy_again:ever", "buy_again:recent"])] = JOINT.buy_again_start
     scales = rules["scale"].reindex(names, fill_value=1).to_numpy(np.float32)
     return RuleSet(
         terms=tuple(terms),
@@ -86,6 +84,6 @@ def screened(rules: RuleSet, cuts: Sequence[Cut], settings: Settings, keep_all: 
     else:
         base_weight, start = screen(sample, scales, np.array([term.hops for term in rules.terms]), not keep_all)
         base_weight = max(base_weight, JOINT.least_base_weight) / sample.base_spread
-    kept = np.flatnonzero((start.weight > 0) | keep_all)
+    kept = np.flatnonzero((start.weight > 0) | keep_all | [term.name in signals.ALWAYS_KEPT for term in rules.terms])
     terms = tuple(rules.terms[at] for at in kept)
     return replace(rules, terms=terms, known=start.take(kept), new=Weights.zeros(len(kept)), base_weight=base_weight)
