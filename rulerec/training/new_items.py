@@ -42,7 +42,7 @@ def with_new_items(scorer: Scorer, terms: list[Term], weights: Weights, seed: in
     """The scorer with those weights for new items, put on the scale of the known items' scores."""
     assert scorer.graph is not None and scorer.rules is not None
     rules = scorer.rules
-    expected = expected_popularity(scorer.graph.without(*ORDER_KINDS), scorer.histories.popularity)
+    expected = expected_popularity(scorer.graph.without("association", *ORDER_KINDS), scorer.histories.popularity)
     evidence = TermScores(
         scorer.walked_graph, scorer.histories, terms, weights, expected, None, rules.concave, rules.indicator
     )

@@ -1,0 +1,45 @@
+"""Lopsided inputs give bounded tables. tests/benchmarks/bounded.py measures whole runs on the same inputs."""
+
+import tracemalloc
+
+import numpy as np
+import pytest
+
+import rulerec
+from rulerec.graph.graph import Step
+from rulerec.graph.orders import with_orders
+from rulerec.rules.pairs import MOST_ASSOCIATIONS, derived_types, label_pairs
+from rulerec.training.backbones.history_vectors import next_orders
+from tests.benchmarks import bounded
+
+
+def run_on(tables):
+    return rulerec.Run(rulerec.Dataset.from_frames(**tables))
+
+
+def test_the_examples_of_a_customer_with_20000_items_are_no_larger_than_the_shop():
+    purchases = run_on(bounded.customer(lopsided=True)).split.train.purchases
+    assert purchases.lengths.max() > 15_000
+    examples = next_orders(purchases, 16, np.random.default_rng(0))
+    assert 0 < sum(len(given.items) for given, _, _ in examples) < 2 * len(purchases.items)
+
+
+def test_an_order_of_5000_lines_joins_none_of_its_items():
+    run = run_on(bounded.order(lopsided=True))
+    assert run.split.everything.lengths.max() == 5_000
+    heads, tails = with_orders(run.graph, run.split.everything).ends(Step("same_order"))
+    assert 0 < len(np.union1d(heads, tails)) <= bounded.ITEMS
+
+
+@pytest.mark.parametrize("case", [bounded.relations, bounded.associations])
+def test_mining_hundreds_of_relations_takes_little_memory(case):
+    run = run_on(case(lopsided=True))
+    assert len(run.graph.relations) > 200
+    mined = set(label_pairs(run.graph, run.split.train, run.settings.mining, seed=0)["association"])
+    assert len(mined - set(derived_types(run.graph))) <= MOST_ASSOCIATIONS
+    tracemalloc.start()
+    try:
+        assert run.mined.rules
+        assert tracemalloc.get_traced_memory()[1] < 300 * 2**20
+    finally:
+        tracemalloc.stop()
