@@ -26,6 +26,9 @@ class Scoring(Protocol):
 
 @runtime_checkable
 class Retrieving(Scoring, Protocol):
+    def scores(self, histories: Histories, items: np.ndarray | None = None, own: bool = True) -> np.ndarray:
+        """Without `own`, the scores of a row's own items need not be right."""
+
     def retrieve(self, histories: Histories, k: int, allowed: np.ndarray | None, repeats: Repeats) -> np.ndarray | None:
         """Each row's distinct candidates for its top `k`, padded with -1; or None to have every item scored."""
 
@@ -66,7 +69,10 @@ class Ranker:
         return [self._rank_catalogue(*block) for block in _pieces(histories, relevant, size)]
 
     def _rank_catalogue(self, histories: Histories, relevant: Histories | None) -> Lists:
-        scores = self.scoring.scores(histories)
+        if isinstance(self.scoring, Retrieving):
+            scores = self.scoring.scores(histories, own=bool(self.repeats))
+        else:
+            scores = self.scoring.scores(histories)
         rule_out(scores, histories, self.allowed, self.repeats)
         if relevant is not None:
             pairs = relevant.bought.nonzero()

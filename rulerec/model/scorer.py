@@ -97,14 +97,14 @@ class Scorer:
             if targets.any() and weights.weight.any()
         ]
 
-    def scores(self, histories: Histories, items: np.ndarray | None = None) -> np.ndarray:
-        """Rows by the places of `items`, or rows by the whole catalogue."""
+    def scores(self, histories: Histories, items: np.ndarray | None = None, own: bool = True) -> np.ndarray:
+        """Rows by the places of `items`, or by the whole catalogue. Without `own`, a row's own items may be wrong."""
         scores = self.base_scores(histories, items)
         filters = self.rules is not None and self.rules.filters
         by_terms = np.zeros_like(scores) if filters else scores
         for head in self.heads:
             if items is None:
-                head.add_to(by_terms, histories)
+                head.add_to(by_terms, histories, own=own)
             else:
                 by_terms += head.contributions(histories, items).sum(axis=2)
         return scores - np.float32(UNREACHED_PENALTY) * (by_terms == 0) if filters else scores

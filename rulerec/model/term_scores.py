@@ -42,16 +42,20 @@ class TermScores:
         """Rows by places by the terms in use."""
         return self.weights * g(self.features.of(histories, items) * self.gains.T[items], self.concave)
 
-    def add_to(self, scores: np.ndarray, histories: Histories, widest: int = NO_LIMIT) -> None:
-        """Add to rows by the whole catalogue, passing over nodes that lead on to more than `widest` others."""
+    def add_to(self, scores: np.ndarray, histories: Histories, widest: int = NO_LIMIT, own: bool = True) -> None:
+        """Add to rows by the whole catalogue, passing over nodes that lead on to more than `widest` others.
+
+        Without `own`, time is saved by leaving the scores of a row's own items meaningless.
+        """
         if self.features.trends:
             scores += self.trend_scores
-        own = np.repeat(np.arange(len(histories)), histories.lengths), histories.bought.indices
-        without_rules = scores[own]
-        for walks, positions in self.features.by_view:
-            walks.add_scores(histories, self.weights[positions], self.gains[positions], self.concave, scores, widest)
+        bought = np.repeat(np.arange(len(histories)), histories.lengths), histories.bought.indices
+        without_rules = scores[bought]
+        walks_own = own and not self.features.buy_again
+        for walks, at in self.features.by_view:
+            walks.add_scores(histories, self.weights[at], self.gains[at], self.concave, scores, widest, walks_own)
         if self.features.buy_again:
-            scores[own] = without_rules + self.buy_again_scores(histories)
+            scores[bought] = without_rules + self.buy_again_scores(histories)
 
     def reached(self, histories: Histories, widest: int) -> list[sparse.csr_array]:
         """For each view, the rules' rough scores as `Walks.reached` gives them."""

@@ -53,13 +53,15 @@ def factorise(
     nodes = np.concatenate([np.empty(0, np.int64), *midpoints])
     users = np.flatnonzero(nodes >= graph.first_user)
     own = sparse.csr_array((np.ones(len(users)), (nodes[users] - graph.first_user, users)), (graph.n_users, len(nodes)))
+    onward, beyond_starts = _onward(midpoints, chains)
     factors = Factors(
         left=_side_by_side(graph, lefts, midpoints),
         right=_side_by_side(graph, rights, midpoints),
-        onward=_onward(midpoints, chains),
+        onward=onward,
         hops=np.array([*map(len, chains)], np.int64),
         own=as_rows(own),
         rule_starts=np.cumsum([0, *map(len, midpoints)]),
+        beyond_starts=beyond_starts,
     )
     return factors, nodes
 
@@ -119,12 +121,15 @@ def _identity(graph: Graph, items: np.ndarray) -> sparse.csr_array:
     return sparse.csr_array((np.ones(len(items), np.float32), (places, places)), (graph.n_items, graph.n_nodes))
 
 
-def _onward(midpoints: list[np.ndarray], chains: list[list[tuple[sparse.csr_array, np.ndarray]]]) -> Rows:
-    """`Factors.onward`, from each rule's hops after its cut and the nodes at which each may end."""
+def _onward(
+    midpoints: list[np.ndarray], chains: list[list[tuple[sparse.csr_array, np.ndarray]]]
+) -> tuple[Rows, np.ndarray]:
+    """`onward` and `beyond_starts`, from each rule's hops after its cut and the nodes at which each may end."""
     n_nodes = sum(map(len, midpoints))
     from_midpoints: list[sparse.csr_array] = []
     from_beyond: list[sparse.csr_array] = []
     last_hops = []
+    beyond_starts = [n_nodes]
     for nodes, chain in zip(midpoints, chains, strict=True):
         for depth, (matrix, useful) in enumerate(chain):
             part = matrix[nodes]
@@ -137,12 +142,14 @@ def _onward(midpoints: list[np.ndarray], chains: list[list[tuple[sparse.csr_arra
                 part.indices[:] = (n_nodes - 1 + np.cumsum(reached))[part.indices]
                 n_nodes += len(nodes)
         last_hops.append(part)
+        beyond_starts.append(n_nodes)
     for part in last_hops:
         part.indices += n_nodes
     parts = [sparse.csr_array((0, 0)), *from_midpoints, *from_beyond]
     sizes = np.concatenate([[0], *(np.diff(part.indptr) for part in parts)])
     columns = np.concatenate([part.indices for part in parts], dtype=np.uint32, casting="unsafe")
-    return Rows(np.cumsum(sizes).astype(np.uint64), columns, np.concatenate([p.data for p in parts], dtype=np.float32))
+    values = np.concatenate([part.data for part in parts], dtype=np.float32)
+    return Rows(np.cumsum(sizes).astype(np.uint64), columns, values), np.array(beyond_starts)
 
 
 def _side_by_side(graph: Graph, parts: list[Rows], midpoints: list[np.ndarray]) -> Rows:

@@ -3,9 +3,10 @@
 import numpy as np
 
 from rulerec.compiling import kernel
+from rulerec.rules.lanes import LANES, cost_per_row, empty_lanes, spread_together
 from rulerec.rules.spreading import NO_LIMIT, Factors, Rows, clear, from_the_others, gather, spread
 
-SPREADING_COST = 3
+SPREADING_COST = 2
 """Following an edge onward takes about this many times as long as reading an entry of the right factor."""
 
 
@@ -13,35 +14,53 @@ SPREADING_COST = 3
 def pair_features(factors: Factors, histories: Rows, users: np.ndarray, items: np.ndarray, out: np.ndarray) -> None:
     """Set `out[row, place, rule]`, which is 0, to `F_rule(row's history, items[row, place])`. An item of -1 is padding.
 
-    `histories` holds the weight of each item of each row. A rule is spread to every item where that is less work than
-    reading the chosen items' factors, as it is for bestsellers.
+    `histories` holds the weight of each item of each row. Each row takes the cheapest of three ways: reading the
+    chosen items' factors, spreading the rule to every item, or doing that together with the rows that follow.
     """
     starts, columns, values = factors.right
     n_rules = len(factors.hops)
     mass, feature, queue, scratch = _work_arrays(factors)
+    lanes = np.empty((0, LANES), np.float32)
     weight_of = np.zeros(len(feature), np.float32)
-    for row in range(len(users)):
-        history = range(histories.starts[row], histories.starts[row + 1])
-        for entry in history:
-            weight_of[histories.columns[entry]] = histories.values[entry]
-        for rule in range(n_rules):
-            size = gather(factors, histories, row, users[row], rule, NO_LIMIT, mass, queue)
-            if not size:
-                continue
+    for rule in range(n_rules):  # the outer loop, so that one rule's factors stay in the cache
+        first_row = -LANES
+        for row in range(len(users)):
+            history = range(histories.starts[row], histories.starts[row + 1])
+            for entry in history:
+                weight_of[histories.columns[entry]] = histories.values[entry]
             to_read = 0
+            asks_for_own = False
             for place in range(items.shape[1]):
                 target = items[row, place]
-                if target >= 0 and not weight_of[target]:
+                if target >= 0:
+                    asks_for_own |= weight_of[target] > 0
                     to_read += np.int64(starts[target * n_rules + rule + 1] - starts[target * n_rules + rule])
-            begin, end, listed = spread(factors, rule, size, NO_LIMIT, to_read // SPREADING_COST, mass, queue)
 
-            for place in range(items.shape[1]):
+            begin, end, listed = -1, 0, True
+            if to_read and row >= first_row + LANES:
+                together = cost_per_row(factors, rule, len(users) - row)
+                size = gather(factors, histories, row, users[row], rule, NO_LIMIT, mass, queue)
+                budget = min(to_read // SPREADING_COST, together)
+                begin, end, listed = spread(factors, rule, size, NO_LIMIT, budget, mass, queue)
+                if begin < 0 and to_read // SPREADING_COST > together:
+                    clear(mass, queue[:end])
+                    end = 0
+                    first_row = row
+                    lanes = lanes if len(lanes) else empty_lanes(factors, len(feature))
+                    spread_together(factors, histories, row, users, rule, NO_LIMIT, mass, queue, lanes)
+            in_lanes = row < first_row + LANES
+            if in_lanes and asks_for_own:
+                end = gather(factors, histories, row, users[row], rule, NO_LIMIT, mass, queue)
+
+            for place in range(items.shape[1] if in_lanes or end else 0):
                 target = items[row, place]
                 run = target * n_rules + rule
                 if target < 0:
                     continue
                 if weight_of[target]:
                     out[row, place, rule] = from_the_others(factors, run, weight_of[target], mass, scratch)
+                elif in_lanes:
+                    out[row, place, rule] = lanes[target, row - first_row]
                 elif begin >= 0:
                     out[row, place, rule] = feature[target]
                 else:
@@ -52,8 +71,8 @@ def pair_features(factors: Factors, histories: Rows, users: np.ndarray, items: n
             clear(mass, queue[:end])
             if begin >= 0 and not listed:
                 feature[:] = 0
-        for entry in history:
-            weight_of[histories.columns[entry]] = 0
+            for entry in history:
+                weight_of[histories.columns[entry]] = 0
 
 
 @kernel(fastmath=True)
@@ -65,23 +84,40 @@ def add_rule_scores(
     gains: np.ndarray,
     concave: bool,
     widest: int,
+    own: bool,
     scores: np.ndarray,
 ) -> None:
     """Add `weights[rule] * g(gains[rule, item] * F_rule)` to `scores[row, item]` for every item that a rule reaches.
 
     From the midpoints on, nodes of more than `widest` edges are passed over.
+    Without `own`, what is added to the items of a row's history means nothing.
     """
     mass, feature, queue, scratch = _work_arrays(factors)
     first_item = len(mass) - len(feature)
-    for rule in range(len(weights)):  # the outer loop, so that one rule's factors stay in the cache
+    lanes = np.empty((0, LANES), np.float32)
+    for rule in range(len(weights)):
         weight = weights[rule]
         gain = gains[rule]
+        first_row = -LANES
         for row in range(len(users) if weight else 0):
-            size = gather(factors, histories, row, users[row], rule, NO_LIMIT, mass, queue)
-            begin, end, listed = spread(factors, rule, size, widest, NO_LIMIT, mass, queue)
+            if row >= first_row + LANES:
+                together = cost_per_row(factors, rule, len(users) - row) + len(feature)
+                size = gather(factors, histories, row, users[row], rule, NO_LIMIT, mass, queue)
+                begin, end, listed = spread(factors, rule, size, widest, together, mass, queue)
+                if begin < 0:
+                    clear(mass, queue[:end])
+                    first_row = row
+                    lanes = lanes if len(lanes) else empty_lanes(factors, len(feature))
+                    spread_together(factors, histories, row, users, rule, widest, mass, queue, lanes)
+            if row < first_row + LANES:
+                for at in range(len(feature)):
+                    feature[at] = lanes[at, np.uint64(row - first_row)]
+                begin = end = gather(factors, histories, row, users[row], rule, NO_LIMIT, mass, queue) if own else 0
+                listed = False
+
             for entry in range(histories.starts[row], histories.starts[row + 1]):
                 item = histories.columns[entry]
-                if feature[item]:
+                if own and feature[item]:
                     run = item * len(weights) + rule
                     feature[item] = from_the_others(factors, run, histories.values[entry], mass, scratch)
             for at in range(begin, end):

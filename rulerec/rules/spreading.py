@@ -8,6 +8,8 @@ from rulerec.compiling import kernel
 
 ROUNDING = 1e-6
 """What is left of a sum below this share of it is rounding."""
+NODE_COST = 8
+"""Leaving a node takes about as long as following this many edges."""
 NO_LIMIT = 2**62
 step = kernel(fastmath=True, _nrt=False)
 """A step allocates nothing, so numba need not count the references to its arrays at each call."""
@@ -37,7 +39,8 @@ class Factors(NamedTuple):
     own: Rows
     """The midpoints that stand for each user, which that user's own walks must avoid."""
     rule_starts: np.ndarray
-    """Where each rule's midpoints begin."""
+    beyond_starts: np.ndarray
+    """Where each rule's midpoints begin, and where its nodes beyond them do."""
 
 
 @step
@@ -73,7 +76,8 @@ def spread(
     begin = 0
     end = size
     for hops_left in range(factors.hops[rule], 0, -1):
-        if end - begin > budget:
+        budget -= NODE_COST * (end - begin)
+        if budget < 0:
             return -1, end, False
         edges = 0
         for node in queue[begin:end]:

@@ -67,11 +67,12 @@ class Walks:
         concave: bool,
         out: np.ndarray,
         widest: int = NO_LIMIT,
+        own: bool = True,
     ) -> None:
-        """Add the weighted features of every item to `out`, which is rows by items."""
+        """Add the weighted features of every item to `out`, which is rows by items. See `add_rule_scores`."""
         bought = as_rows(histories.weights(self.view))
         if self.rules:
-            add_rule_scores(self.factors, bought, histories.users, weights, gains, concave, widest, out)
+            add_rule_scores(self.factors, bought, histories.users, weights, gains, concave, widest, own, out)
 
     def reached(
         self, histories: Histories, weights: np.ndarray, gains: np.ndarray, concave: bool, widest: int

@@ -5,6 +5,7 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from rulerec.data.histories import Histories
+from rulerec.rules.lanes import LANES
 from rulerec.rules.spreading import NO_LIMIT
 from rulerec.rules.walks import Walks
 from tests.rules.graphs import ITEMS, graphs, rules
@@ -31,6 +32,25 @@ def test_features_are_the_same_when_so_many_are_asked_for_that_the_rule_is_sprea
     features = Walks(graph, chosen, targets=targets).features(EACH_ITEM, np.tile(np.arange(ITEMS), (ITEMS, copies)))
     expected = chances(graph, chosen) * (OTHERS & targets)[..., None]
     np.testing.assert_allclose(features, np.tile(expected, (copies, 1)), atol=1e-5)
+
+
+@generated
+@given(graphs, rule_lists, st.sampled_from([2, NO_LIMIT]))
+def test_rows_that_are_spread_together_get_what_each_gets_alone(world, chosen, widest):
+    """tests/rules/test_walks.py checks so few rows, which go one by one, against path enumeration."""
+    graph, histories = world
+    walks = Walks(graph, chosen)
+    weights = np.arange(1, len(chosen) + 1, dtype=np.float32)
+    gains = np.full((len(chosen), ITEMS), 10, np.float32)
+
+    def results(rows):
+        scores = np.zeros((len(rows), ITEMS), np.float32)
+        walks.add_scores(rows, weights, gains, True, scores, widest)
+        return scores, walks.features(rows, np.tile(np.arange(ITEMS), (len(rows), 3)))
+
+    many = np.random.default_rng(0).integers(len(histories), size=2 * LANES + 7)
+    for together, alone in zip(results(histories.take(many)), results(histories), strict=True):
+        np.testing.assert_allclose(together, alone[many], rtol=1e-4, atol=1e-5)
 
 
 @generated
