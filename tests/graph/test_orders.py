@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from rulerec.graph import orders
-from rulerec.graph.graph import Graph, Relation
+from rulerec.graph.graph import STOPPING, Graph, Relation, Step
 from tests.rules.graphs import histories_of
 
 ITEMS = 12
@@ -68,3 +68,15 @@ def test_an_item_keeps_its_strongest_edges(limit, end, monkeypatch):
     kept = counted_edges(events, 1).groupby(["relation", end])
     for key, weights in every.groupby(["relation", end]):
         assert sorted(kept.get_group(key)) == pytest.approx(sorted(weights)[-2:], rel=1e-5)
+
+
+@pytest.mark.parametrize("backward", [False, True])
+def test_a_step_along_the_orders_stops_more_often_where_counts_are_few(backward):
+    events = random_events(0)
+    counts = np.zeros((ITEMS, ITEMS))
+    for (is_next, head, tail), weight in by_counting(events, 1).items():
+        counts[(tail, head) if backward else (head, tail)] += weight * is_next
+    totals = counts.sum(axis=1, keepdims=True)
+    graph = orders.with_events(GRAPH, histories_of(events, USERS, ITEMS), 1)
+    moves = graph.transition(Step("next", backward)).toarray()[:ITEMS, :ITEMS]
+    np.testing.assert_allclose(moves, counts / (totals + STOPPING * np.median(totals[totals > 0])), rtol=1e-5)

@@ -101,3 +101,20 @@ def test_a_visitor_s_purchases_count_as_today_s():
     today = histories_of([(0, 1, 0, True, LAST_DAY * SECONDS_PER_DAY)], n_users=1)
     visitor = Histories.of_visitors([[1]], ITEMS)
     np.testing.assert_array_equal(features.of(visitor, EVERY_ITEM[:1]), features.of(today, EVERY_ITEM[:1]))
+
+
+def test_beside_buying_again_of_any_weight_a_rule_leaves_a_customer_s_own_items_alone():
+    graph, _ = small_graph([(0, item, ITEMS) for item in range(ITEMS)], [(0, 0)])  # all items share one fact
+
+    def scores(terms, weights):
+        ones = np.ones(len(terms), np.float32)
+        scoring = TermScores(graph, KNOWN, terms, Weights(np.float32(weights), ones, 0 * ones), np.zeros(ITEMS))
+        added = np.zeros((USERS, ITEMS), np.float32)
+        scoring.add_to(added, KNOWN)
+        np.testing.assert_allclose(scoring.contributions(KNOWN, EVERY_ITEM).sum(axis=2), added, atol=1e-5)
+        return added
+
+    owned = KNOWN.bought.toarray() > 0
+    alone = scores([Term("r/^r")], [1])
+    assert alone[owned].any()
+    np.testing.assert_allclose(scores([Term("r/^r"), Term("buy_again:ever")], [1, 0]), alone * ~owned)
