@@ -38,7 +38,8 @@ def compare(runs: Iterable[tuple[Settings, Evaluation]]) -> pd.DataFrame:
         protocol = protocol or evaluation.metrics["protocol"]
         for entry, result in _results(settings, evaluation):
             results.setdefault(entry, {}).setdefault(settings.seed, result)
-    first, rows = next(iter(results)), []
+    first = next(iter(results))
+    rows = []
     for entry in sorted(results, key=lambda e: (e != first, not e.variant, e.variant == "none")):
         figures = pd.DataFrame([result.figures for result in results[entry].values()])
         row: dict[str, Any] = {**entry._asdict(), "seeds": len(figures)}
@@ -69,7 +70,8 @@ def in_lines(table: pd.DataFrame) -> list[str]:
 
 
 def _results(settings: Settings, evaluation: Evaluation) -> Iterator[tuple[Entry, _Result]]:
-    metrics, users = evaluation.metrics, evaluation.users
+    metrics = evaluation.metrics
+    users = evaluation.users
     if not metrics["test"]:
         raise InputError(f"There is nothing to compare: no user has a test row under {metrics['protocol']}.")
     count = settings.selection.rules if settings.uses_graph_rules else None

@@ -45,7 +45,8 @@ def user_metrics(lists: np.ndarray, relevant: Histories) -> pd.DataFrame:
 
 def paired_gain(differences: np.ndarray, seed: int) -> Gain:
     """Bootstrap the mean of per-user differences between two models."""
-    rng, size = np.random.default_rng(seed), len(differences)
+    rng = np.random.default_rng(seed)
+    size = len(differences)
     means = np.array([differences[rng.integers(size, size=size)].mean() for _ in range(RESAMPLES)])
     low, high = np.quantile(means, [0.025, 0.975])
     tail = (min((means <= 0).sum(), (means >= 0).sum()) + 1) / (RESAMPLES + 1)

@@ -95,7 +95,8 @@ class Settings(Section):
 
     @classmethod
     def _in_words(cls, error: Mapping[str, Any]) -> str:
-        key, message = ".".join(map(str, error["loc"])), error["msg"].removeprefix("Value error, ")
+        key = ".".join(map(str, error["loc"]))
+        message = error["msg"].removeprefix("Value error, ")
         if error["type"] != "extra_forbidden":
             return f"{key} = {error['input']!r}: {message}." if key else f"{message}."
         keys = [
