@@ -17,7 +17,8 @@ if TYPE_CHECKING:
     from rulerec.model.scorer import Scorer
 
 LARGEST_EXACT_CATALOGUE = 30_000
-WIDEST_NODE = 300
+BEAM = 1_000
+"""The most edges that a rule follows in one hop, for one customer."""
 BESTSELLERS = 5_000
 FROM_BESTSELLERS = 15
 FROM_RULES = 10
@@ -30,7 +31,7 @@ NOT_ALLOWED = -2
 def candidates_for(
     scorer: "Scorer", histories: Histories, k: int, allowed: np.ndarray | None, repeats: Repeats
 ) -> np.ndarray | None:
-    """The best of the bestsellers, and the best of the other items that narrow paths reach. None: score every item."""
+    """The best of the bestsellers, and the best of the other items that strong paths reach. None: score every item."""
     rules = scorer.rules
     if histories.n_items <= LARGEST_EXACT_CATALOGUE or not rules or rules.filters or not rules.known.weight.any():
         return None
@@ -41,7 +42,7 @@ def candidates_for(
     in_pool = scorer.base_scores(histories, pool)
     in_pool += sum(head.trend_scores[pool] for head in scorer.heads)
 
-    by_rules = [part for head in scorer.heads for part in head.reached(histories, WIDEST_NODE)]
+    by_rules = [part for head in scorer.heads for part in head.reached(histories, BEAM)]
     reached = reduce(add, by_rules or [sparse.csr_array(histories.bought.shape)])
     own = _own_scores(scorer, histories, repeats)
     outside = top_k(np.empty((len(histories), 0)), k + FROM_RULES)

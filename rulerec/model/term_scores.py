@@ -57,10 +57,10 @@ class TermScores:
         if self.features.buy_again:
             scores[bought] = without_rules + self.buy_again_scores(histories)
 
-    def reached(self, histories: Histories, widest: int) -> list[sparse.csr_array]:
+    def reached(self, histories: Histories, beam: int) -> list[sparse.csr_array]:
         """For each view, the rules' rough scores as `Walks.reached` gives them."""
         return [
-            walks.reached(histories, self.weights[positions], self.gains[positions], self.concave, widest)
+            walks.reached(histories, self.weights[positions], self.gains[positions], self.concave, beam)
             for walks, positions in self.features.by_view
         ]
 

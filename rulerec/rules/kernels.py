@@ -41,7 +41,7 @@ def pair_features(factors: Factors, histories: Rows, users: np.ndarray, items: n
                 together = cost_per_row(factors, rule, len(users) - row)
                 size = gather(factors, histories, row, users[row], rule, NO_LIMIT, mass, queue)
                 budget = min(to_read // SPREADING_COST, together)
-                begin, end, listed = spread(factors, rule, size, NO_LIMIT, budget, mass, queue)
+                begin, end, listed = spread(factors, rule, size, NO_LIMIT, budget, mass, queue, np.int64(0))
                 if begin < 0 and to_read // SPREADING_COST > together:
                     clear(mass, queue[:end])
                     end = 0
@@ -103,7 +103,7 @@ def add_rule_scores(
             if row >= first_row + LANES:
                 together = cost_per_row(factors, rule, len(users) - row) + len(feature)
                 size = gather(factors, histories, row, users[row], rule, NO_LIMIT, mass, queue)
-                begin, end, listed = spread(factors, rule, size, widest, together, mass, queue)
+                begin, end, listed = spread(factors, rule, size, widest, together, mass, queue, np.int64(0))
                 if begin < 0:
                     clear(mass, queue[:end])
                     first_row = row
@@ -136,13 +136,14 @@ def reached_scores(
     weights: np.ndarray,
     gains: np.ndarray,
     concave: bool,
-    widest: int,
+    beam: int,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The arrays of a CSR matrix, rows by items, with an entry for each item that each rule reaches.
 
-    It only finds candidates: an item of the history counts as evidence for itself, and `widest` holds for those too.
+    It only finds candidates: an item of the history counts as evidence for itself, one with more than `beam` midpoints
+    is passed over, and each later hop follows at most `beam` edges.
     """
-    mass, feature, queue, _ = _work_arrays(factors)
+    mass, feature, queue, _scratch = _work_arrays(factors)
     first_item = len(mass) - len(feature)
     starts = np.zeros(len(users) + 1, np.int64)
     items = np.empty(0, np.int32)
@@ -150,11 +151,8 @@ def reached_scores(
     filled = 0
     for row in range(len(users)):
         for rule in range(len(weights)):
-            size = gather(factors, histories, row, users[row], rule, widest, mass, queue)
-            begin, end, listed = spread(factors, rule, size, widest, NO_LIMIT, mass, queue)
-            for item in range(0 if listed else len(feature)):
-                queue[end] = first_item + item
-                end += feature[item] != 0
+            size = gather(factors, histories, row, users[row], rule, beam, mass, queue)
+            begin, end, _ = spread(factors, rule, size, NO_LIMIT, NO_LIMIT, mass, queue, beam)
             if filled + end - begin > len(items):
                 items = np.concatenate((items, np.empty(filled + end - begin, np.int32)))
                 scores = np.concatenate((scores, np.empty(filled + end - begin, np.float32)))

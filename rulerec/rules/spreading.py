@@ -64,12 +64,13 @@ def gather(
 
 @step
 def spread(
-    factors: Factors, rule: int, size: int, widest: int, budget: int, mass: np.ndarray, queue: np.ndarray
+    factors: Factors, rule: int, size: int, widest: int, budget: int, mass: np.ndarray, queue: np.ndarray, beam: int
 ) -> tuple[int, int, bool]:
     """Move the weight on to the items, passing over nodes of more than `widest` edges.
 
     Returns the range of `queue` that lists the items reached, and whether it does. They go unlisted, and the range is
     empty, if they are much of the catalogue. If the edges to follow exceed `budget`, the range begins at -1.
+    A `beam` above 0 bounds the edges of each hop: those of a node must each carry `1 / beam` of the hop's weight.
     """
     starts, columns, values = factors.onward
     n_items = len(mass) - len(starts) + 1
@@ -86,13 +87,16 @@ def spread(
         budget -= edges
         if budget < 0:
             return -1, end, False
-        listed = hops_left > 1 or edges * 4 < n_items
+        least = np.float32(0)
+        for node in queue[begin : end if edges > beam > 0 else begin]:
+            least += mass[node] / np.float32(beam)
+        listed = hops_left > 1 or beam > 0 or edges * 4 < n_items
         free = np.uint64(end)
         for node in queue[begin:end]:
             first = starts[node]
             last = starts[node + np.uint32(1)]
             weight = mass[node]
-            if np.int64(last - first) > widest or not weight:
+            if np.int64(last - first) > widest or not weight or weight < least * np.float32(last - first):
                 continue
             if listed:
                 for edge in range(first, last):

@@ -75,9 +75,9 @@ class Walks:
             add_rule_scores(self.factors, bought, histories.users, weights, gains, concave, widest, own, out)
 
     def reached(
-        self, histories: Histories, weights: np.ndarray, gains: np.ndarray, concave: bool, widest: int
+        self, histories: Histories, weights: np.ndarray, gains: np.ndarray, concave: bool, beam: int
     ) -> sparse.csr_array:
-        """Rows by items: rough scores of the items that narrow paths reach, at no cost for the others."""
+        """Rows by items: rough scores of the items that the strongest paths reach, at no cost for the others."""
         bought = as_rows(histories.weights(self.view))
-        arrays = reached_scores(self.factors, bought, histories.users, weights, gains, concave, widest)
+        arrays = reached_scores(self.factors, bought, histories.users, weights, gains, concave, beam)
         return sparse.csr_array(arrays, (len(histories), self.graph.n_items))

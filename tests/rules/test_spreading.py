@@ -6,9 +6,10 @@ from hypothesis import strategies as st
 
 from rulerec.data.histories import Histories
 from rulerec.rules.lanes import LANES
+from rulerec.rules.rule import Rule
 from rulerec.rules.spreading import NO_LIMIT
 from rulerec.rules.walks import Walks
-from tests.rules.graphs import ITEMS, graphs, rules
+from tests.rules.graphs import ITEMS, graphs, rules, small_graph
 from tests.shops import neighbours_of, walk
 
 EACH_ITEM = Histories.of_visitors(np.arange(ITEMS)[:, None], ITEMS)
@@ -61,3 +62,12 @@ def test_the_items_reached_have_their_scores(world, chosen):
     gains = np.full((len(chosen), ITEMS), 10, np.float32)
     scores = Walks(graph, chosen).reached(EACH_ITEM, weights, gains, True, NO_LIMIT).toarray()
     np.testing.assert_allclose(scores, np.log1p(10 * chances(graph, chosen)) @ weights, rtol=1e-5, atol=1e-5)
+
+
+def test_a_beam_keeps_the_edges_that_carry_most():
+    # Item 0 has the values 5 and 6. Value 5 is on items 0, 1 and 2; value 6 on items 0 and 3.
+    graph, _ = small_graph([(0, 0, 5), (0, 1, 5), (0, 2, 5), (0, 0, 6), (0, 3, 6)], [(0, 0)])
+    walks = Walks(graph, [Rule.parse("r/^r")])
+    ones = np.ones((1, ITEMS), np.float32)
+    history = Histories.of_visitors([[0]], ITEMS)
+    assert walks.reached(history, ones[:, 0], ones, False, beam=4).toarray()[0, 1:].tolist() == [0, 0, 0.25, 0]
