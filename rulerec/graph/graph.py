@@ -119,7 +119,7 @@ class Graph:
             moves.data *= moves.indptr[sources + 1] - np.arange(moves.nnz) <= self.most_buyers
         totals = np.bincount(sources, moves.data)
         if moves.nnz and self.relations[step.relation].kind in ORDER_KINDS:
-            totals += STOPPING * np.median(totals[totals > 0])
+            totals = totals + STOPPING * np.median(totals[totals > 0])
         moves.data /= totals[sources]
         moves.eliminate_zeros()
         return moves
