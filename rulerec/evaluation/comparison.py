@@ -59,7 +59,7 @@ def in_lines(table: pd.DataFrame) -> list[str]:
     def test(row: pd.Series, name: str) -> str:
         return "" if pd.isna(row[name]) else f"{row[name]:+.4f} (p {row[f'{name}_p']:.3f})"
 
-    layout = "  {:11}{:10}{:>5}{:>9}{:>8}{:>20}{:>20}"
+    layout = "  {:20}{:10}{:>5}{:>9}{:>8}{:>20}{:>20}"
     lines = [layout.format("model", "variant", "rules", "NDCG@10", "sd", "against the first", "against backbone")]
     for _, row in table.iterrows():
         count = "" if pd.isna(row["rule_count"]) else row["rule_count"]
