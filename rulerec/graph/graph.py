@@ -117,9 +117,9 @@ class Graph:
         sources = np.repeat(np.arange(self.n_nodes), np.diff(moves.indptr))
         if step == Step(BOUGHT, backward=True) and self.most_buyers:
             moves.data *= moves.indptr[sources + 1] - np.arange(moves.nnz) <= self.most_buyers
-        totals = np.bincount(sources, moves.data)
+        totals: np.ndarray = np.bincount(sources, moves.data)
         if moves.nnz and self.relations[step.relation].kind in ORDER_KINDS:
-            totals = totals + STOPPING * np.median(totals[totals > 0])
+            totals += STOPPING * np.median(totals[totals > 0])
         moves.data /= totals[sources]
         moves.eliminate_zeros()
         return moves
