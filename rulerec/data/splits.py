@@ -25,6 +25,9 @@ WINDOW_SHARE = 0.1
 ENOUGH_CUSTOMERS = 300
 ENOUGH_SHARE = 0.2
 """A window is used if that many customers bought before it and in it, or this share of those who ever came back."""
+STRAY_SHARE = 0.01
+STRAY_DAYS = 365
+"""Dates are stray if so few rows have them, after a gap longer than this and than all the other rows' span."""
 REPEAT_SHARE = 0.05
 """Customers buy again if this share of the validation purchases are repeats."""
 
@@ -114,6 +117,7 @@ def split_dataset(dataset: Dataset, settings: SplitSettings, seed: int) -> Split
     customers = customers_of(dataset)
     items = Vocabulary(dataset.items["item_id"], "item")
     events = events_of(dataset, Vocabulary(customers["user_id"], "user"), items, seed)
+    _refuse_stray_dates(events)
     given = "split" in events
     if given and settings.method not in ("auto", "hold_out"):
         raise InputError(
@@ -132,6 +136,21 @@ def split_dataset(dataset: Dataset, settings: SplitSettings, seed: int) -> Split
     if not (events["liked"] & (events["part"] == TRAIN)).any():
         raise InputError(f"No interaction is left to train on under {description}. Mark or keep some rows as train.")
     return Split(events, customers, items, given, description)
+
+
+def _refuse_stray_dates(events: pd.DataFrame) -> None:
+    """Trends and ages count back from the last day, so one mistyped year would put every real order in the far past."""
+    if "timestamp" not in events:
+        return
+    times = events["timestamp"]
+    usual_end = times.quantile(1 - STRAY_SHARE, "higher")
+    stray = times > usual_end + max(usual_end - times.min(), STRAY_DAYS * SECONDS_PER_DAY)
+    if stray.any():
+        first = pd.Timestamp(int(times[stray].min()), unit="s")
+        raise InputError(
+            f"{stray.sum():,} of {len(times):,} interactions are dated {first.date()} or later, long after the others. "
+            "Lists are made as of the last day, so correct those dates or remove the rows."
+        )
 
 
 def _test_rows(events: pd.DataFrame, settings: SplitSettings, seed: int) -> tuple[pd.Series, str]:

@@ -4,6 +4,7 @@ import pytest
 
 import rulerec
 from rulerec.data.splits import TEST, TRAIN, VALID, Split, split_dataset
+from rulerec.errors import InputError
 from rulerec.settings.method import SplitSettings
 from tests.shops import dated_frames, order_lines, shop, shop_frames
 
@@ -136,3 +137,11 @@ def test_repeats_are_offered_where_customers_buy_again_unless_the_setting_says(d
     never_again = split_of(order_lines(lambda rng, customer, day, earlier: [day], customers=50))
     assert [dated_run.split.repeats(setting) for setting in (None, False)] == [True, False]
     assert [never_again.repeats(setting) for setting in (None, True)] == [False, True]
+
+
+def test_a_mistyped_year_is_refused_and_not_taken_for_the_last_day():
+    rows = order_lines(lambda rng, *_: rng.integers(20, size=2))
+    assert split_of(rows).by_time
+    rows.loc[0, ["order_id", "timestamp"]] = "typed", pd.Timestamp("2052-01-10")
+    with pytest.raises(InputError, match="dated 2052-01-10 or later"):
+        split_of(rows)
