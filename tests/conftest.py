@@ -11,6 +11,15 @@ from tests.shops import QUICK, dated_frames, shop
 os.environ["OMP_NUM_THREADS"] = "1"
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A file's tests share fixtures, so they go to one worker. So do all the files that use the trained sample."""
+    on_sample = {item.path for item in items if "sample_run" in item.fixturenames}
+    for item in items:
+        group = "sample" if item.path in on_sample else f"{item.path.parent.name}.{item.path.stem}"
+        item.add_marker(pytest.mark.xdist_group(group))
+
+
 @pytest.fixture(scope="session")
 def sample_run():
     """The bundled sample under default settings. Stages run when a test first asks for them."""

@@ -61,8 +61,8 @@ def test_the_planted_rules_are_found_and_outrank_the_decoys(sample_run):
         assert all(mined[association, rule] > best_decoy for rule in planted)
     planted = {rule for rules in kg_data.PLANTED_RULES.values() for rule in rules}
     assert planted <= set(sample_run.selected.table["rule"])
-    shares = sample_run.recommendations.rules.groupby("rule")["share"].sum()
-    assert shares.reindex(planted).sum() > 0.2
+    shares = sample_run.recommendations.rules.query("hops > 0").groupby("rule")["share"].sum()
+    assert shares.reindex(planted).sum() > 0.1 * shares.sum()
     assert shares.reindex(kg_data.DECOY_RULES).sum() < 0.01
 
 
