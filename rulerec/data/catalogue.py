@@ -89,7 +89,7 @@ def charges_among(
 def catalogue_of(items: Table, ordered: pd.Series) -> pd.DataFrame:
     """The columns of `Dataset.items`, sorted by id."""
     rows = items.rows.reindex(columns=COLUMNS["items"].roles, fill_value="").astype("str")
-    ids = pd.concat([rows["item_id"], ordered]).drop_duplicates().sort_values(ignore_index=True)
+    ids = pd.concat([rows["item_id"], ordered]).drop_duplicates().sort_values().reset_index(drop=True)
     catalogue = pd.DataFrame({"item_id": ids})
     for column in ("title", "description", "parent_id"):
         catalogue[column] = commonest(rows, column).reindex(ids, fill_value="").array
