@@ -54,8 +54,6 @@ class Adjacency(NamedTuple):
     group_steps: np.ndarray
     group_starts: np.ndarray
     neighbours: np.ndarray
-    chances: np.ndarray
-    """Of each neighbour within its group."""
 
 
 @dataclass(frozen=True)
@@ -141,9 +139,7 @@ class Graph:
         node_starts = np.searchsorted(nodes, np.arange(self.n_nodes + 1))
         neighbours = np.concatenate([tails, heads])[order]
         group_starts = np.append(starts, len(keys))
-        chances = np.tile(self.edges["weight"].to_numpy(np.float32), 2)[order]
-        chances /= np.repeat(np.add.reduceat(chances, starts), np.diff(group_starts))
-        return Adjacency(node_starts, steps.astype(np.int32), group_starts, neighbours, chances)
+        return Adjacency(node_starts, steps.astype(np.int32), group_starts, neighbours)
 
     @cached_property
     def labels(self) -> np.ndarray:

@@ -118,7 +118,7 @@ def _rule_table(model: Recommender, ranked: Ranked) -> pd.DataFrame:
     wording = model.wording
     popularity = scorer.histories.popularity
     in_use = {path.term.name: path for path in reversed(model.reasons.paths)}
-    examples = {name: example(path.walks, path.rule, popularity, wording) for name, path in in_use.items()}
+    examples = {name: example(path.walks, popularity, wording) for name, path in in_use.items()}
     others = {term.rule: None for term in scorer.rules.terms if term.rule and not examples.get(term.name)}
     examples |= _examples(scorer.walked_graph, [*others], popularity, wording)
     examples |= _signal_examples(model, [term.name for term in scorer.rules.terms if term.rule is None])
@@ -127,9 +127,8 @@ def _rule_table(model: Recommender, ranked: Ranked) -> pd.DataFrame:
 
 def _examples(graph: Graph, rules: list[Rule], popularity: np.ndarray, wording: Wording) -> dict[str, str]:
     groups = (Walks(graph, rules[shard]) for shard in slices(len(rules), RULES_PER_SHARD))
-    return {
-        str(rule): example(walks, at, popularity, wording) for walks in groups for at, rule in enumerate(walks.rules)
-    }
+    each = (walks.only(at) for walks in groups for at in range(len(walks.rules)))
+    return {str(walks.rules[0]): example(walks, popularity, wording) for walks in each}
 
 
 def _signal_examples(model: Recommender, names: list[str]) -> dict[str, str]:

@@ -11,7 +11,7 @@ RIDGE = 3.0
 
 def expected_popularity(graph: Graph, popularity: np.ndarray) -> np.ndarray:
     """Each item's log popularity, as a ridge regression on the facts of the items with sales predicts it."""
-    node_starts, steps, group_starts, neighbours, _ = graph.adjacency
+    node_starts, steps, group_starts, neighbours = graph.adjacency
     groups = node_starts[graph.n_items]
     steps = steps[:groups].astype(np.int64)
     degrees = np.diff(group_starts[: groups + 1])

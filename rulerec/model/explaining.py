@@ -74,14 +74,15 @@ def _strongest_paths(reasons: Reasons, walked: PathTerm, history: Histories, ite
     weights = reasons.sources(history, reasons.low_rated(history), term)
     singly = Histories.of_visitors(weights.indices[:, None], history.n_items)
     singly = replace(singly, users=history.users.repeat(len(singly)))
-    found = ground(walked.walks, walked.rule, singly, np.arange(len(singly)), np.full(len(singly), item))
+    chances = walked.walks.features(singly, np.full((len(singly), 1), item))[:, 0, 0]
 
-    strengths = found.probabilities * weights.data
+    strengths = chances * weights.data
     best = np.argsort(-strengths, kind="stable")[: min(PATHS_PER_RULE, np.count_nonzero(strengths))]
-    texts = reasons.sentences.of_paths(term, history, np.zeros(len(best), int), found.nodes[best])
+    paths = ground(walked.walks, singly, best, np.full(len(best), item))
+    texts = reasons.sentences.of_paths(term, history, np.zeros(len(best), int), paths)
     return [
-        _path(reasons, history, term.rule.steps, found.nodes[at].tolist(), found.probabilities[at], text)
-        for at, text in zip(best, texts, strict=True)
+        _path(reasons, history, term.rule.steps, nodes, chance, text)
+        for nodes, chance, text in zip(paths.tolist(), chances[best], texts, strict=True)
     ]
 
 

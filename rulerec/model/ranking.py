@@ -15,6 +15,8 @@ FEWEST_ROWS_PER_BLOCK = 64
 ROWS_PER_RETRIEVAL = 1024
 ROWS_PER_SHARD = 2048
 LONG_LIST = 40
+GROUPS_PER_PLACE = 4
+"""A long list's last score is at least the kth best of these groups' maxima, which is quicker to find."""
 Repeats = bool | Literal["only"]
 """Whether items already bought may be listed, or those alone."""
 
@@ -118,21 +120,27 @@ def top_k(scores: np.ndarray, k: int) -> Lists:
     scores = np.ascontiguousarray(scores, np.float32)
     floors = np.full(len(scores), -np.inf, np.float32)
     if LONG_LIST <= k < scores.shape[1]:  # then most of the work would go to items that later drop out
-        floors = np.nextafter(np.partition(scores, -k)[:, -k], floors)
+        group = scores.shape[1] // (GROUPS_PER_PLACE * k) + 1
+        groups = scores.shape[1] // group
+        maxima = scores[:, : groups * group].reshape(len(scores), group, groups).max(axis=1)
+        floors = np.nextafter(np.partition(maxima, -k)[:, -k], floors)
     _fill_top(scores, floors, *lists)
     return lists
 
 
-@kernel(inline="always")
+@kernel(_nrt=False)
 def insert(items: np.ndarray, best: np.ndarray, row: int, item: int, score: float) -> None:
     """Put an item that beats the last of a row's list in its place."""
-    place = items.shape[1] - 1
-    while place and best[row, place - 1] < score:
-        best[row, place] = best[row, place - 1]
-        items[row, place] = items[row, place - 1]
-        place -= 1
-    best[row, place] = score
-    items[row, place] = item
+    one = np.uint64(1)
+    place = np.uint64(items.shape[1]) - one
+    listed = items[row]
+    scores = best[row]
+    while place and scores[place - one] < score:
+        scores[place] = scores[place - one]
+        listed[place] = listed[place - one]
+        place -= one
+    scores[place] = score
+    listed[place] = item
 
 
 @kernel()

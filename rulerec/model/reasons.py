@@ -126,7 +126,7 @@ class Reasons:
             if not len(rows):
                 continue
             sources = self.sources(histories, low, path.term)
-            nodes = ground(path.walks, path.rule, histories, rows, items[rows, places], sources).nodes
+            nodes = ground(path.walks, histories, rows, items[rows, places], sources)
             offers = np.zeros(items.shape)
             offers[rows, places] = values[rows, places] * self._telling(path, nodes) * (nodes[:, 0] >= 0)
             if len(low.items) and nodes.shape[1] > 2:
@@ -181,7 +181,7 @@ class Reasons:
     def _telling(self, path: "PathTerm", nodes: np.ndarray) -> np.ndarray:
         """How much each of a term's paths tells. A shared fact tells more the fewer items have it."""
         wording = self.sentences.wording
-        if link := wording.link(path.walks.rules[path.rule].steps):
+        if link := wording.link(path.walks.rules[0].steps):
             return self._support(link, nodes[:, 0].clip(0), nodes[:, -1].clip(0))
         if not path.ends_in_fact:
             return np.full(len(nodes), path.most_telling)
@@ -204,8 +204,8 @@ class Reasons:
                     is_direct = term.hops == 1 or wording.link(term.rule.steps) or len(legs) > 1
                     most = RARE_FACT if ends_in_fact else 1 if is_direct else VAGUE
                     most *= EACH_FURTHER_CLAUSE ** (len(legs) - 1)
-                    walks, rule = head.features.walks_of(at)
-                    paths.append(PathTerm(term, int(head.positions[at]), walks, rule, head.targets, ends_in_fact, most))
+                    walks = head.features.walks.only(head.features.walked.index(at))
+                    paths.append(PathTerm(term, int(head.positions[at]), walks, head.targets, ends_in_fact, most))
         return paths
 
     @cached_property
@@ -234,8 +234,7 @@ class PathTerm(NamedTuple):
     position: int
     """Among the model's terms."""
     walks: Walks
-    rule: int
-    """Among the rules of `walks`."""
+    """Of its rule alone."""
     targets: np.ndarray
     ends_in_fact: bool
     most_telling: float

@@ -10,8 +10,7 @@ from scipy import sparse
 from rulerec.compiling import kernel
 from rulerec.data.histories import Histories
 from rulerec.model.ranking import Lists, Repeats, insert, is_barred, top_k
-from rulerec.rules.factors import as_rows
-from rulerec.rules.spreading import Rows
+from rulerec.rules.hops import Rows, as_rows
 
 if TYPE_CHECKING:
     from rulerec.model.scorer import Scorer
@@ -42,7 +41,7 @@ def candidates_for(
     in_pool = scorer.base_scores(histories, pool)
     in_pool += sum(head.trend_scores[pool] for head in scorer.heads)
 
-    by_rules = [part for head in scorer.heads for part in head.reached(histories, BEAM)]
+    by_rules = [head.reached(histories, BEAM) for head in scorer.heads]
     reached = reduce(add, by_rules or [sparse.csr_array(histories.bought.shape)])
     own = _own_scores(scorer, histories, repeats)
     outside = top_k(np.empty((len(histories), 0)), k + FROM_RULES)

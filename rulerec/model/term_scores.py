@@ -9,7 +9,6 @@ from scipy import sparse
 from rulerec.data.histories import Histories
 from rulerec.graph.graph import Graph
 from rulerec.rules.rule_set import Weights
-from rulerec.rules.spreading import NO_LIMIT
 from rulerec.rules.terms import Term, TermFeatures, g
 
 
@@ -42,27 +41,28 @@ class TermScores:
         """Rows by places by the terms in use."""
         return self.weights * g(self.features.of(histories, items) * self.gains.T[items], self.concave)
 
-    def add_to(self, scores: np.ndarray, histories: Histories, widest: int = NO_LIMIT, own: bool = True) -> None:
-        """Add to rows by the whole catalogue, passing over nodes that lead on to more than `widest` others.
-
-        Without `own`, time is saved by leaving the scores of a row's own items meaningless.
-        """
+    def add_to(self, scores: np.ndarray, histories: Histories, own: bool = True) -> None:
+        """Add to rows by the whole catalogue. Without `own`, the scores of a row's own items are left meaningless."""
         if self.features.trends:
             scores += self.trend_scores
-        bought = np.repeat(np.arange(len(histories)), histories.lengths), histories.bought.indices
-        without_rules = scores[bought]
-        walks_own = own and not self.features.buy_again
-        for walks, at in self.features.by_view:
-            walks.add_scores(histories, self.weights[at], self.gains[at], self.concave, scores, widest, walks_own)
-        if self.features.buy_again:
-            scores[bought] = without_rules + self.buy_again_scores(histories)
+        rows, items = np.repeat(np.arange(len(histories)), histories.lengths), histories.bought.indices
+        without_rules = scores[rows, items]
+        weights, gains = self._of_rules
+        self.features.walks.add_scores(histories, weights, gains, self.concave, scores)
+        if own and self.features.buy_again:
+            scores[rows, items] = without_rules + self.buy_again_scores(histories)
+        elif own:
+            from_the_others = self.features.walks.of_pairs(histories, rows, items)
+            scores[rows, items] = without_rules + g(from_the_others * gains.T[items], self.concave) @ weights
 
-    def reached(self, histories: Histories, beam: int) -> list[sparse.csr_array]:
-        """For each view, the rules' rough scores as `Walks.reached` gives them."""
-        return [
-            walks.reached(histories, self.weights[positions], self.gains[positions], self.concave, beam)
-            for walks, positions in self.features.by_view
-        ]
+    def reached(self, histories: Histories, beam: int) -> sparse.csr_array:
+        """The rules' rough scores, as `Walks.reached` gives them."""
+        return self.features.walks.reached(histories, *self._of_rules, self.concave, beam)
+
+    @cached_property
+    def _of_rules(self) -> tuple[np.ndarray, np.ndarray]:
+        """The weights and gains of the terms that walk a rule."""
+        return self.weights[self.features.walked], self.gains[self.features.walked]
 
     @cached_property
     def trend_scores(self) -> np.ndarray:

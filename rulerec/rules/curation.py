@@ -10,14 +10,12 @@ from rulerec.data.histories import View
 from rulerec.data.table_files import read_table
 from rulerec.data.tables import Table
 from rulerec.graph.graph import BOUGHT, Graph, Step
-from rulerec.rules.factors import arrivals, narrowest_cut
 from rulerec.rules.rule import MAX_HOPS, Rule
 from rulerec.rules.sheet import VIEW_WORDS, view_in_words
 from rulerec.rules.signals import SIGNALS
 from rulerec.rules.terms import VIEWS, Term
 from rulerec.text import from_spreadsheet
 
-MOST_ENTRIES = 100_000_000
 # Spreadsheets save TRUE and FALSE in the user's language.
 _ON = {"", "true", "yes", "y", "on", "1", "1.0", "x", "wahr", "vrai", "verdadero", "vero", "waar", "verdadeiro"}
 _OFF = {"false", "no", "n", "off", "0", "0.0", "falsch", "faux", "falso", "onwaar"}
@@ -106,9 +104,6 @@ def _problem(rule: Rule, graph: Graph) -> str:
     purchases = [(at, step.backward) for at, step in enumerate(rule.steps) if step.relation == BOUGHT]
     if purchases and purchases != [(purchases[0][0], True), (purchases[0][0] + 1, False)]:
         return f"must pass through customers at most once, as ^{BOUGHT}/{BOUGHT}."
-    *_, ends = arrivals(graph, rule.steps)
-    if not ends[: graph.n_items].any():
+    if not rule.sources(graph).any():
         return "leads from no item to an item. Check each hop's direction: ^ walks a relation backwards."
-    if narrowest_cut(graph, rule)[1] > MOST_ENTRIES:
-        return "joins nearly every item to every other, too widely to hold in memory. Use a narrower relation."
     return ""

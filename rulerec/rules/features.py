@@ -16,7 +16,7 @@ from rulerec.rules.walks import Walks
 from rulerec.settings.method import FeatureSettings
 from rulerec.shards import map_shards, slices
 
-RULES_PER_SHARD = 8
+RULES_PER_SHARD = 32
 UNSEEN_SCALE = 0.1
 """The scale of a rule that joins no labelled pair."""
 
@@ -59,7 +59,7 @@ def pair_features(
     sources = Histories.of_visitors(pairs["source"].to_numpy()[::2, None], graph.n_items)
     sources = replace(sources, users=pairs["user"].to_numpy(np.int32, copy=True)[::2].copy())
     job = hidden, sources, pairs["target"].to_numpy().reshape(-1, 2), settings.last_step == "indicator"
-    order = sorted(range(len(rules)), key=rules.__getitem__)  # rules that begin alike share a shard, and their products
+    order = sorted(range(len(rules)), key=rules.__getitem__)  # rules that begin alike share a shard, and their hops
     positions = [order[at] for at in slices(len(rules), RULES_PER_SHARD)]
     shards = [[rules[at] for at in shard] for shard in positions]
     values = np.empty((len(rules), len(pairs)), np.float32)

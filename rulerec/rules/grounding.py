@@ -7,149 +7,172 @@ from scipy import sparse
 
 from rulerec.compiling import kernel
 from rulerec.data.histories import Histories
-from rulerec.graph.graph import Adjacency
-from rulerec.rules.factors import as_rows
-from rulerec.rules.spreading import Factors, Rows
+from rulerec.rules.hops import Rows, as_rows
+from rulerec.rules.kernels import meet
+from rulerec.rules.lanes import LANES, Front, count_moves, start, step
 from rulerec.rules.walks import Walks
 
 DETOUR = 1e-6
-"""A path that comes back to a node counts this little, so that it is told only if there is no other."""
+"""A path that comes back to one of its ends counts this little, so that it is told only if there is no other."""
 
 
-class Grounding(NamedTuple):
-    """For each question, the strongest path from the history item that gives most."""
+class Search(NamedTuple):
+    """The nodes reached from both ends of a path, a layer after another, each with the likeliest way there."""
 
     nodes: np.ndarray
-    """Questions by the rule's nodes; -1 throughout where there is no path."""
-    probabilities: np.ndarray
-    """`P(item | that history item, rule)`, over all its paths."""
+    parents: np.ndarray
+    chances: np.ndarray
+    places: np.ndarray
+    """Where `nodes` has each node of the layer in hand. For any other node it holds rubbish."""
 
 
 def ground(
     walks: Walks,
-    rule: int,
     histories: Histories,
     rows: np.ndarray,
     items: np.ndarray,
     sources: sparse.csr_array | None = None,
-) -> Grounding:
-    """Answer, for the rule at that position, how each of `rows` of the histories leads to its one of `items`.
+) -> np.ndarray:
+    """For each of `rows` and its one of `items`: the likeliest path from the history item that gives most.
 
+    `walks` has one rule. The result is those questions by the path's nodes, and -1 throughout where there is none.
     `sources`, rows by items, takes the place of the weights that the rule's view gives the histories.
     """
-    weights = as_rows(histories.weights(walks.view) if sources is None else sources)
-    questions = rows.astype(np.int64), items.astype(np.int64)
-    ends, probabilities = _strongest_ends(walks.factors, rule, weights, histories.users.astype(np.int32), *questions)
+    onward, back, routes, (first, last) = walks.hops
+    route = routes[first:last]
+    weights = as_rows(histories.weights(walks.views[0]) if sources is None else sources)
+    barred = walks.own_nodes(histories)[rows]
+    ends = Rows(np.arange(len(items) + 1, dtype=np.uint32), items.astype(np.uint32), np.ones(len(items), np.float32))
+    paths = np.full((len(items), len(route) + 1), -1)
+    with walks.fronts(2) as fronts:
+        paths[:, 0] = _best_sources(onward, back, route[::-1].copy(), weights, rows.astype(int), ends, barred, *fronts)
+    paths[:, -1] = items
 
-    steps = walks.rules[rule].steps
-    cut = walks.cuts[rule]
-    found = ends[:, 0] >= 0
-    nodes = np.full((len(items), len(steps) + 1), -1)
-    nodes[found, 0] = ends[found, 0]
-    nodes[found, cut] = walks.midpoints[ends[found, 1]]
-    nodes[found, -1] = items[found]
-    if cut > 1 or len(steps) - cut > 1:
-        numbers = np.array([walks.graph.step_numbers.get(step, -1) for step in steps])
-        paths = nodes[found]
-        _connect(walks.graph.adjacency, numbers[:cut], paths, 0, 1)
-        _connect(walks.graph.adjacency, numbers[cut:][::-1] ^ 1, paths, len(steps), -1)
-        nodes[found] = paths
-    return Grounding(nodes, probabilities)
+    size = len(route) * walks.graph.n_nodes + 2
+    search = Search(np.empty(size, np.uint32), np.empty(size, int), np.empty(size), np.empty(size, int))
+    _connect(onward, back, route, barred, search, paths)
+    return paths
 
 
-@kernel()
-def _strongest_ends(
-    factors: Factors, rule: int, histories: Rows, users: np.ndarray, rows: np.ndarray, items: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """The history item with the highest weighted probability, and its best midpoint."""
-    starts, columns, values = factors.left
-    right = factors.right
-    own = factors.own
-    n_rules = len(factors.rule_starts) - 1
-    ends = np.full((len(rows), 2), -1)
-    probabilities = np.zeros(len(rows))
-    onward = np.zeros(factors.rule_starts[rule + 1], np.float32)
-    for at in range(len(rows)):
-        row = rows[at]
-        run = items[at] * n_rules + rule
-        for entry in range(right.starts[run], right.starts[run + 1]):
-            onward[right.columns[entry]] = right.values[entry]
-        if 0 <= users[row] < len(own.starts) - 1:
-            for midpoint in own.columns[own.starts[users[row]] : own.starts[users[row] + 1]]:
-                if midpoint < len(onward):
-                    onward[midpoint] = 0
-
-        most = 0.0
-        for event in range(histories.starts[row], histories.starts[row + 1]):
-            source = histories.columns[event]
-            total = np.float32(0)
-            for entry in range(starts[source * n_rules + rule], starts[source * n_rules + rule + 1]):
-                total += values[entry] * onward[columns[entry]]
-            if source != items[at] and total * histories.values[event] > most:
-                most = total * histories.values[event]
-                ends[at, 0] = source
-                probabilities[at] = total
-        if most:
-            strongest = 0.0
-            for entry in range(starts[ends[at, 0] * n_rules + rule], starts[ends[at, 0] * n_rules + rule + 1]):
-                if values[entry] * onward[columns[entry]] > strongest:
-                    strongest = values[entry] * onward[columns[entry]]
-                    ends[at, 1] = columns[entry]
-        for entry in range(right.starts[run], right.starts[run + 1]):
-            onward[right.columns[entry]] = 0
-    return ends, probabilities
-
-
-@kernel()
-def _connect(graph: Adjacency, steps: np.ndarray, paths: np.ndarray, start: int, way: int) -> None:
-    """Write into each path the likeliest walk from its node at `start` to the one `len(steps)` places away."""
-    for path in paths[: len(paths) if len(steps) > 1 else 0]:
-        reached = [(path[start], -1, 1.0)]  # node, the entry before it, chance
-        layer = 0
-        for step in steps[:-1]:
-            before = layer
-            layer = len(reached)
-            for entry in range(before, layer):
-                first, last = _edges(graph, reached[entry][0], step)
-                for edge in range(first, last):
-                    node = np.int64(graph.neighbours[edge])
-                    penalty = DETOUR if node == path[0] or node == path[-1] else 1.0
-                    reached.append((node, entry, reached[entry][2] * graph.chances[edge] * penalty))
-
-        best = 0
-        strongest = 0.0
-        for entry in range(layer, len(reached)):
-            if reached[entry][2] > strongest:
-                chance = reached[entry][2] * _chance(
-                    graph, reached[entry][0], steps[-1], path[start + way * len(steps)]
-                )
-                if chance > strongest:
-                    best = entry
-                    strongest = chance
-        for hop in range(len(steps) - 1, 0, -1):
-            path[start + way * hop] = reached[best][0]
-            best = reached[best][1]
-
-
-@kernel()
-def _chance(graph: Adjacency, node: int, step: int, goal: int) -> float:
-    """Of one move, by a binary search of the node's neighbours."""
-    first, last = _edges(graph, node, step)
-    while first < last:
-        middle = (first + last) // 2
-        if graph.neighbours[middle] == goal:
-            return graph.chances[middle]
-        if graph.neighbours[middle] < goal:
-            first = middle + 1
+@kernel(fastmath=True)
+def _best_sources(
+    onward: Rows,
+    back: Rows,
+    way_back: np.ndarray,
+    histories: Rows,
+    rows: np.ndarray,
+    ends: Rows,
+    barred: np.ndarray,
+    here: Front,
+    there: Front,
+) -> np.ndarray:
+    """Walk back from each end to its row's items, and return the one of the highest weighted probability, or -1."""
+    starts, columns, values = histories
+    best = np.full(len(rows), -1)
+    most = np.zeros(len(rows), np.float32)
+    for first in range(0, len(rows), LANES):
+        block = rows[first : first + LANES]
+        events = [event for row in block for event in range(starts[row], starts[row + 1])]
+        goals = np.empty(len(events), np.uint32)
+        lanes = np.empty(len(events), np.uint32)
+        filled = 0
+        for lane, row in enumerate(block):
+            for event in range(starts[row], starts[row + 1]):
+                goals[filled] = columns[event]
+                lanes[filled] = lane
+                filled += 1
+        if len(events) == len(block) and (np.diff(lanes) == 1).all():  # no row has a choice
+            chances = np.ones(len(events), np.float32)
         else:
-            last = middle
-    return 0.0
+            size = start(ends, first, len(block), here)
+            chances = meet(back, onward, way_back, here, size, there, barred[first : first + LANES], lanes, goals)
+        for at, event in enumerate(events):
+            question = first + lanes[at]
+            if goals[at] != ends.columns[question] and chances[at] * values[event] > most[question]:
+                most[question] = chances[at] * values[event]
+                best[question] = goals[at]
+    return best
 
 
-@kernel()
-def _edges(graph: Adjacency, node: int, step: int) -> tuple[int, int]:
-    """Where a node's neighbours by one step begin and end."""
-    for group in range(graph.node_starts[node], graph.node_starts[node + 1]):
-        if graph.group_steps[group] == step:
-            return graph.group_starts[group], graph.group_starts[group + 1]
-    return 0, 0
+@step
+def _connect(
+    onward: Rows, back: Rows, route: np.ndarray, barred: np.ndarray, search: Search, paths: np.ndarray
+) -> None:
+    """Fill in the nodes between each path's ends, searching from whichever end has fewer edges to follow."""
+    nodes, parents, chances, _places = search
+    for question in range(len(paths)):
+        path = paths[question]
+        nodes[0] = path[0]
+        nodes[1] = path[-1]
+        chances[0] = chances[1] = 1
+        ahead = (0, 1)
+        behind = (1, 2)
+        first = 0
+        last = len(route) - 1
+        before = after = -1
+        while path[0] >= 0:
+            forward = count_moves(onward, route[first], nodes[ahead[0] : ahead[1]])
+            goes_forward = forward <= count_moves(back, route[last], nodes[behind[0] : behind[1]])
+            free = max(ahead[1], behind[1])
+            if first == last:
+                if goes_forward:
+                    before, after = _best_move(onward, route[first], search, ahead, behind)
+                else:
+                    after, before = _best_move(back, route[first], search, behind, ahead)
+                break
+            if goes_forward:
+                ahead = _next_layer(onward, route[first], search, ahead, free, barred[question])
+                first += 1
+            else:
+                behind = _next_layer(back, route[last], search, behind, free, barred[question])
+                last -= 1
+
+        for at in range(len(path) if before < 0 else 0):
+            path[at] = -1
+        for at in range(first if before >= 0 else 0, 0, -1):
+            path[at] = nodes[before]
+            before = parents[before]
+        for at in range(first + 1, len(route) if after >= 0 else 0):
+            path[at] = nodes[after]
+            after = parents[after]
+
+
+@step
+def _next_layer(moves: Rows, hop: np.uint64, search: Search, layer: tuple, free: int, barred: int) -> tuple[int, int]:
+    """The places of the nodes that one more hop reaches, which begin at `free`."""
+    nodes, parents, chances, places = search
+    end = free
+    for entry in range(layer[0], layer[1]):
+        for edge in range(moves.starts[hop + nodes[entry]], moves.starts[hop + nodes[entry] + np.uint64(1)]):
+            node = moves.columns[edge]
+            if node == barred:
+                continue
+            if not (free <= places[node] < end and nodes[places[node]] == node):
+                places[node] = end
+                nodes[end] = node
+                chances[end] = -1
+                end += 1
+            chance = chances[entry] * moves.values[edge] * (DETOUR if node == nodes[0] or node == nodes[1] else 1.0)
+            if chance > chances[places[node]]:
+                chances[places[node]] = chance
+                parents[places[node]] = entry
+    return free, end
+
+
+@step
+def _best_move(moves: Rows, hop: np.uint64, search: Search, layer: tuple, goals: tuple) -> tuple[int, int]:
+    """The places in two layers that the likeliest path joins by one move, or -1 twice."""
+    nodes, _parents, chances, places = search
+    for entry in range(goals[0], goals[1]):
+        places[nodes[entry]] = entry
+    best = (-1, -1)
+    most = 0.0
+    for entry in range(layer[0], layer[1]):
+        for edge in range(moves.starts[hop + nodes[entry]], moves.starts[hop + nodes[entry] + np.uint64(1)]):
+            goal = places[moves.columns[edge]]
+            if goals[0] <= goal < goals[1] and nodes[goal] == moves.columns[edge]:
+                chance = chances[entry] * moves.values[edge] * chances[goal]
+                if chance > most:
+                    most = chance
+                    best = (entry, goal)
+    return best

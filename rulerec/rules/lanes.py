@@ -1,6 +1,6 @@
-"""Spreads a rule for several rows at once. Where each row follows much of the graph, they share the work."""
+"""Walks sixteen rows at once. A node holds a weight for each, so one vector instruction follows an edge for all."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from llvmlite import ir
@@ -8,87 +8,112 @@ from numba import types
 from numba.extending import intrinsic
 
 from rulerec.compiling import kernel
-from rulerec.rules.spreading import NO_LIMIT, Factors, Rows, gather, step
+from rulerec.rules.hops import Rows
 
 LANES = 16
-"""A node holds a weight for this many rows, which fill one line of the cache."""
-EDGE_COST = 2
-"""Following an edge for all the lanes takes about this many times as long as for one row."""
+"""So many weights fill one line of the cache."""
+WIDE_SHARE = 1 / 32
+"""After a hop of more edges than this share of the nodes, one pass finds the nodes reached sooner than a list would."""
+step = kernel(fastmath=True, _nrt=False)
+"""A step allocates nothing, so numba need not count the references to its arrays at each call."""
+
+
+class Front(NamedTuple):
+    """Where the walks stand. Every kernel leaves `weights` and `is_reached` as it found them: all 0."""
+
+    weights: np.ndarray
+    """Nodes by lanes."""
+    is_reached: np.ndarray
+    nodes: np.ndarray
+    """Begins with the nodes reached. The steps pass on their number."""
+
+
+def empty_front(n_nodes: int) -> Front:
+    memory = np.zeros((n_nodes + 1) * LANES, np.float32)
+    aligned = -memory.ctypes.data // memory.itemsize % LANES
+    weights = memory[aligned : aligned + n_nodes * LANES].reshape(n_nodes, LANES)
+    return Front(weights, np.zeros(n_nodes + -n_nodes % 8, bool), np.empty(n_nodes + 1, np.uint32))
 
 
 @step
-def cost_per_row(factors: Factors, rule: int, rows: int) -> int:
-    """What each of so many rows would pay for `spread_together`, in edges followed by a single row."""
-    starts = factors.onward.starts
-    edges = 0
-    for bounds in (factors.rule_starts, factors.beyond_starts):
-        edges += np.int64(starts[bounds[rule + 1]] - starts[bounds[rule]])
-    return EDGE_COST * edges // min(rows, LANES) if rows >= LANES // 4 else NO_LIMIT
+def start(sources: Rows, first_row: int, n_rows: int, front: Front) -> int:
+    """Give each of so many rows of `sources` a lane."""
+    size = 0
+    for lane in range(n_rows):
+        for entry in range(sources.starts[first_row + lane], sources.starts[first_row + lane + 1]):
+            node = sources.columns[entry]
+            front.weights[node, lane] = sources.values[entry]
+            front.nodes[size] = node
+            size += not front.is_reached[node]
+            front.is_reached[node] = True
+    return size
 
 
-@kernel()
-def empty_lanes(factors: Factors, n_items: int) -> np.ndarray:
-    """Nodes by lanes, aligned with the cache. The items come first, and then there is room for any one rule's nodes."""
-    size = LANES * (n_items + np.diff(factors.rule_starts + factors.beyond_starts).max())
-    memory = np.zeros(size + LANES, np.float32)
-    first = -np.int64(memory.ctypes.data // np.uint64(4)) % LANES
-    return memory[first : first + size].reshape(-1, LANES)
+@step
+def advance(moves: Rows, hop: np.uint64, here: Front, size: int, there: Front, barred: np.ndarray) -> int:
+    """Take the hop whose rows begin at `hop`, and leave `here` empty. Each lane avoids its node of `barred`, or -1."""
+    starts, columns, values = moves
+    weights, is_reached, nodes = there
+    is_wide = count_moves(moves, hop, here.nodes[:size]) > WIDE_SHARE * len(is_reached)
+    reached = np.uint64(0)
+    for node in here.nodes[:size]:
+        for edge in range(starts[hop + node], starts[hop + node + np.uint64(1)]):
+            target = columns[edge]
+            add_scaled(weights, target, here.weights, node, values[edge])
+            if not is_wide and not is_reached[target]:
+                nodes[reached] = target
+                reached += np.uint64(1)
+            is_reached[target] = True
+    if is_wide:
+        reached = np.uint64(list_reached(there))
+    clear(here, here.nodes[:size])
+    for lane, node in enumerate(barred):
+        if node >= 0:
+            weights[node, lane] = 0
+    return np.int64(reached)
 
 
-@kernel(fastmath=True)
-def spread_together(
-    factors: Factors,
-    histories: Rows,
-    first_row: int,
-    users: np.ndarray,
-    rule: int,
-    widest: int,
-    mass: np.ndarray,
-    queue: np.ndarray,
-    lanes: np.ndarray,
-) -> None:
-    """Set `lanes[item, row - first_row]` as `gather` and `spread` set the item's mass for each of the next rows."""
-    starts, columns, values = factors.onward
-    first_item = len(starts) - 1
-    n_items = len(mass) - first_item
-    # What is added to the number of a midpoint, or of a node beyond, to give its place in `lanes`.
-    to_midpoints = n_items - factors.rule_starts[rule]
-    to_beyond = factors.rule_starts[rule + 1] + to_midpoints - factors.beyond_starts[rule]
-    reached = np.zeros(len(lanes), np.bool_)
-    lanes.reshape(-1)[: n_items * LANES] = 0
-    for lane in range(min(LANES, len(users) - first_row)):
-        size = gather(factors, histories, first_row + lane, users[first_row + lane], rule, NO_LIMIT, mass, queue)
-        for node in queue[:size]:
-            lanes[np.uint64(node + to_midpoints), lane] = mass[node]
-            reached[np.uint64(node + to_midpoints)] = True
-            mass[node] = 0
+@step
+def list_reached(front: Front) -> int:
+    size = 0
+    for word, marks in enumerate(front.is_reached.view(np.uint64)):
+        for node in range(8 * word, 8 * word + 8 if marks else 0):
+            front.nodes[size] = node
+            size += front.is_reached[node]
+    return size
 
-    for bounds, shift in ((factors.rule_starts, to_midpoints), (factors.beyond_starts, to_beyond)):
-        for node in range(bounds[rule], bounds[rule + 1]):
-            if not reached[node + shift]:
-                continue
-            if 0 < np.int64(starts[node + 1] - starts[node]) <= widest:
-                onward = -first_item if columns[starts[node]] >= first_item else to_beyond
-                for edge in range(starts[node], starts[node + 1]):
-                    place = columns[edge] + onward
-                    _add_scaled(lanes, place, node + shift, values[edge])
-                    reached[np.uint64(place)] = True
-            for lane in range(LANES):
-                lanes[node + shift, lane] = 0
+
+@step
+def clear(front: Front, nodes: np.ndarray) -> None:
+    for node in nodes:
+        front.is_reached[node] = False
+        for lane in range(LANES):
+            front.weights[node, lane] = 0
+
+
+@step
+def count_moves(moves: Rows, hop: np.uint64, nodes: np.ndarray) -> int:
+    count = 0
+    for node in nodes:
+        count += np.int64(moves.starts[hop + node + np.uint64(1)] - moves.starts[hop + node])
+    return count
 
 
 @intrinsic
-def _add_scaled(_: Any, lanes: Any, target: Any, source: Any, scale: Any) -> Any:
-    """`lanes[target] += scale * lanes[source]` in vector instructions, which numba does not use for so short a row."""
+def add_scaled(_: Any, into: Any, target: Any, out_of: Any, source: Any, scale: Any) -> Any:
+    """`into[target] += scale * out_of[source]` in vector instructions, which numba does not use for so short a row."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         vector = ir.VectorType(ir.FloatType(), LANES)
-        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
-        into, out_of = (builder.gep(builder.bitcast(data, vector.as_pointer()), [row]) for row in arguments[1:3])
+
+        def row(array: int) -> Any:
+            data = context.make_array(signature.args[array])(context, builder, arguments[array]).data
+            return builder.gep(builder.bitcast(data, vector.as_pointer()), [arguments[array + 1]])
+
         scales = ir.Constant(vector, ir.Undefined)
         for lane in range(LANES):
-            scales = builder.insert_element(scales, arguments[3], ir.IntType(32)(lane))
-        added = builder.fmul(scales, builder.load(out_of, align=4))
-        builder.store(builder.fadd(builder.load(into, align=4), added), into, align=4)
+            scales = builder.insert_element(scales, arguments[4], ir.IntType(32)(lane))
+        added = builder.fmul(scales, builder.load(row(2), align=4))
+        builder.store(builder.fadd(builder.load(row(0), align=4), added), row(0), align=4)
 
-    return types.void(lanes, types.int64, types.int64, types.float32), generate
+    return types.void(into, types.int64, out_of, types.int64, types.float32), generate

@@ -1,7 +1,6 @@
 """Finds the rules that join associated pairs significantly more often than sampled ones."""
 
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
 from typing import Self
 
@@ -13,10 +12,9 @@ from rulerec.data.histories import Histories
 from rulerec.errors import InputError
 from rulerec.graph.graph import ORDER_KINDS, Adjacency, Graph, Step
 from rulerec.progress import log
-from rulerec.rules.factors import narrowest_cut
 from rulerec.rules.figures import rule_figures
 from rulerec.rules.pairs import SAME_CUSTOMER, derived_types, hiding_pairs, label_pairs, largest_associations
-from rulerec.rules.prefixes import MOST_PATHS, PrefixNumbers, affordable_prefixes
+from rulerec.rules.prefixes import PrefixNumbers, affordable_prefixes
 from rulerec.rules.rule import CO_PURCHASE, MAX_HOPS, Rule
 from rulerec.rules.support import count_support
 from rulerec.settings.method import MiningSettings
@@ -160,6 +158,5 @@ def _through_customers(graph: Graph, best: pd.DataFrame) -> pd.DataFrame:
     """The best two-hop rules of facts, walked on from what other customers bought. They lead to new items."""
     short = [Rule.parse(text) for text in best["rule"][best["hops"] == 2].unique()]
     rules = [Rule(CO_PURCHASE.steps + rule.steps) for rule in short if rule.is_all_facts(graph)]
-    affordable = (str(rule) for rule in rules if narrowest_cut(graph, rule)[1] <= MOST_PATHS)
-    texts = pd.array([*islice(affordable, MOST_EXTENDED)], dtype="str")
+    texts = pd.array([*map(str, rules[:MOST_EXTENDED])], dtype="str")
     return pd.DataFrame({"rule": texts}).assign(association=SAME_CUSTOMER, hops=MAX_HOPS)

@@ -9,7 +9,7 @@ from scipy import sparse
 from rulerec.graph.graph import BOUGHT, Graph, Step
 
 MOST_PATHS = 12_000_000
-"""No prefix may have more paths, however large the catalogue: this bounds the memory of a rule's factors."""
+"""No prefix may have more paths, however large the catalogue: this bounds the time that mining takes."""
 TOTAL_BUDGET = 4
 """All the prefixes of two hops together may have this many times the paths that one may have."""
 MOST_PREFIXES = 512

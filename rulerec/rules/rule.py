@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Self
 
+import numpy as np
+
 from rulerec.graph.graph import BOUGHT, ORDER_KINDS, Graph, Step
 
 MAX_HOPS = 4
@@ -29,6 +31,14 @@ class Rule:
         """After how many hops the walk stands on a user, if it ever does."""
         to_user = Step(BOUGHT, backward=True)
         return self.steps.index(to_user) + 1 if to_user in self.steps else None
+
+    def sources(self, graph: Graph) -> np.ndarray:
+        """A mask of the items from which it leads to an item."""
+        leads_on = np.arange(graph.n_nodes) < graph.n_items
+        for step in reversed(self.steps):
+            left, entered = graph.ends(step)
+            leads_on = np.bincount(left[leads_on[entered]], minlength=graph.n_nodes) > 0
+        return leads_on[: graph.n_items]
 
     def is_association(self, graph: Graph) -> bool:
         """Whether it is one association's own edge, either way."""

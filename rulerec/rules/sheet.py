@@ -67,24 +67,22 @@ def write_sheet(sheet: pd.DataFrame, path: Path) -> None:
     write_csv(sheet.assign(enabled=np.where(sheet["enabled"], "true", "false")), path, float_format="%.4g")
 
 
-def example(walks: Walks, rule: int, popularity: np.ndarray, wording: Wording) -> str:
-    """A strong path between popular items, preferring one that repeats no node and has names throughout."""
+def example(walks: Walks, popularity: np.ndarray, wording: Wording) -> str:
+    """A strong path of the one rule, between popular items. One that repeats no node and has names is preferred."""
     n_items = walks.graph.n_items
-    sources = np.flatnonzero(np.diff(walks.factors.left.starts)[rule :: len(walks.rules)])
+    (rule,) = walks.rules
+    sources = np.flatnonzero(rule.sources(walks.graph))
     sources = sources[np.argsort(-popularity[sources], kind="stable")]
-    alone = (np.arange(len(walks.rules)) == rule).astype(np.float32)
-    gains = np.tile(1 + popularity.astype(np.float32), (len(alone), 1))
+    gains = 1 + popularity[None].astype(np.float32)
     for batch in slices(len(sources), EXAMPLE_SOURCES):
         asked = Histories.of_visitors(sources[batch, None], n_items)
         rows = np.arange(len(asked))
         scores = np.zeros((len(asked), n_items), np.float32)
-        walks.add_scores(asked, alone, gains, False, scores)
+        walks.add_scores(asked, np.ones(1, np.float32), gains, False, scores)
         scores[rows, sources[batch]] = 0
-        paths = [
-            path for path in ground(walks, rule, asked, rows, scores.argmax(axis=1)).nodes.tolist() if path[0] >= 0
-        ]
+        paths = [path for path in ground(walks, asked, rows, scores.argmax(axis=1)).tolist() if path[0] >= 0]
         if paths:
             best = max(paths, key=lambda path: (len(set(path)), sum(wording.node(n)[0] != "unnamed" for n in path)))
-            clause = wording.clauses(walks.rules[rule].steps, np.array([best]), [wording.name(best[0])])[0]
+            clause = wording.clauses(rule.steps, np.array([best]), [wording.name(best[0])])[0]
             return wording.say("statement", name=wording.name(best[-1]), clause=clause)
     return ""

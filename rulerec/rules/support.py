@@ -79,7 +79,7 @@ def _count(
 @kernel()
 def _find_runs(graph: Adjacency, numbers: PrefixNumbers, item: int, runs: np.ndarray) -> int:
     """Fill `runs` with rows of a prefix and a range of `graph.neighbours` that it reaches, and return their number."""
-    node_starts, group_steps, group_starts, neighbours, _ = graph
+    node_starts, group_steps, group_starts, neighbours = graph
     size = 0
     for group in range(node_starts[item], node_starts[item + 1]):
         first_hop = numbers.one_hop[group_steps[group]]

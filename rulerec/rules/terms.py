@@ -55,30 +55,21 @@ class TermFeatures:
             at: self.signals.of_items(t.name) * self.targets for at, t in enumerate(terms) if t.name in TRENDS
         }
         self.buy_again = {at: t.name for at, t in enumerate(terms) if t.buys_again}
-        self.by_view: list[tuple[Walks, list[int]]] = []
-        """The walks of each view, with their rules' positions among the terms."""
-        for view in VIEWS:
-            rules = {at: term.rule for at, term in enumerate(terms) if term.rule and term.view == view}
-            if self.by_view and self.by_view[-1][0].rules == [*rules.values()]:
-                self.by_view.append((self.by_view[-1][0].through(view), [*rules]))
-            elif rules:
-                self.by_view.append((Walks(graph, [*rules.values()], indicator, targets, view), [*rules]))
-
-    def walks_of(self, position: int) -> tuple[Walks, int]:
-        """The walks that hold the rule of a term, and its position in them."""
-        return next((walks, terms.index(position)) for walks, terms in self.by_view if position in terms)
+        rules = {at: term.rule for at, term in enumerate(terms) if term.rule}
+        self.walked = [*rules]
+        """The positions of the terms that `walks` has the rules of."""
+        self.walks = Walks(graph, [*rules.values()], indicator, targets, [terms[at].view for at in rules])
 
     def of(self, histories: Histories, items: np.ndarray) -> np.ndarray:
         """Rows by places by terms. An item of -1 is padding."""
         features = np.zeros((*items.shape, len(self.terms)), np.float32)
-        walked = items
+        walked = np.where(self.targets[items], items, -1)
         if self.buy_again:
             places = np.where(self.targets[items], histories.places(items), -1)
-            walked = np.where(places < 0, items, -1)
+            walked = np.where(places < 0, walked, -1)
             for position, name in self.buy_again.items():
                 features[..., position] = np.append(self.signals.of_purchases(name, histories), 0)[places]
-        for walks, positions in self.by_view:
-            features[..., positions] = walks.features(histories, walked)
+        features[..., self.walked] = self.walks.features(histories, walked)
         for position, values in self.trends.items():
             features[..., position] = values[items] * (items >= 0)
         return features

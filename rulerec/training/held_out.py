@@ -136,7 +136,7 @@ def _best_items(scorer: Scorer, protocol: Protocol) -> np.ndarray:
     by_backbone = scorer.base.scores(histories)
     by_terms = np.zeros_like(by_backbone)
     for head in scorer.heads:
-        head.add_to(by_terms, histories, CANDIDATES.widest_midpoint, bool(protocol.repeats))
+        head.add_to(by_terms, histories, bool(protocol.repeats))
     by_terms[by_terms == 0] = -np.inf
     for scores in (by_backbone, by_terms):
         rule_out(scores, histories, protocol.allowed, protocol.repeats)

@@ -64,8 +64,6 @@ class Candidates:
     from_rules: int = 100
     from_trends: int = 20
     at_random: int = 16
-    widest_midpoint: int = 1_000
-    """The search for candidates passes over a fact that more items share: it costs much and singles out little."""
 
 
 @dataclass(frozen=True)

@@ -38,15 +38,15 @@ def features(run, graph):
     ours, found = timed(lambda: walks.features(users, items))
     unowned = ~users.holds(items)
     plain = 0
-    for at, (rule, cut) in enumerate(zip(walks.rules, walks.cuts, strict=True)):
-        ways = scipy_features(graph, rule, cut, users.bought, items)
+    for at, rule in enumerate(walks.rules):
+        ways = scipy_features(graph, rule, (len(rule) + 1) // 2, users.bought, items)
         assert all(np.allclose(values[unowned], found[..., at][unowned], rtol=1e-3, atol=1e-6) for _, values in ways)
         plain += min(cost for cost, _ in ways)
     print(f"features: {len(walks.rules)} rules in {ours:.2f} s, against {plain:.2f} s: {plain / ours:.1f} times")
 
 
 def scipy_features(graph, rule, cut, bought, items):
-    """Two plain ways, over factors built beforehand as ours are: multiply out and pick, or gather rows."""
+    """Two plain ways, over factors built beforehand: multiply out and pick, or gather rows."""
     hops = [graph.transition(step) for step in rule.steps]
     left = from_the_items(graph, hops[:cut])
     right = from_the_items(graph, [hop.T for hop in hops[cut:][::-1]])

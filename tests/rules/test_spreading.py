@@ -1,13 +1,16 @@
 """The kernels' ways that small inputs seldom take, against path enumeration."""
 
+from unittest import mock
+
 import numpy as np
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from rulerec.data.histories import Histories
+from rulerec.rules import hops
 from rulerec.rules.lanes import LANES
 from rulerec.rules.rule import Rule
-from rulerec.rules.spreading import NO_LIMIT
+from rulerec.rules.terms import VIEWS
 from rulerec.rules.walks import Walks
 from tests.rules.graphs import ITEMS, graphs, rules, small_graph
 from tests.shops import neighbours_of, walk
@@ -36,17 +39,17 @@ def test_features_are_the_same_when_so_many_are_asked_for_that_the_rule_is_sprea
 
 
 @generated
-@given(graphs, rule_lists, st.sampled_from([2, NO_LIMIT]))
-def test_rows_that_are_spread_together_get_what_each_gets_alone(world, chosen, widest):
-    """tests/rules/test_walks.py checks so few rows, which go one by one, against path enumeration."""
+@given(graphs, rule_lists)
+def test_rows_that_are_spread_together_get_what_each_gets_alone(world, chosen):
+    """tests/rules/test_walks.py checks a few rows against path enumeration."""
     graph, histories = world
-    walks = Walks(graph, chosen)
+    walks = Walks(graph, chosen, views=[VIEWS[at % len(VIEWS)] for at in range(len(chosen))])
     weights = np.arange(1, len(chosen) + 1, dtype=np.float32)
     gains = np.full((len(chosen), ITEMS), 10, np.float32)
 
     def results(rows):
         scores = np.zeros((len(rows), ITEMS), np.float32)
-        walks.add_scores(rows, weights, gains, True, scores, widest)
+        walks.add_scores(rows, weights, gains, True, scores)
         return scores, walks.features(rows, np.tile(np.arange(ITEMS), (len(rows), 3)))
 
     many = np.random.default_rng(0).integers(len(histories), size=2 * LANES + 7)
@@ -55,12 +58,24 @@ def test_rows_that_are_spread_together_get_what_each_gets_alone(world, chosen, w
 
 
 @generated
+@given(graphs, rule_lists, st.integers(0, ITEMS - 1), st.booleans())
+def test_hops_that_are_cut_down_to_few_targets_lose_no_walk(world, chosen, target, indicator):
+    graph, _ = world
+    items = np.tile(np.arange(ITEMS), (ITEMS, 1))
+    targets = np.arange(ITEMS) == target
+    with mock.patch.object(hops, "FEW_TARGETS", 1):
+        features = Walks(graph, chosen, indicator, targets).features(EACH_ITEM, items)
+    expected = Walks(graph, chosen, indicator).features(EACH_ITEM, items) * targets[:, None]
+    np.testing.assert_allclose(features, expected, atol=1e-5)
+
+
+@generated
 @given(graphs, rule_lists)
 def test_the_items_reached_have_their_scores(world, chosen):
     graph, _ = world
     weights = np.arange(1, len(chosen) + 1, dtype=np.float32)
     gains = np.full((len(chosen), ITEMS), 10, np.float32)
-    scores = Walks(graph, chosen).reached(EACH_ITEM, weights, gains, True, NO_LIMIT).toarray()
+    scores = Walks(graph, chosen).reached(EACH_ITEM, weights, gains, True, beam=1000).toarray()
     np.testing.assert_allclose(scores, np.log1p(10 * chances(graph, chosen)) @ weights, rtol=1e-5, atol=1e-5)
 
 

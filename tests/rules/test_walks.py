@@ -8,9 +8,11 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from rulerec.data.histories import FADING, RECENT_ORDERS, Histories
-from rulerec.rules.grounding import ground
+from rulerec.model.term_scores import TermScores
+from rulerec.rules.grounding import DETOUR, ground
 from rulerec.rules.rule import Rule
-from rulerec.rules.terms import VIEWS
+from rulerec.rules.rule_set import Weights
+from rulerec.rules.terms import VIEWS, Term
 from rulerec.rules.walks import Walks
 from tests.rules.graphs import ITEMS, USERS, graphs, histories_of, rules, small_graph
 from tests.shops import neighbours_of, paths_from, walk, with_few_buyers
@@ -76,7 +78,7 @@ def test_a_view_of_a_long_history_with_a_cart(view):
 def test_features_equal_path_enumeration(world, chosen, view, most, indicator):
     graph, histories = world
     graph = replace(graph, most_buyers=most)
-    features = Walks(graph, chosen, indicator, view=view).features(histories, EVERY_ITEM)
+    features = Walks(graph, chosen, indicator, views=[view] * len(chosen)).features(histories, EVERY_ITEM)
     np.testing.assert_allclose(features, by_enumeration(graph, histories, chosen, view, indicator), atol=1e-5)
 
 
@@ -87,29 +89,37 @@ def test_whole_catalogue_scores_equal_path_enumeration_also_for_own_items(world,
     graph = replace(graph, most_buyers=most)
     rng = np.random.default_rng(0)
     weights = rng.random(len(chosen), np.float32)
-    gains = 1000 * rng.random((len(chosen), ITEMS), np.float32) ** 4
+    fitted = Weights(weights, 0.001 / rng.random(len(chosen), np.float32) ** 4, rng.uniform(-1, 1, len(chosen)))
+    log_popularity = rng.random(ITEMS, np.float32)
+    terms = [Term(str(rule), view) for rule in chosen]
     scores = np.zeros((USERS, ITEMS), np.float32)
-    Walks(graph, chosen, view=view).add_scores(histories, weights, gains, concave, scores)
-    scaled = by_enumeration(graph, histories, chosen, view) * gains.T
+    TermScores(graph, histories, terms, fitted, log_popularity, concave=concave).add_to(scores, histories)
+    scaled = by_enumeration(graph, histories, chosen, view) * fitted.gains(log_popularity).T
     np.testing.assert_allclose(scores, (np.log1p(scaled) if concave else scaled) @ weights, rtol=1e-4, atol=1e-5)
 
 
 @generated
 @given(graphs, rules(), views)
-def test_grounded_paths_are_real_and_start_from_the_strongest_item(world, rule, view):
+def test_grounded_paths_are_the_likeliest_from_the_strongest_item(world, rule, view):
     graph, histories = world
     rows, items = np.divmod(np.arange(USERS * ITEMS), ITEMS)
-    found = ground(Walks(graph, [rule], view=view), 0, histories, rows, items)
+    found = ground(Walks(graph, [rule], views=[view]), histories, rows, items)
     neighbours = neighbours_of(graph)
-    for user, item, nodes, chance in zip(rows, items, *found, strict=True):
+    for user, item, nodes in zip(rows, items, found, strict=True):
         me = graph.first_user + user
         sources = viewed(histories, user, view)
         del sources[item]
         best = max((weight * walk(neighbours, rule, source, me)[item] for source, weight in sources.items()), default=0)
-        assert chance * sources[nodes[0]] == pytest.approx(best, abs=1e-5)
-        if best:
-            assert nodes[0] in sources and nodes[-1] == item and me not in nodes
-            assert tuple(nodes) in dict(paths_from(neighbours, rule, nodes[0]))
+        if not best:
+            assert (nodes == -1).all()
+            continue
+        assert sources[nodes[0]] * walk(neighbours, rule, nodes[0], me)[item] == pytest.approx(best, abs=1e-5)
+        merits = {
+            path: chance * DETOUR ** sum(node in (path[0], item) for node in path[1:-1])
+            for path, chance in paths_from(neighbours, rule, nodes[0])
+            if path[-1] == item and me not in path
+        }
+        assert merits[tuple(nodes)] == pytest.approx(max(merits.values()), rel=1e-4, abs=0)
 
 
 def test_a_walk_through_users_never_passes_through_the_asker():
@@ -118,12 +128,3 @@ def test_a_walk_through_users_never_passes_through_the_asker():
     assert walks.features(without_item_1, EVERY_ITEM)[0, 1] == 0
     as_a_stranger = replace(without_item_1, users=np.full(USERS, -1, np.int32))
     assert walks.features(as_a_stranger, EVERY_ITEM)[0, 1] == pytest.approx(0.5)
-
-
-def test_wide_midpoints_can_be_passed_over():
-    graph, _ = small_graph([(0, 0, 5), (0, 1, 5), (0, 2, 5), (0, 0, 6), (0, 3, 6)], [(0, 0)])
-    scores, ones = np.zeros((1, ITEMS), np.float32), np.ones((1, ITEMS), np.float32)
-    Walks(graph, [Rule.parse("r/^r")]).add_scores(
-        Histories.of_visitors([[0]], ITEMS), ones[:, 0], ones, False, scores, widest=2
-    )
-    assert scores[0, 1:].tolist() == [0, 0, 0.25, 0]

@@ -11,10 +11,11 @@ from torch.nn import functional
 from rulerec.data.histories import Histories
 from rulerec.settings import Settings
 from rulerec.training.backbone import Backbone, Catalogue
+from rulerec.training.backbones.operations import log_sum_exp
 from rulerec.training.hyperparameters import Factorisation
 
-EXCLUDED = 1e4
-"""Taken off the score of an item that is no negative for a row."""
+EXCLUDED = -1e4
+"""The score of an item that is no negative for a row."""
 
 
 class FactorisationBackbone(Backbone):
@@ -61,7 +62,7 @@ class FactorisationBackbone(Backbone):
         table: Tensor,
         targets: Histories,
         weights: np.ndarray,
-        owned: sparse.csr_array,
+        owned: Histories,
         rng: np.random.Generator,
     ) -> Tensor:
         """Each event of `targets`, weighted, against negatives that its row does not own, with the L2 penalty."""
@@ -71,9 +72,12 @@ class FactorisationBackbone(Backbone):
         vectors = functional.embedding(self.tensor(negatives), table)
         biases = self._biases(self.tensor(negatives))
         blocks = []
-        for group, own in enumerate(np.array_split(np.arange(len(targets)), groups)):
-            excluded = self.tensor(EXCLUDED * owned[own][:, negatives[group]].toarray())
-            blocks.append(self.match(users[own[0] : own[-1] + 1], vectors[group]) + (biases[group] - excluded))
+        first = 0
+        for group, own in enumerate(users.tensor_split(groups)):
+            scores = self.match(own, vectors[group]).add_(biases[group])
+            scores.detach()[self._owned_places(owned, first, len(own), negatives[group])] = EXCLUDED
+            blocks.append(scores if self.pairwise else log_sum_exp(scores))
+            first += len(own)
         rivals = torch.cat(blocks)
 
         rows = self.tensor(targets.rows)
@@ -82,13 +86,21 @@ class FactorisationBackbone(Backbone):
             rival = rivals.flatten().index_select(0, self.tensor(drawn))
         else:
             n_rivals = max(self.hyper.rival_share * len(self.sold), 8)
-            rival = (rivals.logsumexp(dim=1) + np.log(n_rivals / width)).index_select(0, rows)
+            rival = (rivals + np.log(n_rivals / width)).index_select(0, rows)
         items = self.tensor(targets.items)
         bought = functional.embedding(items, table)
         right = self.match(users.index_select(0, rows)[:, None], bought[:, None])[:, 0, 0] + self._biases(items)
         norms = users.square().sum(dim=1).index_select(0, rows) + bought.square().sum(dim=1)
         losses = functional.softplus(rival - right) + self.penalty * norms
         return losses @ self.tensor(weights / weights.sum()) + self.penalty * vectors.square().sum(dim=2).mean()
+
+    def _owned_places(self, owned: Histories, first: int, n_rows: int, negatives: np.ndarray) -> tuple[Tensor, Tensor]:
+        """Where so many rows, from `first` on, meet a negative that they bought."""
+        columns = np.full(self.n_items, -1)
+        columns[negatives] = np.arange(len(negatives))
+        events = slice(owned.starts[first], owned.starts[first + n_rows])
+        found = columns[owned.items[events]]
+        return self.tensor(owned.rows[events][found >= 0] - first), self.tensor(found[found >= 0])
 
 
 def spectral_start(histories: Histories, width: int, rng: np.random.Generator) -> list[np.ndarray]:

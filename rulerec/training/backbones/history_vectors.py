@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from rulerec.data.histories import Histories
 from rulerec.model.backbones import LATEST_PURCHASES, HistoryVectors
 from rulerec.settings import Settings
 from rulerec.training.backbone import Catalogue, array
 from rulerec.training.backbones.factorisation import FactorisationBackbone, spectral_start
+from rulerec.training.backbones.operations import Bags
 from rulerec.training.hyperparameters import HISTORY_EXAMPLES, HISTORY_VECTORS
 
 
@@ -32,9 +32,9 @@ class HistoryBprmf(FactorisationBackbone):
         values = pd.factorize(attributes["attribute"] + "=" + attributes["value"], sort=True)[0]
         order = np.lexsort((values, owners))
         self.value_vectors = nn.Parameter(torch.zeros(values.max(initial=0) + 1, width))
-        self.values = nn.Buffer(torch.as_tensor(values[order]), persistent=False)
-        starts = np.searchsorted(owners[order], np.arange(self.n_items))
-        self.value_starts = nn.Buffer(torch.as_tensor(starts), persistent=False)
+        starts = np.searchsorted(owners[order], np.arange(self.n_items + 1))
+        self.values = Bags(values[order], starts, len(self.value_vectors))
+        self.value_shares = nn.Buffer(self.tensor(1 / np.diff(starts)[owners[order]]), persistent=False)
 
         knots = HISTORY_EXAMPLES.age_knots
         between = np.array([np.interp(np.arange(knots[-1] + 1), knots, one) for one in np.eye(len(knots))])
@@ -61,9 +61,15 @@ class HistoryBprmf(FactorisationBackbone):
             if self.by_time:  # tastes and the range drift, so the latest orders teach most
                 weights = weights * np.exp(np.maximum((wanted.times - self.histories.last_time) / self.memory, -20))
             table = self._vectors()
-            owned = given.bought if self.sequential else self.histories.bought[given.users]
-            loss = self.ranking_loss(self._customers(given, table), table, wanted, weights, owned, rng)
-            yield loss + self.penalty * self.purchase_shifts.square().sum() / self.n_items
+            owned = given if self.sequential else self.histories.take(given.users)
+            yield self.ranking_loss(self._customers(given, table), table, wanted, weights, owned, rng)
+
+    def optimizer(self) -> torch.optim.Optimizer:
+        """The shifts' L2 penalty is on the whole table, so the optimiser's own pass over it applies that."""
+        others = [weights for weights in self.parameters() if weights is not self.purchase_shifts]
+        optimizer = torch.optim.Adam(others, self.learning_rate, fused=True)
+        optimizer.add_param_group({"params": [self.purchase_shifts], "weight_decay": 2 * self.penalty / self.n_items})
+        return optimizer
 
     def score(self, histories: Histories, items: Tensor) -> Tensor:
         table = self._vectors()
@@ -84,7 +90,7 @@ class HistoryBprmf(FactorisationBackbone):
 
     def _vectors(self) -> Tensor:
         """An item's vector includes its attributes', so that what is learned of one item helps its like."""
-        return self.item_vectors + functional.embedding_bag(self.values, self.value_vectors, self.value_starts)
+        return self.item_vectors + self.values.sums(self.value_vectors, self.value_shares)
 
     def _age_weights(self) -> Tensor:
         return (self.log_age_weights @ self.between_knots).exp()
@@ -93,13 +99,7 @@ class HistoryBprmf(FactorisationBackbone):
         by_age = self._age_weights()
         weights = by_age.index_select(0, self.tensor(purchases.ages.clip(max=len(by_age) - 1)))
         totals = weights.new_full((len(purchases),), 1e-9).index_add(0, self.tensor(purchases.rows), weights)
-        sums = functional.embedding_bag(
-            self.tensor(purchases.items),
-            table + self.purchase_shifts,
-            self.tensor(purchases.starts[:-1]),
-            mode="sum",
-            per_sample_weights=weights,
-        )
+        sums = Bags(purchases.items, purchases.starts, self.n_items).sums(table + self.purchase_shifts, weights)
         return sums / (totals**self.length_power)[:, None]
 
 

@@ -36,7 +36,7 @@ class Bprmf(FactorisationBackbone):
             batch = self.histories.take(rows)
             # Under the softmax loss a long history counts for less per purchase, or heavy buyers would decide all.
             weights = np.diff(batch.starts)[batch.rows] ** (0.0 if self.pairwise else -0.5)
-            yield self.ranking_loss(self._users(batch), self.item_vectors, batch, weights, batch.bought, rng)
+            yield self.ranking_loss(self._users(batch), self.item_vectors, batch, weights, batch, rng)
 
     def score(self, histories: Histories, items: Tensor) -> Tensor:
         return self.paired_scores(self._users(histories), self.item_vectors, items)

@@ -1,0 +1,85 @@
+"""The hops that some rules take, as the arrays that the kernels walk."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from rulerec.graph.graph import Graph, Step
+from rulerec.rules.rule import Rule
+
+FEW_TARGETS = 0.1
+
+
+class Rows(NamedTuple):
+    """A CSR matrix. Unsigned indices spare the kernels a check for negative ones."""
+
+    starts: np.ndarray
+    columns: np.ndarray
+    values: np.ndarray
+
+
+class Hops(NamedTuple):
+    """A matrix of nodes by nodes for each hop, one below the other. Rules that take the same hop share it."""
+
+    onward: Rows
+    """The chance of each move, by the node that it leaves."""
+    back: Rows
+    """The same chances, by the node that the move enters."""
+    routes: np.ndarray
+    """The first row of each hop of the first rule, then of the second rule, and so on."""
+    route_starts: np.ndarray
+
+
+def hops_of(graph: Graph, rules: Sequence[Rule], indicator: bool, targets: np.ndarray) -> Hops:
+    """A rule's last hop ends only at `targets`, a mask over the items. With `indicator`, its moves all count 1.
+
+    Where the targets are few, as new items are, every hop keeps only the moves that can still lead to one.
+    """
+    are_few = targets.mean() < FEW_TARGETS
+    taken = [
+        (step, rule.steps[at + 1 :] if are_few or at + 1 == len(rule) else None)
+        for rule in rules
+        for at, step in enumerate(rule.steps)
+    ]
+    transitions = {step: graph.transition(step) for step in {step for step, _ in taken}}
+    is_target = np.pad(targets, (0, graph.n_nodes - graph.n_items))
+    matrices: dict[tuple[Step, tuple[Step, ...] | None], sparse.csr_array] = {}
+    for step, rest in dict.fromkeys(reversed(taken)):
+        moves = transitions[step]
+        if rest is not None:
+            moves = _ending_at(np.diff(matrices[rest[0], rest[1:]].indptr) > 0 if rest else is_target, moves)
+        matrices[step, rest] = moves.sign() if indicator and rest == () else moves
+
+    numbers = {hop: number for number, hop in enumerate(matrices)}
+    return Hops(
+        onward=stacked([*matrices.values()]),
+        back=stacked([moves.T.tocsr() for moves in matrices.values()]),
+        routes=np.array([numbers[hop] * graph.n_nodes for hop in taken], np.uint64),
+        route_starts=np.cumsum([0, *map(len, rules)]),
+    )
+
+
+def as_rows(matrix: sparse.csr_array) -> Rows:
+    columns = matrix.indices.astype(np.int32, copy=False).view(np.uint32)
+    return Rows(matrix.indptr.astype(np.uint32), columns, matrix.data.astype(np.float32, copy=False))
+
+
+def stacked(matrices: Sequence[sparse.csr_array]) -> Rows:
+    """The matrices' rows, one matrix after another."""
+    firsts = np.cumsum([0, *(matrix.nnz for matrix in matrices)])
+    starts = [matrix.indptr[1:] + first for matrix, first in zip(matrices, firsts.tolist(), strict=False)]
+    return Rows(
+        starts=np.concatenate([[0], *starts], dtype=np.uint32, casting="unsafe"),
+        columns=np.concatenate([[], *(matrix.indices for matrix in matrices)], dtype=np.uint32, casting="unsafe"),
+        values=np.concatenate([[], *(matrix.data for matrix in matrices)], dtype=np.float32),
+    )
+
+
+def _ending_at(is_useful: np.ndarray, moves: sparse.csr_array) -> sparse.csr_array:
+    kept = np.flatnonzero(is_useful.take(moves.indices))
+    if len(kept) == moves.nnz:
+        return moves
+    starts = np.searchsorted(kept, moves.indptr).astype(np.int32)
+    return sparse.csr_array((moves.data[kept], moves.indices[kept], starts), moves.shape)

@@ -1,0 +1,29 @@
+"""The quicker operations against torch's own, in value and in gradient."""
+
+import numpy as np
+import torch
+
+from rulerec.training.backbones.operations import Bags, log_sum_exp
+
+
+def assert_same(ours, theirs, inputs):
+    pull = torch.randn(ours.shape, generator=torch.Generator().manual_seed(1))
+    torch.testing.assert_close(ours, theirs)
+    torch.testing.assert_close(torch.autograd.grad(ours, inputs, pull), torch.autograd.grad(theirs, inputs, pull))
+
+
+def random(*shape):
+    return torch.randn(shape, generator=torch.Generator().manual_seed(0)).requires_grad_()
+
+
+def test_bags_may_be_empty_and_may_repeat_a_member():
+    members, starts = np.array([3, 0, 3, 1, 0]), np.array([0, 3, 3, 5, 5])
+    table, weights = random(6, 4), random(5)
+    theirs = torch.zeros(4, 4).index_add(0, torch.tensor([0, 0, 0, 2, 2]), table[members] * weights[:, None])
+    assert_same(Bags(members, starts, 6).sums(table, weights), theirs, [table, weights])
+
+
+def test_log_sum_exp_of_scores_far_apart():
+    scores = random(4, 7)
+    spread = torch.tensor([[0.0], [1], [10], [1000]])
+    assert_same(log_sum_exp(scores * spread), (scores * spread).logsumexp(dim=1), [scores])
