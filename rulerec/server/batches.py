@@ -7,6 +7,9 @@ from rulerec.model.queries import Request
 from rulerec.model.recommender import Recommender
 
 Rows = list[dict[str, Any]]
+QUIET_TURNS = 3
+"""A request takes so many turns of the event loop from its socket to the batch. An idle turn takes microseconds."""
+FULL_BATCH = 64
 
 
 class Batches:
@@ -19,10 +22,18 @@ class Batches:
     def answer(self, request: Request) -> "asyncio.Future[Rows]":
         loop = asyncio.get_running_loop()
         if not self.waiting:
-            loop.call_soon(self._answer_all)
+            loop.call_soon(self._gather, 0, QUIET_TURNS)
         answer: asyncio.Future[Rows] = loop.create_future()
         self.waiting[answer] = request
         return answer
+
+    def _gather(self, seen: int, turns_left: int) -> None:
+        """Let the requests that have arrived, and are still being read, join the batch."""
+        turns_left = QUIET_TURNS if len(self.waiting) > seen else turns_left - 1
+        if turns_left and len(self.waiting) < FULL_BATCH:
+            asyncio.get_running_loop().call_soon(self._gather, len(self.waiting), turns_left)
+        else:
+            self._answer_all()
 
     def _answer_all(self) -> None:
         batch = {answer: request for answer, request in self.waiting.items() if not answer.cancelled()}

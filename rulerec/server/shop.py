@@ -24,7 +24,7 @@ class Shop:
         self._warm_up()
 
     def _warm_up(self) -> None:
-        """Build the rules' factors, load the kernels and fill every cache before the first request."""
+        """Build the rules' hops, load the kernels and fill every cache before the first request."""
         bestseller = self.search.find("")[0]["item_id"]
         lists = [self.model.recommend(history=[bestseller], k=3), self.model.similar(bestseller, k=3)]
         for item in (item for rows in lists for item in rows["item_id"]):

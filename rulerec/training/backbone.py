@@ -25,6 +25,8 @@ class Backbone(Trainable):
 
     l2_choices: ClassVar[tuple[float, ...]] = (0.0,)
     """The regularisation strengths that tuning tries, the likeliest first."""
+    trial_validations: ClassVar[int] = 2
+    """How long each of those is tried."""
     reads_order: ClassVar[bool] = False
     """Whether it takes a history for what came before the item that it scores, whatever the split."""
     joint_epochs: ClassVar[int] = JOINT.epochs

@@ -96,6 +96,7 @@ def fit_jointly(
                 keep_all = inputs.typed is not None or settings.selection.soft or not training.search
                 rules = screened(rules, cuts, settings, keep_all)
             window = HeldOut.of(cuts, rules.terms)
+            del cuts  # each holds a graph
             held_out = window if held_out is None else held_out.joined(window)
             weights = _trainable(rules, scorer, settings)
             rule_loss = RuleLoss(

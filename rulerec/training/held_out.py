@@ -110,10 +110,11 @@ def find_candidates(scorer: Scorer, later: Histories, repeats: bool, trends: boo
     protocols = [Protocol.for_training(known, later, own, users // (1 + repeats), seed) for own in {False, repeats}]
     sold = np.flatnonzero(known.popularity)
     bestsellers = np.argsort(-Signals(known).sales(MONTH), kind="stable")[: CANDIDATES.from_trends * trends]
+    searcher = replace(scorer)  # a copy, so that the hops which it builds for the search go when that ends
     lists = []
     for protocol in protocols:
         blocks = slices(len(protocol), SCORES_PER_BLOCK // known.n_items + 1)
-        found = [*map_threads(_best_items, scorer, map(protocol.take, blocks))]
+        found = [*map_threads(_best_items, searcher, map(protocol.take, blocks))]
         width = CANDIDATES.from_backbone + CANDIDATES.from_rules
         others = np.hstack(
             [np.tile(bestsellers, (len(protocol), 1)), rng.choice(sold, (len(protocol), CANDIDATES.at_random))]

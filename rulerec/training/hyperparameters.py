@@ -11,6 +11,8 @@ class Factorisation:
     """The likeliest first."""
     epochs: int
     validate_every: int
+    trial_validations: int
+    """How long each choice of L2 is tried."""
     learning_rate: float = 0.02
     halving_epochs: int = 8
     """The learning rate is half its first value after this many epochs, a third after twice as many, and so on."""
@@ -46,8 +48,6 @@ class HistoryExamples:
 class Tuning:
     users: int = 3_000
     """Enough to choose L2 and the epoch."""
-    trial_validations: int = 2
-    """How long each choice of L2 is tried."""
     worthwhile_gain: float = 0.03
     """L2 is raised while each step gains this share, and lowered until a step loses as much."""
 
@@ -130,8 +130,12 @@ class NewItems:
     calibration_users: int = 500
 
 
-USER_VECTORS = Factorisation(l2_choices=(0.07, 0.1, 0.15, 0.22, 0.045, 0.03, 0.02, 0.01), epochs=42, validate_every=6)
-HISTORY_VECTORS = Factorisation(l2_choices=(0.03, 0.08, 0.2, 0.012, 0.005), epochs=16, validate_every=4)
+USER_VECTORS = Factorisation(
+    l2_choices=(0.07, 0.1, 0.15, 0.22, 0.045, 0.03, 0.02, 0.01), epochs=42, validate_every=6, trial_validations=2
+)
+HISTORY_VECTORS = Factorisation(
+    l2_choices=(0.03, 0.08, 0.2, 0.012, 0.005), epochs=12, validate_every=4, trial_validations=1
+)
 HISTORY_EXAMPLES = HistoryExamples()
 TUNING = Tuning()
 CANDIDATES = Candidates()

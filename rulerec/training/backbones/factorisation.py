@@ -26,6 +26,7 @@ class FactorisationBackbone(Backbone):
         cls.l2_choices = cls.hyper.l2_choices
         cls.epochs = cls.hyper.epochs
         cls.validate_every = cls.hyper.validate_every
+        cls.trial_validations = cls.hyper.trial_validations
         cls.learning_rate = cls.hyper.learning_rate
         cls.averaging = cls.hyper.averaging
 
