@@ -49,7 +49,8 @@ def ground(
     paths[:, -1] = items
 
     size = len(route) * walks.graph.n_nodes + 2
-    search = Search(np.empty(size, np.uint32), np.empty(size, int), np.empty(size), np.empty(size, int))
+    places = np.empty(walks.graph.n_nodes, np.int32)
+    search = Search(np.empty(size, np.uint32), np.empty(size, np.int32), np.empty(size), places)
     _connect(onward, back, route, barred, search, paths)
     return paths
 

@@ -74,7 +74,7 @@ class Screening:
     fewest_users: int = 100
     """With fewer, the held-out rows cannot tell terms apart, so the short rules stay in their usual view."""
     newton_steps: int = 5
-    least_chi_square: float = 3.0
+    least_chi_square: float = 6.0
     """What a rule of two hops must add to the others."""
     least_gain: float = 0.0003
     """The same as a fall in the mean loss. A smaller one costs time and clutters explanations."""

@@ -12,7 +12,6 @@ from rulerec.rules.rule_set import Weights
 from rulerec.stages import STAGES
 from rulerec.training import loop
 from rulerec.training.backbone import create_backbone
-from rulerec.training.hyperparameters import TUNING
 from rulerec.training.tuning import catalogue_for
 from tests.shops import rerun
 
@@ -73,7 +72,8 @@ def test_rules_of_no_weight_still_serve_new_items_and_similar(shop_run):
 
 
 def test_tuning_continues_its_winner(shop_run, monkeypatch):
-    epochs = (TUNING.trial_validations + 1) * started(shop_run).validate_every
+    backbone = started(shop_run)
+    epochs = (backbone.trial_validations + 1) * backbone.validate_every
     steps = []
     real_epoch = loop.Fit._run_epoch
     monkeypatch.setattr(loop.Fit, "_run_epoch", lambda *arguments: steps.append(real_epoch(*arguments)))
