@@ -14,7 +14,7 @@ from luigi.task_register import Register
 
 from kg_data import locate
 from pipeline import stages, summary
-from pipeline.defaults import stop_plainly_on_ctrl_c
+from pipeline.defaults import collect_seldom, stop_plainly_on_ctrl_c
 from pipeline.folder import take_lock
 from pipeline.job import Job
 from pipeline.publishing import SERVED, Publication
@@ -146,6 +146,7 @@ class Command(luigi.Task):
         on_command_line = CmdlineParser.get_instance() is not None
         if on_command_line:
             stop_plainly_on_ctrl_c()
+            collect_seldom()
         try:
             job = Job(
                 dataset=locate(str(self.dataset)),

@@ -144,6 +144,10 @@ class Histories:
         recent = self.purchases.keep(self.purchases.ages < RECENT_ORDERS)
         return recent.summed(FADING**recent.ages)
 
+    def by_last_item(self) -> np.ndarray:
+        """The rows, sorted so that neighbours start from the same item. Walked together, they share more edges."""
+        return np.argsort(np.append(-1, self.items)[self.starts[1:]], kind="stable")
+
     def places(self, items: np.ndarray) -> np.ndarray:
         """Where `bought.data` has each row's own row of `items`, or -1 if the row did not buy it."""
         keys = np.repeat(np.arange(len(self)) * self.n_items, self.lengths) + self.bought.indices

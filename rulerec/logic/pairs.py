@@ -8,6 +8,7 @@ from torch.nn import functional
 from rulerec.data.histories import Histories
 from rulerec.settings import Settings
 from rulerec.shards import slices
+from rulerec.training.adam import Group
 from rulerec.training.backbone import Catalogue, TorchBackbone
 from rulerec.training.backbones.factorisation import spectral_start
 
@@ -65,8 +66,8 @@ class PairBackbone(TorchBackbone):
         for table, values in zip((self.user_vectors, self.item_vectors), start, strict=True):
             table.weight[:, : values.shape[1]] += self.tensor(values)
 
-    def optimizer(self) -> torch.optim.Optimizer:
-        return torch.optim.Adam(self.parameters(), self.learning_rate, weight_decay=self.l2, fused=True)
+    def groups(self) -> list[Group]:
+        return [Group([*self.parameters()], self.learning_rate, weight_decay=self.l2)]
 
     def finish(self) -> None:
         """Regress the known users' vectors on summaries of their purchases, for the sake of visitors."""

@@ -29,10 +29,11 @@ def ranked_lists(reasons: Reasons, request: Request) -> Ranked:
     histories = request.histories
     if len(histories) <= ROWS_PER_SHARD:
         return _rank_shard((reasons, request), histories)
-    shards = [histories.take(rows) for rows in slices(len(histories), ROWS_PER_SHARD)]
+    order = histories.by_last_item()
+    shards = [histories.take(order[rows]) for rows in slices(len(histories), ROWS_PER_SHARD)]
     options = replace(request, user_ids=request.user_ids[:0], histories=histories.take(slice(0, 0)))
     parts = map_shards(_rank_shard, (reasons, options), shards, "Recommending")
-    return Ranked(*map(np.concatenate, zip(*parts, strict=True)))
+    return Ranked(*(np.concatenate(column)[np.argsort(order)] for column in zip(*parts, strict=True)))
 
 
 def _rank_shard(job: tuple[Reasons, Request], histories: Histories) -> Ranked:

@@ -58,8 +58,10 @@ class Ranker:
         return _joined([lists for piece in pieces for lists in self._rank_piece(*piece)], self.k)
 
     def rank_in_shards(self, histories: Histories, relevant: Histories | None, description: str) -> Lists:
-        shards = _pieces(histories, relevant, ROWS_PER_SHARD)
-        return _joined(list(map_shards(_rank_shard, self, shards, description)), self.k)
+        order = histories.by_last_item()
+        shards = _pieces(histories.take(order), None if relevant is None else relevant.take(order), ROWS_PER_SHARD)
+        lists = _joined(list(map_shards(_rank_shard, self, shards, description)), self.k)
+        return Lists(*(column[np.argsort(order)] for column in lists))
 
     def _rank_piece(self, histories: Histories, relevant: Histories | None) -> list[Lists]:
         if isinstance(self.scoring, Retrieving) and self.top is None and self.repeats != "only":

@@ -1,12 +1,11 @@
 """The joint objective, `O = O_rec + lambda * O_rule`, over the backbone and the weights `w`."""
 
 from collections.abc import Iterator
-from itertools import chain
 
 import numpy as np
-import torch
 from torch import Tensor
 
+from rulerec.training.adam import Group
 from rulerec.training.backbone import Backbone
 from rulerec.training.held_out import HeldOut
 from rulerec.training.hyperparameters import JOINT
@@ -89,15 +88,12 @@ class JointObjective(Trainable):
         ranking = listwise_loss(scores.masked_fill(self.tensor(items < 0), -1e9), bought, held_out.n_bought[rows])
         return ranking + weights.prior() / held_out.bought.sum()
 
-    def optimizer(self) -> torch.optim.Optimizer:
+    def groups(self) -> list[Group]:
+        own = [weights for part in (self.weights, self.rule_loss) if part is not None for weights in part.parameters()]
         rate = self.backbone.joint_rate if self.backbone else 0
-        groups = [
-            {"params": group["params"], "lr": group["lr"] * rate, "weight_decay": group["weight_decay"]}
-            for group in (self.backbone.optimizer().param_groups if self.backbone else ())
-        ]
-        if parts := [part for part in (self.weights, self.rule_loss) if part is not None]:
-            groups.append({"params": [*chain.from_iterable(part.parameters() for part in parts)]})
-        return torch.optim.Adam(groups, JOINT.learning_rate, fused=True)
+        tuned = self.backbone.groups() if self.backbone else []
+        slowed = [group._replace(learning_rate=rate * group.learning_rate) for group in tuned]
+        return [*slowed, Group(own, JOINT.learning_rate)]
 
     def rate_factor(self, epoch: int) -> float:
         return (1 - epoch / self.epochs) ** 1.5

@@ -14,6 +14,7 @@ from torch import Tensor, nn
 
 from rulerec.files import replacing
 from rulerec.progress import track
+from rulerec.training.adam import Adam, Group
 
 SECONDS_BETWEEN_CHECKPOINTS = 30.0
 Weights = dict[str, Tensor]
@@ -35,8 +36,8 @@ class Trainable(nn.Module):
         """One epoch: yield each batch's loss. The loop takes an optimiser step before asking for the next."""
         yield from ()
 
-    def optimizer(self) -> torch.optim.Optimizer:
-        return torch.optim.Adam(self.parameters(), self.learning_rate, fused=True)
+    def groups(self) -> list[Group]:
+        return [Group([*self.parameters()], self.learning_rate)]
 
     def rate_factor(self, epoch: int) -> float:
         """What the learning rate is multiplied by in an epoch, counted from 0."""
@@ -72,8 +73,7 @@ class Fit:
         self.model = model
         self.seed = seed
         self.curve = Curve(name)
-        self.optimizer = model.optimizer() if list(model.parameters()) else None
-        self.rates = [group["lr"] for group in self.optimizer.param_groups] if self.optimizer else []
+        self.optimizer = Adam(model.groups())
         self.latest = self.average = self.best = self._weights()
         self.checkpoint = checkpoints / f"{name}.safetensors" if checkpoints else None
         if self.checkpoint and self.checkpoint.exists():
@@ -83,7 +83,7 @@ class Fit:
         """Go on until `epochs` are done in all, or until `validate` stops rising, and leave the model at its best."""
         model = self.model
         curve = self.curve
-        if self.optimizer is None:
+        if not self.latest:
             curve.validation = curve.validation or ([(0, validate())] if validate else [])
             return curve
 
@@ -91,7 +91,7 @@ class Fit:
         for epoch in track(range(len(curve.losses), epochs), curve.name):
             if curve.validation and epoch - curve.best[0] >= model.patience * model.validate_every:
                 break
-            self._run_epoch(self.optimizer, epoch)
+            self._run_epoch(epoch)
             if validate is None:
                 self.best = self.average
             elif (epoch + 1) % model.validate_every == 0 or epoch + 1 == epochs:
@@ -100,27 +100,23 @@ class Fit:
                 if curve.best[0] == epoch + 1:
                     self.best = self.average
             if self.checkpoint and time.monotonic() - saved_at >= SECONDS_BETWEEN_CHECKPOINTS:
-                self._save(self.checkpoint, self.optimizer)
+                self._save(self.checkpoint)
                 saved_at = time.monotonic()
         model.load_state_dict(self.best, strict=False)
         return curve
 
-    def _run_epoch(self, optimizer: torch.optim.Optimizer, epoch: int) -> None:
+    def _run_epoch(self, epoch: int) -> None:
         model = self.model
         model.load_state_dict(self.latest, strict=False)
-        for group, rate in zip(optimizer.param_groups, self.rates, strict=True):
-            group["lr"] = rate * model.rate_factor(epoch)
-
         rng = np.random.default_rng([self.seed, epoch])  # so that a resumed fit repeats an unbroken one
         losses = []
         model.train()
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(int(rng.integers(2**31)))
             for loss in model.losses(rng):
-                optimizer.zero_grad()
                 loss.backward()
-                optimizer.step()
                 with torch.no_grad():
+                    self.optimizer.step(model.rate_factor(epoch))
                     model.after_step()
                 losses.append(loss.item())
         model.eval()
@@ -133,8 +129,8 @@ class Fit:
     def _weights(self) -> Weights:
         return {key: weights.detach().clone() for key, weights in self.model.named_parameters()}
 
-    def _save(self, path: Path, optimizer: torch.optim.Optimizer) -> None:
-        groups = {"latest": self.latest, "average": self.average, "best": self.best, **optimizer.state_dict()["state"]}
+    def _save(self, path: Path) -> None:
+        groups = {"latest": self.latest, "average": self.average, "best": self.best, "adam": self.optimizer.state}
         tensors = {
             f"{group}/{key}": part.cpu().clone() for group, parts in groups.items() for key, part in parts.items()
         }
@@ -142,7 +138,6 @@ class Fit:
             draft.write_bytes(safetensors.torch.save(tensors, {"curve": json.dumps(asdict(self.curve))}))
 
     def _resume(self, path: Path) -> None:
-        assert self.optimizer is not None
         groups: dict[str, Weights] = {}
         with safetensors.safe_open(path, "pt", device=str(next(self.model.parameters()).device)) as file:
             curve = json.loads(file.metadata()["curve"])
@@ -152,6 +147,5 @@ class Fit:
         self.latest = groups["latest"]
         self.average = groups["average"]
         self.best = groups["best"]
-        state = {int(group): parts for group, parts in groups.items() if group.isdigit()}
-        self.optimizer.load_state_dict({**self.optimizer.state_dict(), "state": state})
+        self.optimizer.state = groups["adam"]
         self.curve = Curve(curve["name"], curve["losses"], [(epoch, figure) for epoch, figure in curve["validation"]])

@@ -3,6 +3,7 @@
 import numpy as np
 import torch
 
+from rulerec.training.adam import Adam, Group
 from rulerec.training.backbones.operations import Bags, log_sum_exp
 
 
@@ -27,3 +28,17 @@ def test_log_sum_exp_of_scores_far_apart():
     scores = random(4, 7)
     spread = torch.tensor([[0.0], [1], [10], [1000]])
     assert_same(log_sum_exp(scores * spread), (scores * spread).logsumexp(dim=1), [scores])
+
+
+def test_adam_takes_the_steps_of_torch_s_optimiser_and_leaves_alone_what_has_no_gradient():
+    ours, theirs = ([torch.nn.Parameter(random(3, 2).detach()) for _ in range(3)] for _ in range(2))
+    adam = Adam([Group(ours[:2], 0.2), Group(ours[2:], 0.02, weight_decay=0.5)])
+    optimiser = torch.optim.Adam([{"params": theirs[:2]}, {"params": theirs[2:], "lr": 0.01, "weight_decay": 0.5}], 0.1)
+    for step in range(6):
+        optimiser.zero_grad()
+        for tables in (ours, theirs):
+            sum(table.sin().sum() for table in tables[step % 2 :]).backward()
+        optimiser.step()
+        with torch.no_grad():
+            adam.step(rate_factor=0.5)
+    torch.testing.assert_close(ours, theirs)

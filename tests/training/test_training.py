@@ -107,11 +107,11 @@ def test_a_killed_training_resumes_to_the_same_model(shop_run, last_epoch, tmp_p
     real_epoch = loop.Fit._run_epoch
     epochs = []
 
-    def dying_epoch(fit, optimizer, epoch):
+    def dying_epoch(fit, epoch):
         epochs.append((fit.curve.name, epoch))
         if len(epochs) == last_epoch:
             raise KeyboardInterrupt
-        real_epoch(fit, optimizer, epoch)
+        real_epoch(fit, epoch)
 
     def train():
         run = rerun(shop_run, {}, "tuned")

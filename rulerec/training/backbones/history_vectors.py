@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from rulerec.data.histories import Histories
 from rulerec.model.backbones import LATEST_PURCHASES, HistoryVectors
 from rulerec.settings import Settings
+from rulerec.training.adam import Group
 from rulerec.training.backbone import Catalogue, array
 from rulerec.training.backbones.factorisation import FactorisationBackbone, spectral_start
 from rulerec.training.backbones.operations import Bags
@@ -64,12 +65,11 @@ class HistoryBprmf(FactorisationBackbone):
             owned = given if self.sequential else self.histories.take(given.users)
             yield self.ranking_loss(self._customers(given, table), table, wanted, weights, owned, rng)
 
-    def optimizer(self) -> torch.optim.Optimizer:
+    def groups(self) -> list[Group]:
         """The shifts' L2 penalty is on the whole table, so the optimiser's own pass over it applies that."""
         others = [weights for weights in self.parameters() if weights is not self.purchase_shifts]
-        optimizer = torch.optim.Adam(others, self.learning_rate, fused=True)
-        optimizer.add_param_group({"params": [self.purchase_shifts], "weight_decay": 2 * self.penalty / self.n_items})
-        return optimizer
+        shifts = Group([self.purchase_shifts], self.learning_rate, weight_decay=2 * self.penalty / self.n_items)
+        return [Group(others, self.learning_rate), shifts]
 
     def score(self, histories: Histories, items: Tensor) -> Tensor:
         table = self._vectors()

@@ -5,6 +5,7 @@ from torch import Tensor, nn
 
 from rulerec.model.backbones import PAIRS_AT_ONCE, NeuralVectors
 from rulerec.settings import Settings
+from rulerec.training.adam import Group
 from rulerec.training.backbone import Catalogue, array
 from rulerec.training.backbones.user_vectors import Bprmf
 
@@ -33,12 +34,10 @@ class Ncf(Bprmf):
         towers = [self.output(self.second((block.unsqueeze(-2) + projected).relu()).relu()) for block in blocks]
         return (users * self.product_weights) @ items.mT + torch.cat(towers, dim=-3)[..., 0]
 
-    def optimizer(self) -> torch.optim.Optimizer:
+    def groups(self) -> list[Group]:
         tables = [self.user_vectors, self.item_vectors, self.item_biases]
         layers = [weights for weights in self.parameters() if all(weights is not table for table in tables)]
-        optimizer = torch.optim.Adam(tables, self.learning_rate, fused=True)
-        optimizer.add_param_group({"params": layers, "lr": self.learning_rate / 10, "weight_decay": 0.01})
-        return optimizer
+        return [Group(tables, self.learning_rate), Group(layers, self.learning_rate / 10, weight_decay=0.01)]
 
     def frozen(self) -> NeuralVectors:
         return NeuralVectors(
