@@ -24,6 +24,13 @@ def test_bags_may_be_empty_and_may_repeat_a_member():
     assert_same(Bags(members, starts, 6).sums(table, weights), theirs, [table, weights])
 
 
+def test_products_with_a_bag_s_members():
+    members = np.array([[3, 0, 3], [1, 0, 5]])
+    table, vectors = random(6, 4), random(2, 4)
+    ours = Bags(members.ravel(), np.array([0, 3, 6]), 6).products(table, vectors)
+    assert_same(ours, (table[members] * vectors[:, None]).sum(dim=2), [table, vectors])
+
+
 def test_log_sum_exp_of_scores_far_apart():
     scores = random(4, 7)
     spread = torch.tensor([[0.0], [1], [10], [1000]])

@@ -44,10 +44,6 @@ class FactorisationBackbone(Backbone):
     def rate_factor(self, epoch: int) -> float:
         return 1 / (1 + epoch / self.hyper.halving_epochs)
 
-    def paired_scores(self, users: Tensor, table: Tensor, items: Tensor) -> Tensor:
-        """Each user's scores for their own row of `items`, whose vectors are in `table`."""
-        return self.match(users[:, None], functional.embedding(items, table))[:, 0] + self._biases(items)
-
     def _biases(self, items: Tensor) -> Tensor:
         return self.item_biases.index_select(0, items.flatten()).view_as(items)
 
@@ -70,7 +66,10 @@ class FactorisationBackbone(Backbone):
         groups = int(np.clip(round(len(self.sold) / self.hyper.items_per_group), 1, len(targets)))
         width = min(self.hyper.shared_negatives, len(self.sold))
         negatives = rng.choice(self.sold, (groups, width), replace=False)
-        vectors = functional.embedding(self.tensor(negatives), table)
+        # One lookup for both, since the gradient of each is a whole table.
+        looked_up = functional.embedding(self.tensor(np.append(negatives, targets.items)), table)
+        vectors, bought = looked_up.split([negatives.size, len(targets.items)])
+        vectors = vectors.view(groups, width, -1)
         biases = self._biases(self.tensor(negatives))
         blocks = []
         first = 0
@@ -89,7 +88,6 @@ class FactorisationBackbone(Backbone):
             n_rivals = max(self.hyper.rival_share * len(self.sold), 8)
             rival = (rivals + np.log(n_rivals / width)).index_select(0, rows)
         items = self.tensor(targets.items)
-        bought = functional.embedding(items, table)
         right = self.match(users.index_select(0, rows)[:, None], bought[:, None])[:, 0, 0] + self._biases(items)
         norms = users.square().sum(dim=1).index_select(0, rows) + bought.square().sum(dim=1)
         losses = functional.softplus(rival - right) + self.penalty * norms

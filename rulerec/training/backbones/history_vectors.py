@@ -76,7 +76,8 @@ class HistoryBprmf(FactorisationBackbone):
         purchases = histories.purchases
         ends = purchases.starts[1:]
         latest = purchases.spans(purchases.users, np.maximum(purchases.starts[:-1], ends - LATEST_PURCHASES), ends)
-        return self.paired_scores(self._customers(latest, table), table, items)
+        asked = Bags(array(items).ravel(), items.shape[1] * np.arange(len(items) + 1), self.n_items)
+        return asked.products(table, self._customers(latest, table)) + self._biases(items)
 
     def frozen(self) -> HistoryVectors:
         vectors = self._vectors()

@@ -1,4 +1,4 @@
-"""Two operations that take half of a training step in torch's own form, with gradients that cost less."""
+"""Operations that take half of a training step in torch's own form, with gradients that cost less."""
 
 from functools import cached_property
 from typing import Any
@@ -20,8 +20,17 @@ class Bags:
         """Each bag's vectors, added up with a weight for each member. torch would sort the members at every step."""
         return _BackToTable.apply(_weighted_sums(self.entries, table.detach(), weights), table, weights.detach(), self)
 
+    def products(self, table: Tensor, vectors: Tensor) -> Tensor:
+        """Bags by members, where the bags have one size: each member's dot product with its bag's one of `vectors`."""
+        return _Products.apply(table, vectors, self)
+
+    def to_members(self, vectors: Tensor, weights: Tensor) -> Tensor:
+        """For each row of the table, the `vectors` of the bags that hold it, added up with its weights in them."""
+        order = torch.as_tensor(self._by_member.data, device=weights.device)
+        return _weighted_sums(self._by_member, vectors.contiguous(), weights.index_select(0, order))
+
     @cached_property
-    def by_member(self) -> sparse.csr_array:
+    def _by_member(self) -> sparse.csr_array:
         return self.entries.T.tocsr()
 
 
@@ -45,9 +54,22 @@ class _BackToTable(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor, None, None]:
         (weights,) = ctx.saved_tensors
-        by_member = ctx.bags.by_member
-        weights = weights.index_select(0, torch.as_tensor(by_member.data, device=weights.device))
-        return gradient, _weighted_sums(by_member, gradient.contiguous(), weights), None, None
+        return gradient, ctx.bags.to_members(gradient, weights), None, None
+
+
+class _Products(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, table: Tensor, vectors: Tensor, bags: Bags) -> Tensor:
+        ctx.bags = bags
+        ctx.save_for_backward(table, vectors)
+        members = torch.as_tensor(bags.entries.indices, device=table.device).view(len(vectors), -1)
+        return functional.embedding(members, table).mul_(vectors[:, None]).sum(dim=2)
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor, None]:
+        table, vectors = ctx.saved_tensors
+        weights = gradient.flatten()
+        return ctx.bags.to_members(vectors, weights), _weighted_sums(ctx.bags.entries, table, weights), None
 
 
 class _LogSumExp(torch.autograd.Function):

@@ -39,7 +39,8 @@ class Bprmf(FactorisationBackbone):
             yield self.ranking_loss(self._users(batch), self.item_vectors, batch, weights, batch, rng)
 
     def score(self, histories: Histories, items: Tensor) -> Tensor:
-        return self.paired_scores(self._users(histories), self.item_vectors, items)
+        vectors = functional.embedding(items, self.item_vectors)
+        return self.match(self._users(histories)[:, None], vectors)[:, 0] + self._biases(items)
 
     def frozen(self) -> UserVectors:
         """Regress the users' vectors on their pooled items, so that a history alone gives a vector."""
