@@ -62,4 +62,6 @@ def _edges(relation: int, weights: sparse.csr_array) -> pd.DataFrame:
     heads, tails = weights.tocoo().coords
     edges = pd.DataFrame({"relation": relation, "head": heads, "tail": tails}, dtype=np.int32)
     edges["weight"] = weights.data
-    return edges[edges.groupby("tail")["weight"].rank(method="first", ascending=False) <= EDGES_IN]
+    crowded = edges[np.bincount(tails)[tails] > EDGES_IN]
+    ranks = crowded.groupby("tail")["weight"].rank(method="first", ascending=False)
+    return edges.drop(ranks.index[ranks > EDGES_IN])

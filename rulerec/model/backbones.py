@@ -67,12 +67,11 @@ class HistoryVectors(FrozenBackbone):
         return _dot_products(customers, self.item_vectors, self.item_biases, items)
 
     def by_purchase(self, histories: Histories, items: np.ndarray) -> np.ndarray:
-        purchases = self.purchase_vectors[histories.items] * self._event_weights(histories)[:, None]
-        parts = np.empty((len(purchases), items.shape[1]), np.float32)
+        parts = np.empty((len(histories.items), items.shape[1]), np.float32)
         for row in range(len(histories)):
             events = slice(histories.starts[row], histories.starts[row + 1])
-            parts[events] = purchases[events] @ self.item_vectors[items[row]].T
-        return parts
+            parts[events] = self.purchase_vectors[histories.items[events]] @ self.item_vectors[items[row]].T
+        return parts * self._event_weights(histories)[:, None]
 
     def _event_weights(self, histories: Histories) -> np.ndarray:
         purchases = histories.purchases

@@ -123,6 +123,8 @@ def _strong_pairs(things: Things, histories: Histories, links: Iterable[Link], m
     shared = (things.members.T @ things.members).toarray()
     is_apart = shared[firsts, seconds] <= 0.05 * np.minimum(shared[firsts, firsts], shared[seconds, seconds])
     promising = np.flatnonzero(is_apart & (both.data >= min_customers))
+    if len(promising) > 2 * CANDIDATES:  # most need no sorting
+        promising = promising[promise[promising] >= np.partition(promise[promising], -2 * CANDIDATES)[-2 * CANDIDATES]]
     promising = promising[np.argsort(-promise[promising], kind="stable")[: 2 * CANDIDATES]]
 
     tables = []
