@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 class RefreshModel(Stage):
     """It starts from the published model, which a run in memory does not have."""
 
-    publishes = (*SERVED, "patterns.csv")
+    publishes = SERVED
     divides = True
 
     @classmethod

@@ -108,7 +108,7 @@ def of_refresh(refreshed: "Refreshed") -> list[str]:
         lines += _table(_in_words(review.figures), columns)
     else:
         lines.append("No customer whom the previous model knew has ordered since, so it was not measured.")
-    return [*lines, when_to_train(refreshed.model), *of_held_out(refreshed.recommendations.lists)]
+    return [*lines, when_to_train(refreshed.model), *of_held_out(refreshed.lists)]
 
 
 def of_edit(before: dict[str, float], after: dict[str, float]) -> list[str]:

@@ -14,7 +14,7 @@ from rulerec.evaluation.baselines import Bestsellers, BuyAgain
 from rulerec.evaluation.marking import with_test_purchases_marked
 from rulerec.evaluation.metrics import user_metrics
 from rulerec.evaluation.protocols import K
-from rulerec.model.batch import Recommendations, recommend
+from rulerec.model.batch import related_items
 from rulerec.model.lists import ranked_lists
 from rulerec.model.queries import Query
 from rulerec.model.ranking import Ranker, Scoring
@@ -43,12 +43,14 @@ class Review:
 @dataclass(frozen=True)
 class Refreshed:
     model: Recommender
-    recommendations: Recommendations
+    lists: pd.DataFrame
+    related: pd.DataFrame
     review: Review
 
     def save(self, folder: Path) -> None:
         self.model.save(folder / "model")
-        self.recommendations.save(folder)
+        self.lists.to_parquet(folder / "recommendations.parquet", index=False)
+        self.related.to_parquet(folder / "related.parquet", index=False)
 
 
 def refresh(previous: Recommender, dataset: Dataset, links: pd.DataFrame | None, reading: DataSettings) -> Refreshed:
@@ -64,8 +66,9 @@ def refresh(previous: Recommender, dataset: Dataset, links: pd.DataFrame | None,
             "history. To add only new orders, use `rulerec update`. To start afresh, run RunAll."
         )
     new = Histories.of_users(_only_in(model.facts.events, before), len(model.users), len(model.items))
-    recommendations = with_test_purchases_marked(recommend(model, model.settings), dataset)
-    return Refreshed(model, recommendations, _review(previous, new.purchases))
+    k = model.settings.recommend.k
+    lists = with_test_purchases_marked(model.recommend(k=k), dataset)
+    return Refreshed(model, lists, related_items(model, min(k, len(model.items))), _review(previous, new.purchases))
 
 
 def when_to_train(model: Recommender) -> str:

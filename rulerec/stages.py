@@ -11,7 +11,7 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -207,4 +207,5 @@ def recommendations(
     from rulerec.evaluation.marking import with_test_purchases_marked
     from rulerec.model.batch import recommend
 
-    return with_test_purchases_marked(recommend(trained.model, settings, edited), dataset)
+    found = recommend(trained.model, settings, edited)
+    return replace(found, lists=with_test_purchases_marked(found.lists, dataset))

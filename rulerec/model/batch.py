@@ -76,12 +76,12 @@ def recommend(model: Recommender, settings: Settings, edited: "EditedRules | Non
     return Recommendations(
         lists=model.frame(request, ranked),
         rules=as_sheet(rules, edited.disabled_rows(model.scorer.rules is not None) if edited else ()),
-        related=_related_items(model, request.filters.k),
+        related=related_items(model, request.filters.k),
         patterns=find_patterns(model.related, walked, model.reasons.sentences),
     )
 
 
-def _related_items(model: Recommender, k: int) -> pd.DataFrame:
+def related_items(model: Recommender, k: int) -> pd.DataFrame:
     """The rows of related.parquet: `k` of each kind for every item."""
     blocks = [np.arange(len(model.items))[block] for block in slices(len(model.items), ITEMS_PER_BLOCK)]
     return pd.concat(map_threads(_related_block, (model.related, k), blocks), ignore_index=True)

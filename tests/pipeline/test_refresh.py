@@ -45,7 +45,7 @@ def test_it_takes_in_orders_customers_items_and_stock_and_keeps_the_rules(shop, 
     related = pd.read_parquet(shop.output / "related.parquet")
     assert "new" in set(related["item_id"]) and sold_out not in set(related["other_item_id"])
     changed = {name for name, digest in shop.published().items() if digest != before[name]}
-    assert changed == {*SERVED, "links.parquet", "patterns.csv"}
+    assert changed == {*SERVED, "links.parquet"}
 
     # Ten customers bought the first, second, ... tenth item of their list, and one bought an item on no list.
     expected = ndcg_score(np.eye(11), np.tile(-np.arange(11), (11, 1)), k=10)
@@ -64,15 +64,13 @@ def test_it_takes_in_orders_customers_items_and_stock_and_keeps_the_rules(shop, 
     assert "12 new purchases" in capsys.readouterr().out
 
 
-def test_a_new_habit_shows_in_the_patterns_and_the_library_gives_the_same_lists(shop):
+def test_a_new_habit_shows_in_the_related_items_and_the_library_gives_the_same_lists(shop):
     model = rulerec.load(shop.output / "model")
     sell(shop, [(f"u{user}", item) for user in range(2, 120, 8) for item in ("0", "1")])
     shop.build(Refresh)
-    patterns = pd.read_csv(shop.output / "patterns.csv").query("about == 'item'")
-    habit = patterns[
-        (patterns["from"] + " " + patterns["to"]).isin(["Acme gadget 0 Bolt gadget 1", "Bolt gadget 1 Acme gadget 0"])
-    ]
-    assert list(habit["customers"]) == [15]
+    related = pd.read_parquet(shop.output / "related.parquet")
+    (reason,) = related.query("item_id == '0' and other_item_id == '1'")["reason"]
+    assert reason.startswith("15 ")
     model.update(pd.read_csv(shop.root / "data" / "interactions.csv").tail(50))
     pd.testing.assert_frame_equal(model.recommend(), lists_of(shop))
 
