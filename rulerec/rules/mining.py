@@ -14,7 +14,7 @@ from rulerec.graph.graph import ORDER_KINDS, Adjacency, Graph, Step
 from rulerec.progress import log
 from rulerec.rules.figures import rule_figures
 from rulerec.rules.pairs import SAME_CUSTOMER, derived_types, hiding_pairs, label_pairs, largest_associations
-from rulerec.rules.prefixes import PrefixNumbers, affordable_prefixes
+from rulerec.rules.prefixes import MOST_PATHS, PrefixNumbers, affordable_prefixes
 from rulerec.rules.rule import CO_PURCHASE, MAX_HOPS, Rule
 from rulerec.rules.support import count_support
 from rulerec.settings.method import MiningSettings
@@ -157,6 +157,17 @@ def _always_kept(graph: Graph, table: pd.DataFrame, settings: MiningSettings) ->
 def _through_customers(graph: Graph, best: pd.DataFrame) -> pd.DataFrame:
     """The best two-hop rules of facts, walked on from what other customers bought. They lead to new items."""
     short = [Rule.parse(text) for text in best["rule"][best["hops"] == 2].unique()]
-    rules = [Rule(CO_PURCHASE.steps + rule.steps) for rule in short if rule.is_all_facts(graph)]
+    # Through other customers, a fact that most items share leads from everything to everything.
+    telling = [rule for rule in short if rule.is_all_facts(graph) and _count_paths(graph, rule) <= MOST_PATHS]
+    rules = [Rule(CO_PURCHASE.steps + rule.steps) for rule in telling]
     texts = pd.array([*map(str, rules[:MOST_EXTENDED])], dtype="str")
     return pd.DataFrame({"rule": texts}).assign(association=SAME_CUSTOMER, hops=MAX_HOPS)
+
+
+def _count_paths(graph: Graph, rule: Rule) -> float:
+    """From an item to an item."""
+    paths = (np.arange(graph.n_nodes) < graph.n_items).astype(float)
+    for step in rule.steps:
+        left, entered = graph.ends(step)
+        paths = np.bincount(entered, paths[left], graph.n_nodes)
+    return paths[: graph.n_items].sum()

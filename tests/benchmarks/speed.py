@@ -60,7 +60,7 @@ def scipy_features(graph, rule, cut, bought, items):
 
 def mining(run, graph):
     """The rules of up to four hops that join labelled pairs, against walking each rule that could on its own."""
-    pairs = run.mined.pairs.assign(user=VISITOR)
+    pairs = run.mined.pairs.assign(user=VISITOR, association="any")
     ours, table = timed(lambda: count_rules(graph, pairs, run.settings.mining))
     prefixes = affordable_prefixes(graph, 4, run.settings.mining.paths_per_item).steps
     hops = {step: graph.transition(step) for step in graph.steps}
