@@ -73,24 +73,30 @@ def _best_sources(
     most = np.zeros(len(rows), np.float32)
     for first in range(0, len(rows), LANES):
         block = rows[first : first + LANES]
-        events = [event for row in block for event in range(starts[row], starts[row + 1])]
-        goals = np.empty(len(events), np.uint32)
-        lanes = np.empty(len(events), np.uint32)
+        n_events = 0
+        for row in block:
+            n_events += np.int64(starts[row + 1] - starts[row])
+        goals = np.empty(n_events, np.uint32)
+        lanes = np.empty(n_events, np.uint32)
+        weights = np.empty(n_events, np.float32)
         filled = 0
+        has_choice = False
         for lane, row in enumerate(block):
+            has_choice |= starts[row + 1] - starts[row] > 1
             for event in range(starts[row], starts[row + 1]):
                 goals[filled] = columns[event]
                 lanes[filled] = lane
+                weights[filled] = values[event]
                 filled += 1
-        if len(events) == len(block) and (np.diff(lanes) == 1).all():  # no row has a choice
-            chances = np.ones(len(events), np.float32)
-        else:
+
+        chances = np.ones(n_events, np.float32)
+        if has_choice:
             size = start(ends, first, len(block), here)
             chances = meet(back, onward, way_back, here, size, there, barred[first : first + LANES], lanes, goals)
-        for at, event in enumerate(events):
+        for at in range(n_events):
             question = first + lanes[at]
-            if goals[at] != ends.columns[question] and chances[at] * values[event] > most[question]:
-                most[question] = chances[at] * values[event]
+            if goals[at] != ends.columns[question] and chances[at] * weights[at] > most[question]:
+                most[question] = chances[at] * weights[at]
                 best[question] = goals[at]
     return best
 
@@ -99,43 +105,50 @@ def _best_sources(
 def _connect(
     onward: Rows, back: Rows, route: np.ndarray, barred: np.ndarray, search: Search, paths: np.ndarray
 ) -> None:
-    """Fill in the nodes between each path's ends, searching from whichever end has fewer edges to follow."""
-    nodes, parents, chances, _places = search
     for question in range(len(paths)):
         path = paths[question]
-        nodes[0] = path[0]
-        nodes[1] = path[-1]
-        chances[0] = chances[1] = 1
-        ahead = (0, 1)
-        behind = (1, 2)
-        first = 0
-        last = len(route) - 1
-        before = after = -1
-        while path[0] >= 0:
-            forward = count_moves(onward, route[first], nodes[ahead[0] : ahead[1]])
-            goes_forward = forward <= count_moves(back, route[last], nodes[behind[0] : behind[1]])
-            free = max(ahead[1], behind[1])
-            if first == last:
-                if goes_forward:
-                    before, after = _best_move(onward, route[first], search, ahead, behind)
-                else:
-                    after, before = _best_move(back, route[first], search, behind, ahead)
-                break
-            if goes_forward:
-                ahead = _next_layer(onward, route[first], search, ahead, free, barred[question])
-                first += 1
-            else:
-                behind = _next_layer(back, route[last], search, behind, free, barred[question])
-                last -= 1
+        if path[0] < 0 or not _fill_path(onward, back, route, barred[question], search, path):
+            for at in range(len(path)):
+                path[at] = -1
 
-        for at in range(len(path) if before < 0 else 0):
-            path[at] = -1
-        for at in range(first if before >= 0 else 0, 0, -1):
-            path[at] = nodes[before]
-            before = parents[before]
-        for at in range(first + 1, len(route) if after >= 0 else 0):
-            path[at] = nodes[after]
-            after = parents[after]
+
+@step
+def _fill_path(onward: Rows, back: Rows, route: np.ndarray, barred: int, search: Search, path: np.ndarray) -> bool:
+    """Fill in the nodes between the path's ends, if any join them. The end with fewer edges to follow moves first."""
+    nodes, parents, chances, _places = search
+    nodes[0] = path[0]
+    nodes[1] = path[-1]
+    chances[0] = chances[1] = 1
+    ahead = (0, 1)
+    behind = (1, 2)
+    first = 0
+    last = len(route) - 1
+    while True:
+        forward = count_moves(onward, route[first], nodes[ahead[0] : ahead[1]])
+        goes_forward = forward <= count_moves(back, route[last], nodes[behind[0] : behind[1]])
+        if first == last:
+            break
+        free = max(ahead[1], behind[1])
+        if goes_forward:
+            ahead = _next_layer(onward, route[first], search, ahead, free, barred)
+            first += 1
+        else:
+            behind = _next_layer(back, route[last], search, behind, free, barred)
+            last -= 1
+
+    if goes_forward:
+        before, after = _best_move(onward, route[first], search, ahead, behind)
+    else:
+        after, before = _best_move(back, route[first], search, behind, ahead)
+    if before < 0:
+        return False
+    for at in range(first, 0, -1):
+        path[at] = nodes[before]
+        before = parents[before]
+    for at in range(first + 1, len(route)):
+        path[at] = nodes[after]
+        after = parents[after]
+    return True
 
 
 @step

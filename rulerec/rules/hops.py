@@ -10,6 +10,7 @@ from rulerec.graph.graph import Graph, Step
 from rulerec.rules.rule import Rule
 
 FEW_TARGETS = 0.1
+"""A share of the items."""
 
 
 class Rows(NamedTuple):
@@ -38,6 +39,7 @@ def hops_of(graph: Graph, rules: Sequence[Rule], indicator: bool, targets: np.nd
     Where the targets are few, as new items are, every hop keeps only the moves that can still lead to one.
     """
     are_few = targets.mean() < FEW_TARGETS
+    # A hop is a step with the steps that must be able to follow it, or with None if it keeps all its moves.
     taken = [
         (step, rule.steps[at + 1 :] if are_few or at + 1 == len(rule) else None)
         for rule in rules

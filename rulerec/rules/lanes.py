@@ -75,6 +75,7 @@ def advance(moves: Rows, hop: np.uint64, here: Front, size: int, there: Front, b
 
 @step
 def list_reached(front: Front) -> int:
+    """Fill `nodes` from the marks, passing over eight empty ones at a time."""
     size = 0
     for word, marks in enumerate(front.is_reached.view(np.uint64)):
         for node in range(8 * word, 8 * word + 8 if marks else 0):

@@ -13,7 +13,7 @@ FULL_BATCH = 64
 
 
 class Batches:
-    """No request is held back: a batch is what arrived while the last one was being ranked."""
+    """No request waits for a timer: a batch is what arrived while the last one was being ranked."""
 
     def __init__(self, model: Recommender) -> None:
         self.model = model

@@ -7,7 +7,7 @@ from fastapi.testclient import TestClient
 
 from rulerec.model.queries import Query
 from rulerec.server import create_app
-from rulerec.server.batches import Batches
+from rulerec.server.batches import FULL_BATCH, Batches
 from rulerec.server.guard import MOST_BODY_BYTES
 from rulerec.server.schemas import MOST_HISTORY, MOST_K
 from tests.hostile_shop import LAST_DAY, USER
@@ -87,6 +87,22 @@ def test_requests_ranked_together_each_get_their_own_list(model):
     queries = [{**asker, **option, "unknown": "fallback"} for asker in askers for option in options]
     for query, rows in zip(queries, answered_together(model, queries), strict=True):
         assert [{name: row[name] for name in row.keys() - {"user_id"}} for row in rows] == librarys_list(model, query)
+
+
+def test_requests_that_keep_arriving_share_batches_of_a_bounded_size(model, monkeypatch):
+    answer = Mock(side_effect=lambda requests: [[] for _ in requests])
+    monkeypatch.setattr(model, "answer", answer)
+
+    async def ask():
+        batches = Batches(model)
+        answers = []
+        for _ in range(FULL_BATCH + 5):
+            answers.append(batches.answer(model.resolve(Query(users=USER))))
+            await asyncio.sleep(0)
+        await asyncio.wait_for(asyncio.gather(*answers), 60)
+
+    asyncio.run(ask())
+    assert [len(call.args[0]) for call in answer.call_args_list] == [FULL_BATCH, 5]
 
 
 def test_a_batch_that_fails_leaves_no_request_waiting(model, monkeypatch):
