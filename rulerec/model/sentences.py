@@ -55,8 +55,9 @@ class Sentences:
         keys = np.full(len(items), "own.last" if view == "last" else "own.bought", object)
         if histories.in_cart.any():
             keys[entries(histories.keep(histories.in_cart).bought, rows, items) > 0] = "own.cart"
-        wording = self.wording
-        return [wording.say(key, item=wording.name(item)) for key, item in zip(keys, items.tolist(), strict=True)]
+        asked = [*zip(keys, items.tolist(), strict=True)]
+        phrases = {(key, item): self.wording.say(key, item=self.wording.name(item)) for key, item in set(asked)}
+        return [*map(phrases.__getitem__, asked)]
 
     def of_paths(self, term: Term, histories: Histories, rows: np.ndarray, nodes: np.ndarray) -> list[str]:
         """A sentence for each path of a term's rule, which starts from an item of its row."""

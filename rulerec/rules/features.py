@@ -36,7 +36,7 @@ class PairFeatures:
 
     def save(self, folder: Path) -> None:
         self.pairs.to_parquet(folder / "pairs.parquet", index=False)
-        self.values.to_parquet(folder / "features.parquet", index=False)
+        self.values.to_parquet(folder / "features.parquet", index=False, use_dictionary=False)
 
     @classmethod
     def load(cls, folder: Path) -> Self:

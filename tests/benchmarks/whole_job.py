@@ -1,5 +1,9 @@
-"""RunAll as users run it, beside release 0.1.0: `python -m tests.benchmarks.whole_job [CHECKOUT OF 5c0de68]`."""
+"""RunAll as users run it, beside release 0.1.0.
 
+python -m tests.benchmarks.whole_job [CHECKOUT OF 5c0de68] [--only DATASET] [--rounds N]
+"""
+
+import argparse
 import json
 import os
 import shutil
@@ -59,20 +63,28 @@ def for_the_release(dataset, folder):
     return folder
 
 
-def main(release=None):
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("release", nargs="?", type=Path)
+    parser.add_argument("--only", choices=CASES)
+    parser.add_argument("--rounds", type=int, default=1, help="The two take turns, since a machine's speed drifts.")
+    options = parser.parse_args()
     compile_kernels()
-    if release:
-        compile_kernels(Path(release))
-    for name, options in CASES.items():
+    if options.release:
+        compile_kernels(options.release)
+    for name in [options.only] if options.only else CASES:
         dataset = Path(os.environ["RULEREC_BENCH_DATA"]) / name
-        today = run_all(dataset)
-        print(today.stages.round(1).to_string())
-        print(f"{name}: {today.cpu_seconds:.1f} CPU s, {today.peak_gib:.1f} GiB", flush=True)
-        if release:
-            with tempfile.TemporaryDirectory() as folder:
-                before = run_all(for_the_release(dataset, folder), options=options, checkout=release).cpu_seconds
-            print(" ".join(["The release", *options]), f"took {before:.1f} CPU s: {today.cpu_seconds / before:.2f}")
+        for _ in range(options.rounds):
+            today = run_all(dataset)
+            print(today.stages.round(1).to_string())
+            print(f"{name}: {today.cpu_seconds:.1f} CPU s, {today.peak_gib:.1f} GiB", flush=True)
+            if options.release:
+                with tempfile.TemporaryDirectory() as folder:
+                    readable = for_the_release(dataset, folder)
+                    before = run_all(readable, options=CASES[name], checkout=options.release).cpu_seconds
+                ratio = today.cpu_seconds / before
+                print(" ".join(["The release", *CASES[name]]), f"took {before:.1f} CPU s: {ratio:.3f}", flush=True)
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main()
