@@ -4,7 +4,6 @@ A model is trained without the export's last 14 trading days, and refreshed with
 Every command is a process of its own, so its time includes the start-up.
 """
 
-import argparse
 import os
 import resource
 import subprocess
@@ -42,9 +41,6 @@ def ndcg(lists, future):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--nights", type=int, default=DAYS, help="With fewer, one refresh takes in the days before.")
-    measured = parser.parse_args().nights
     shop = Path(os.environ["RULEREC_BENCH_DATA"]) / "online-retail"
     export = pd.read_csv(shop / "past" / "online-retail.csv.gz", dtype=str, keep_default_na=False)
     future = pd.read_csv(shop / "future.csv.gz", dtype=str, usecols=PAIR).drop_duplicates()
@@ -55,10 +51,7 @@ def main():
         orders = Path(scratch, "orders.csv")
         export[dates <= first].to_csv(orders, index=False)
         _, lists = run("RunAll", orders, Path(scratch, "nightly"))
-        if skipped := days[:-measured]:
-            export[dates <= skipped[-1]].to_csv(orders, index=False)
-            _, lists = run("Refresh", orders, Path(scratch, "nightly"))
-        for day in days[-measured:]:
+        for day in days:
             export[dates == day].to_csv(orders, index=False, header=False, mode="a")
             active = export["CustomerID"][dates == day].str.removesuffix(".0")
             idle = lists[~lists["user_id"].isin(active)]
