@@ -1,9 +1,10 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 
-from rulerec.model import retrieval
+from rulerec.model import lists, ranking, retrieval
 from rulerec.model.ranking import LONG_LIST, Ranker, top_k
 from tests.hostile_shop import shop_run
 
@@ -36,3 +37,15 @@ def test_retrieval_keeps_the_best_items_and_lists_no_barred_one(monkeypatch, rep
     assert not (found.items[barred.rows] == barred.items[:, None]).any()
     np.testing.assert_allclose(found.scores, np.take_along_axis(scores, found.items, axis=1), atol=1e-4)
     assert (found.scores >= exact.scores[:, -1:] - 1e-4).mean() >= least_kept
+
+
+def test_rows_that_are_regrouped_into_shards_come_back_in_their_places(shop_run, monkeypatch):
+    model = shop_run.trained.model
+    histories = model.scorer.histories
+    whole = model.recommend()
+    monkeypatch.setattr(lists, "ROWS_PER_SHARD", 40)
+    monkeypatch.setattr(ranking, "ROWS_PER_SHARD", 40)
+    assert (histories.by_last_item() != np.arange(len(histories))).any()
+    pd.testing.assert_frame_equal(model.recommend(), whole, atol=1e-4)
+    in_shards = ranking.Ranker(model.scorer).rank_in_shards(histories, shop_run.split.test, "Ranking")
+    np.testing.assert_allclose(in_shards.scores.ravel(), whole["score"], atol=1e-4)
