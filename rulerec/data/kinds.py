@@ -1,12 +1,14 @@
 """Says whether two items are the same kind of thing, from their categories, titles and prices."""
 
 import re
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from rulerec.compiling import kernel
 from rulerec.data.families import title_words
 from rulerec.words import STOP_WORDS, singular
 
@@ -60,11 +62,20 @@ class Kinds:
         peers = np.full((len(items), count), -1)
         if self.has_category.any():
             holders = self._categories[ranked].T.tocsr()
-            rarest = self._categories[items].argmax(axis=1)
+            rarest = self._rarest_categories[items]
             at = holders.indptr[rarest, None] + np.arange(count)
             found = (at < holders.indptr[rarest + 1, None]) & self.has_category[items, None]
             peers[found] = ranked[holders.indices[at[found]]]
         return peers
+
+    @cached_property
+    def _rarest_categories(self) -> np.ndarray:
+        """0 for an item with none."""
+        entries = self._categories.tocoo()
+        order = np.lexsort((-entries.col, entries.data))
+        rarest = np.zeros(len(self.has_category), int)
+        rarest[entries.row[order]] = entries.col[order]
+        return rarest
 
     def compare(
         self, items: np.ndarray, others: np.ndarray | None = None, closely: bool = False
@@ -138,5 +149,18 @@ def _unit_rows(matrix: sparse.csr_array) -> sparse.csr_array:
 def _are_close(vectors: sparse.csr_array, items: np.ndarray, others: np.ndarray | None, least: float) -> np.ndarray:
     if others is None:
         return (vectors[items] @ vectors.T > least).toarray()
-    cosines = (vectors[items.repeat(others.shape[1])] * vectors[others.ravel()]).sum(axis=1)
-    return cosines.reshape(others.shape) > least
+    return _cosines(vectors.indptr, vectors.indices, vectors.data, items.astype(int), others.astype(int)) > least
+
+
+@kernel()
+def _cosines(
+    starts: np.ndarray, columns: np.ndarray, values: np.ndarray, items: np.ndarray, others: np.ndarray
+) -> np.ndarray:
+    """Of each of `items` with its row of `others`. The first three arrays are those of the vectors' CSR matrix."""
+    cosines = np.zeros(others.shape, np.float32)
+    for row, item in enumerate(items):
+        for own in range(starts[item], starts[item + 1]):
+            for place, other in enumerate(others[row]):
+                for at in range(starts[other], starts[other + 1]):
+                    cosines[row, place] += values[own] * values[at] * np.float32(columns[own] == columns[at])
+    return cosines

@@ -64,7 +64,7 @@ class Wording:
         self._word_steps = {Step(name) for name in graph.named("word")}
         self._nodes: dict[int, tuple[Form, str]] = {}
         self._legs: dict[Steps, list[range]] = {}
-        self._formats: dict[tuple[Steps, tuple[Form, ...]], str] = {}
+        self._formats: dict[tuple[Steps, tuple[Form, ...], str], list[str]] = {}
 
     def say(self, key: str, **fields: object) -> str:
         """Fill in a template. Only templates are ever parsed, so braces in a title stay text."""
@@ -120,28 +120,28 @@ class Wording:
 
     def sentences(self, steps: Steps, paths: np.ndarray, firsts: Sequence[str]) -> list[str]:
         """A sentence for each path. `firsts` has what each path's first item is called."""
-        sentences = [self.say("sentence", clause=clause) for clause in self.clauses(steps, paths, firsts)]
+        sentences = self.clauses(steps, paths, firsts, self.templates["sentence"])
         for row in np.flatnonzero(self.is_private(steps, paths)).tolist():
             sentences[row] = self.say("base.purchase", other=firsts[row])
-        return [_ITS.sub(r"Its \1 ", text, 1) if _ITS.match(text) else text for text in sentences]
+        return sentences
 
-    def clauses(self, steps: Steps, paths: np.ndarray, firsts: Sequence[str]) -> list[str]:
-        """What each path says of its last item, such as "has the same brand (Orvo) as A". `firsts` has each A."""
-        word_steps = [at for at, step in enumerate(steps[:-1]) if step in self._word_steps]
+    def clauses(self, steps: Steps, paths: np.ndarray, firsts: Sequence[str], frame: str = "{clause}") -> list[str]:
+        """What each path says of its last item, such as "has the same brand (Orvo) as A", within the template `frame`.
+
+        `firsts` has each A. Many paths differ only in their ends, so the words around A are put together once for all.
+        """
+        has_words = any(step in self._word_steps for step in steps[:-1])
+        around: dict[tuple[int, ...], list[str]] = {}
         clauses = []
         for path, first in zip(paths.tolist(), firsts, strict=True):
             if len(set(path)) < len(path):
                 short_steps, short = without_detours(steps, path)
-                clauses += self.clauses(short_steps, np.array([short]), [first])
+                clauses += self.clauses(short_steps, np.array([short]), [first], frame)
                 continue
-            between = [*map(self.node, path[1:-1])]
-            for at in word_steps:
-                phrase = self._phrase(steps[at], *path[at : at + 3])
-                between[at] = "named" if phrase else "unnamed", phrase
-            key = steps, tuple([form for form, _ in between])
-            if key not in self._formats:
-                self._formats[key] = self._format(*key)
-            clauses.append(self._formats[key].format(first, *[name for _, name in between]))
+            key = tuple(path if has_words else path[1:-1])
+            if key not in around:
+                around[key] = self._around_first(steps, path, frame)
+            clauses.append(first.join(around[key]))
         return clauses
 
     def describe(self, term: Term) -> str:
@@ -183,6 +183,19 @@ class Wording:
             at = legs[-1].stop
         self._legs[steps] = legs
         return legs
+
+    def _around_first(self, steps: Steps, path: list[int], frame: str) -> list[str]:
+        """The text of one path, cut where its first item is named."""
+        between = [*map(self.node, path[1:-1])]
+        for at in range(len(between) if self._word_steps else 0):
+            if steps[at] in self._word_steps:
+                phrase = self._phrase(steps[at], *path[at : at + 3])
+                between[at] = "named" if phrase else "unnamed", phrase
+        key = steps, tuple([form for form, _ in between]), frame
+        if key not in self._formats:
+            self._formats[key] = _ITS.sub(r"Its \1 ", frame.format(clause=self._format(*key[:2])), 1).split("{0}")
+        names = [name for _, name in between]
+        return [piece.format("", *names) for piece in self._formats[key]]
 
     def _have_form(self, nodes: np.ndarray, form: Form) -> np.ndarray:
         listed = nodes.tolist()
@@ -308,24 +321,28 @@ class Wording:
     def _holders(self) -> np.ndarray:
         """For each node, how many items have a fact that leads to it."""
         graph = self.graph
-        is_fact = np.array([not relation.is_behaviour for relation in graph.relations.values()])
-        edges = graph.edges[is_fact[graph.edges["relation"]] & (graph.edges["head"] < graph.n_items)]
-        return np.bincount(edges["tail"], minlength=graph.first_user)
+        facts = [graph.ends(Step(name)) for name, relation in graph.relations.items() if not relation.is_behaviour]
+        heads, tails = np.hstack([np.empty((2, 0), np.int32), *facts])
+        return np.bincount(tails[heads < graph.n_items], minlength=graph.first_user)
 
     def _untitled(self, item: int) -> str:
-        """By the narrowest of the item's categories that has a name."""
-        categories = []
-        for step in self._category_steps:
-            items, values = self.graph.ends(step)
-            begin, end = np.searchsorted(items, np.array([item, item + 1], items.dtype))
-            categories += [value for value in values[begin:end].tolist() if self.node(value)[0] == "named"]
-        if not categories:
+        category = self._narrowest_categories[item]
+        if category < 0:
             return self.say("item.id", id=self.graph.ids[item])
-        return self.say("item.category", category=self.name(min(categories, key=self._holders.__getitem__)))
+        return self.say("item.category", category=self.name(int(category)))
 
     @cached_property
-    def _category_steps(self) -> list[Step]:
-        return [Step(name) for name in self.graph.named("attribute") if _CATEGORY.fullmatch(self.noun(name))]
+    def _narrowest_categories(self) -> np.ndarray:
+        """For each item, the node of its narrowest category that has a name, or -1."""
+        graph = self.graph
+        names = [name for name in graph.named("attribute") if _CATEGORY.fullmatch(self.noun(name))]
+        items, values = np.hstack([np.empty((2, 0), np.int32), *(graph.ends(Step(name)) for name in names)])
+        named = np.flatnonzero(self._have_form(values, "named"))
+        named = named[np.argsort(self._holders[values[named]], kind="stable")]
+        holders, firsts = np.unique(items[named], return_index=True)
+        narrowest = np.full(graph.n_items, -1)
+        narrowest[holders] = values[named[firsts]]
+        return narrowest
 
     def _usual_form(self, step: Step) -> Form:
         """For a rule in general: "range" if the step leads to the bins of a measure."""

@@ -24,6 +24,7 @@ RelationKind = Literal[
 ]
 ORDER_KINDS: tuple[RelationKind, ...] = ("same_order", "next", "same_visit")
 """The relations between items that are counted from the customers' orders and visits."""
+Moves = sparse.csr_array | sparse.csc_array
 
 
 class Step(NamedTuple):
@@ -98,9 +99,10 @@ class Graph:
 
     def with_purchases(self, bought: sparse.csr_array) -> Self:
         """Lay a users by items matrix over the stored graph, as the relation `bought`."""
-        users, items = bought.nonzero()
-        purchases = pd.DataFrame({"relation": len(self.relations) - 1, "head": users + self.first_user, "tail": items})
-        edges = pd.concat([self.edges, purchases.astype(np.int32).assign(weight=np.float32(1))], ignore_index=True)
+        users = np.repeat(np.arange(bought.shape[0], dtype=np.int32) + self.first_user, np.diff(bought.indptr))
+        ends = {"head": users, "tail": bought.indices.astype(np.int32, copy=False)}
+        purchases = pd.DataFrame({"relation": np.int32(len(self.relations) - 1), **ends, "weight": np.float32(1)})
+        edges = pd.concat([self.edges, purchases], ignore_index=True)
         return replace(self, edges=edges, n_users=bought.shape[0])
 
     def without(self, *kinds: RelationKind) -> Self:
@@ -113,19 +115,23 @@ class Graph:
         edges = self._edges_of(step)
         return (tails[edges], heads[edges]) if step.backward else (heads[edges], tails[edges])
 
-    def transition(self, step: Step) -> sparse.csr_array:
-        """Nodes by nodes: the chance of each move when an edge of `step` is drawn by its weight. See `STOPPING`."""
-        weights = self.edges["weight"].to_numpy()[self._edges_of(step)]
-        moves = sparse.csr_array((weights, self.ends(step)), shape=(self.n_nodes, self.n_nodes), dtype=np.float32)
-        sources = np.repeat(np.arange(self.n_nodes), np.diff(moves.indptr))
+    def transition(self, step: Step) -> Moves:
+        """Nodes by nodes: the chance of each move when an edge of `step` is drawn by its weight. See `STOPPING`.
+
+        It is stored as the edges are, by their heads, which spares sorting them.
+        """
+        heads, tails = self.ends(Step(step.relation))
+        weights = self.edges["weight"].to_numpy(np.float32)[self._edges_of(step)]
+        starts = np.searchsorted(heads, np.arange(self.n_nodes + 1, dtype=np.int32)).astype(np.int32)
+        edges = sparse.csr_array((weights, tails, starts), shape=(self.n_nodes, self.n_nodes))
+        moves = edges.T if step.backward else edges
         if step == Step(BOUGHT, backward=True) and self.most_buyers:
-            moves.data *= moves.indptr[sources + 1] - np.arange(moves.nnz) <= self.most_buyers
-        totals: np.ndarray = np.bincount(sources, moves.data)
+            moves = _last_of_each_row(moves.tocsr(), self.most_buyers)
+        totals = moves @ np.ones(self.n_nodes, np.float32)
         if moves.nnz and self.relations[step.relation].kind in ORDER_KINDS:
             totals += STOPPING * np.median(totals[totals > 0])
-        moves.data /= totals[sources]
-        moves.eliminate_zeros()
-        return moves
+        divisors = np.repeat(totals, np.diff(moves.indptr)) if moves.format == "csr" else totals.take(moves.indices)
+        return type(moves)((moves.data / divisors, moves.indices, moves.indptr), moves.shape)
 
     def _edges_of(self, step: Step) -> slice:
         relation = self._columns[0]
@@ -179,3 +185,10 @@ class Graph:
             n_items=int((nodes["kind"] == "item").sum()),
             most_buyers=stored["most_buyers"],
         )
+
+
+def _last_of_each_row(matrix: sparse.csr_array, most: int) -> sparse.csr_array:
+    sizes = np.diff(matrix.indptr).clip(max=most)
+    starts = np.append(0, sizes.cumsum()).astype(np.int32)
+    kept = np.repeat(matrix.indptr[1:] - starts[1:], sizes) + np.arange(starts[-1], dtype=np.int32)
+    return sparse.csr_array((matrix.data[kept], matrix.indices[kept], starts), matrix.shape)

@@ -22,6 +22,8 @@ No item below the kth best of the groups' maxima can be listed, so most items ar
 """
 CAPPED_DEPTHS = (2, 8, 32)
 """A capped list is taken from the best `2 * k` items. If it falls short, from `8 * k`, `32 * k`, and then all."""
+TIED_DEPTH = 4
+"""A `Listing` gives this many times a list's length, so that the relevant items have others to lose their ties to."""
 Repeats = bool | Literal["only"]
 """Whether items already bought may be listed, or those alone."""
 
@@ -49,6 +51,14 @@ class Retrieving(Scoring, Protocol):
         boost: np.ndarray | None = None,
     ) -> np.ndarray | None:
         """Each row's distinct candidates for its top `k`, padded with -1; or None to have every item scored."""
+
+
+@runtime_checkable
+class Listing(Scoring, Protocol):
+    """A scoring so plain that it finds its best items without scoring the others."""
+
+    def best(self, histories: Histories, k: int, allowed: np.ndarray | None, repeats: Repeats) -> "Lists":
+        """Each row's top `k`."""
 
 
 class Lists(NamedTuple):
@@ -103,6 +113,9 @@ class Ranker:
 
     def _rank_retrieved(self, histories: Histories, relevant: Histories | None, k: int) -> Lists | None:
         """The best `k` of a few candidates for each row, or None if the whole catalogue must be scored."""
+        if isinstance(self.scoring, Listing) and self.boost is None and self.for_buyers is None:
+            items, scores = self.scoring.best(histories, TIED_DEPTH * k, self.allowed, self.repeats)
+            return rank_candidates(scores, items, k, relevant)
         if not isinstance(self.scoring, Retrieving):
             return None
         items = self.scoring.retrieve(histories, k, self.allowed, self.repeats, self.boost)

@@ -64,7 +64,9 @@ def candidates_for(
     own = _own_scores(scorer, histories, repeats)
     beam = PAGE_BEAM if scorer.is_page else BEAM
     reached = reduce(add, [terms.reached(histories, beam) for terms in scorer.term_scores])
-    in_pool = reduce(add, [terms.rule_scores(histories, pool) for terms in scorer.term_scores])
+    in_pool = np.zeros((len(histories), len(pool)), np.float32)
+    for terms in scorer.term_scores:
+        terms.add_rule_scores(in_pool, histories, pool)
     if histories.browsing is not None:
         viewed = reduce(add, [terms.viewed_scores(histories) for terms in scorer.term_scores])
         own = own + viewed * histories.bought
@@ -79,9 +81,27 @@ def candidates_for(
 
     is_outside = allowed.copy()
     is_outside[pool] = False
-    outside = top_k(np.empty((len(histories), 0)), k + FROM_RULES)
-    _fill_roughly(as_rows(reached), as_rows(own), is_outside, usual, outside)
+    outside = best_of_few(reached, own, is_outside, usual, k + FROM_RULES)
     return np.sort(np.hstack([from_pool, outside.items]), axis=1)
+
+
+def best_of_few(
+    parts: sparse.csr_array,
+    overrides: sparse.csr_array,
+    allowed: np.ndarray,
+    usual: np.ndarray,
+    k: int,
+    others: np.ndarray | None = None,
+) -> Lists:
+    """Each row's best `k` of the `allowed` items for which it has entries, and of `others`.
+
+    An item scores `usual`, plus its entry in `overrides` or else the sum of its entries in `parts`. `others` must be
+    sorted by `usual`, the highest first.
+    """
+    lists = top_k(np.empty((parts.shape[0], 0)), k)
+    fillers = np.empty(0, np.int64) if others is None else others[allowed[others]]
+    _fill_from_few(as_rows(parts), as_rows(overrides), allowed, usual, fillers, lists)
+    return lists
 
 
 def _own_items(histories: Histories, allowed: np.ndarray) -> np.ndarray:
@@ -95,29 +115,40 @@ def _own_items(histories: Histories, allowed: np.ndarray) -> np.ndarray:
 def _own_scores(scorer: "Scorer", histories: Histories, repeats: Repeats) -> sparse.csr_array:
     """Rows by items: what buying again adds to each item of a history, or minus infinity if it may not be listed."""
     scores = np.where(is_barred(histories, repeats), -np.inf, 0)
-    firsts = np.unique(histories.purchases.places_of_events, return_index=True)[1]
-    buying_again = sum(terms.buy_again_scores(histories) for terms in scorer.term_scores)
-    scores[np.flatnonzero(histories.liked)[firsts]] += buying_again
+    if repeats:
+        one_event_each = np.empty(histories.bought.nnz, int)
+        one_event_each[histories.purchases.places_of_events] = np.flatnonzero(histories.liked)
+        scores[one_event_each] += sum(terms.buy_again_scores(histories) for terms in scorer.term_scores)
     return histories.summed(scores)
 
 
 @kernel()
-def _fill_roughly(by_rules: Rows, own: Rows, is_wanted: np.ndarray, usual: np.ndarray, lists: Lists) -> None:
-    """Fill `lists` with the best items of the mask `is_wanted`. An entry of `own` stands in for the rules' sum."""
-    totals = np.zeros(len(is_wanted), np.float32)
-    waiting = np.zeros(len(is_wanted), np.bool_)
+def _fill_from_few(
+    parts: Rows, overrides: Rows, allowed: np.ndarray, usual: np.ndarray, others: np.ndarray, lists: Lists
+) -> None:
+    totals = np.zeros(len(allowed), np.float32)
+    last_rows = np.full(len(allowed), -1, np.int32)  # the last row that has had an entry for each item
+    reached = np.empty(len(allowed) + 1, np.uint32)
     items, best = lists
     for row in range(len(items)):
-        for at in range(by_rules.starts[row], by_rules.starts[row + 1]):
-            totals[by_rules.columns[at]] += by_rules.values[at]
-            waiting[by_rules.columns[at]] = True
-        for at in range(own.starts[row], own.starts[row + 1]):
-            totals[own.columns[at]] = own.values[at]
-            waiting[own.columns[at]] = True
+        size = np.uint64(0)
+        for rows, kept in ((parts, np.float32(1)), (overrides, np.float32(0))):
+            for at in range(rows.starts[row], rows.starts[row + 1]):
+                item = rows.columns[at]
+                totals[item] = kept * totals[item] + rows.values[at]
+                reached[size] = item
+                size += np.uint64(last_rows[item] != row)
+                last_rows[item] = row
 
-        for rows in (by_rules, own):
-            for item in rows.columns[rows.starts[row] : rows.starts[row + 1]]:
-                if waiting[item] and is_wanted[item] and totals[item] + usual[item] > best[row, -1]:
-                    insert(items, best, row, item, totals[item] + usual[item])
-                totals[item] = 0
-                waiting[item] = False
+        floor = best[row, -1]
+        for item in reached[:size]:
+            score = totals[item] + usual[item]
+            totals[item] = 0
+            if score > floor and allowed[item]:
+                insert(items, best, row, item, score)
+                floor = best[row, -1]
+        for other in others:
+            if usual[other] <= best[row, -1]:
+                break
+            if last_rows[other] != row:
+                insert(items, best, row, other, usual[other])

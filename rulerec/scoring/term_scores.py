@@ -51,7 +51,8 @@ class TermScores:
         """Shape (rows, candidates, all the terms), for `items` of shape (rows, candidates)."""
         contributions = np.zeros((*items.shape, self.n_terms), np.float32)
         features = self.features.of(histories, items)
-        contributions[..., self.positions] = self.weights * g(features * self.gains.T[items], self.concave)
+        features *= self._gains_by_item.take(items, axis=0)
+        contributions[..., self.positions] = self.weights * g(features, self.concave)
         return contributions
 
     def add_to(self, scores: np.ndarray, histories: Histories, own: bool = True) -> None:
@@ -77,13 +78,17 @@ class TermScores:
             viewed = self.viewed_scores(histories)
             scores[places_of(viewed)] += viewed.data
 
-    def rule_scores(self, histories: Histories, items: np.ndarray) -> np.ndarray:
-        """The rules' scores, as `Walks.scores_of` gives them."""
-        return self.features.walks.scores_of(histories, *self._of_rules, self.concave, items)
+    def add_rule_scores(self, scores: np.ndarray, histories: Histories, items: np.ndarray) -> None:
+        """Add the rules' part alone to `scores`, of shape (rows, items), as `Walks.add_scores` does."""
+        self.features.walks.add_scores(histories, *self._of_rules, self.concave, scores, items)
 
     def reached(self, histories: Histories, beam: int) -> sparse.csr_array:
         """The rules' rough scores, as `Walks.reached` gives them."""
         return self.features.walks.reached(histories, *self._of_rules, self.concave, beam)
+
+    @cached_property
+    def _gains_by_item(self) -> np.ndarray:
+        return np.ascontiguousarray(self.gains.T)
 
     @cached_property
     def _of_rules(self) -> tuple[np.ndarray, np.ndarray]:

@@ -21,7 +21,7 @@ from rulerec.scoring.pages import PageScoring
 from rulerec.scoring.ranking import distinct, is_barred, rule_out, top_k
 from rulerec.scoring.scorer import Scorer
 from rulerec.shards import map_threads, slices
-from rulerec.training.hyperparameters import CANDIDATES
+from rulerec.training.hyperparameters import CANDIDATES, MANY_LINES
 
 SCORES_PER_BLOCK = 2**21
 ROWS_PER_SEARCH = 256
@@ -66,8 +66,7 @@ def for_next_order(scorer: Scorer, window: Window, seed: int) -> list[Candidates
     held_out = window.held_out
     if not window.by_time or not len(held_out.times):
         return [_customers(scorer, held_out, window, CANDIDATES.users, seed)]
-    is_large = len(scorer.histories.items) > CANDIDATES.many_lines
-    bounds = [*pairwise(_cut_times(held_out, CANDIDATES.cuts_with_many_lines if is_large else CANDIDATES.most_cuts))]
+    bounds = [*pairwise(_cut_times(held_out))][: 1 if len(scorer.histories.items) > MANY_LINES else None]
     parts = []
     for number, (start, end) in enumerate(bounds):
         earlier = knowing(scorer, window.known.before(start)) if number else scorer
@@ -192,9 +191,9 @@ def _customers(scorer: Scorer, later: Histories, window: Window, most: int, seed
     return find_candidates(scorer, sets, window.by_time, np.random.default_rng(seed))
 
 
-def _cut_times(window: Histories, most_parts: int) -> np.ndarray:
+def _cut_times(window: Histories) -> np.ndarray:
     """The times that divide a window into equal parts of whole days, with its start and its end."""
     first = window.times.min()
     parts = round((window.last_time - first) / SECONDS_PER_DAY / CANDIDATES.days_per_cut)
-    inner = np.linspace(first, window.last_time, np.clip(parts, 1, most_parts) + 1)[1:-1]
+    inner = np.linspace(first, window.last_time, np.clip(parts, 1, CANDIDATES.most_cuts) + 1)[1:-1]
     return np.concatenate([[first], first + (inner - first) // SECONDS_PER_DAY * SECONDS_PER_DAY, [np.inf]])

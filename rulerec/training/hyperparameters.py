@@ -2,6 +2,13 @@
 
 from dataclasses import dataclass
 
+MANY_LINES = 1_000_000
+"""With more training lines, two searches are not worth their time.
+
+Overfitting is no danger, so the likeliest L2 is taken without trials. And one moment already holds many trends, so
+only the first part of a window of time is asked about, which spares counting the order relations anew.
+"""
+
 
 @dataclass(frozen=True)
 class Factorisation:
@@ -52,8 +59,6 @@ class Tuning:
 
     users: int = 3_000
     """How many customers are validated on. This many are enough to choose L2 and the epoch."""
-    most_lines: int = 3_000_000
-    """With more, overfitting is no danger, and the likeliest L2 is taken without a trial."""
     worthwhile_gain: float = 0.03
     """The search raises L2 while each step gains this share of NDCG, or lowers it until a step loses this share."""
 
@@ -71,9 +76,6 @@ class CandidateSearch:
     days_per_cut: int = 10
     most_cuts: int = 4
     """A window of time is taken in parts of about `days_per_cut` days, and in `most_cuts` parts at most."""
-    many_lines: int = 1_000_000
-    cuts_with_many_lines: int = 2
-    """Each part counts the order relations anew, and one moment of a large shop already holds many trends."""
     from_base: int = 60
     from_rules: int = 100
     from_trends: int = 20
@@ -96,6 +98,8 @@ class Screening:
     """It must also lower the mean loss by this much. A smaller gain costs time and clutters explanations."""
     cost_per_hop: float = 2.0
     """A longer rule is harder to read and slower to walk, so it must add this many times more for each hop."""
+    cheap_edges: int = 50_000
+    """A rule that follows more edges than this for one query must add more, in proportion."""
 
 
 @dataclass(frozen=True)

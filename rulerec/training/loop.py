@@ -74,7 +74,13 @@ class Fit:
         self.seed = seed
         self.curve = Curve(name)
         self.optimizer = Adam(model.groups())
-        self.latest = self.average = self.best = self._weights()
+        self.weights: Parameters = {key: weights.detach() for key, weights in model.named_parameters()}
+        """The model's own tensors."""
+        self.average = _copied(self.weights) if model.averaging else self.weights
+        self.best: Parameters = {}
+        """The average at the best validation so far, if there has been one."""
+        self.latest: Parameters = {}
+        """The weights to go on from, while the model holds others."""
         self.checkpoint = checkpoints / f"{name}.safetensors" if checkpoints else None
         if self.checkpoint and self.checkpoint.exists():
             self._resume(self.checkpoint)
@@ -83,31 +89,30 @@ class Fit:
         """Go on until `epochs` are done in all, or until `validate` stops rising, and leave the model at its best."""
         model = self.model
         curve = self.curve
-        if not self.latest:
+        if not self.weights:
             curve.validation = curve.validation or ([(0, validate())] if validate else [])
             return curve
 
+        self._show_latest()
         saved_at = time.monotonic()
         for epoch in track(range(len(curve.losses), epochs), curve.name):
             if curve.validation and epoch - curve.best[0] >= model.patience * model.validate_every:
                 break
             self._run_epoch(epoch)
-            if validate is None:
-                self.best = self.average
-            elif (epoch + 1) % model.validate_every == 0 or epoch + 1 == epochs:
-                model.load_state_dict(self.average, strict=False)
+            if validate is not None and ((epoch + 1) % model.validate_every == 0 or epoch + 1 == epochs):
+                self._show(self.average)
                 curve.validation.append((epoch + 1, validate()))
                 if curve.best[0] == epoch + 1:
-                    self.best = self.average
+                    self.best = _copied(self.average)
+                self._show_latest()
             if self.checkpoint and time.monotonic() - saved_at >= SECONDS_BETWEEN_CHECKPOINTS:
                 self._save(self.checkpoint)
                 saved_at = time.monotonic()
-        model.load_state_dict(self.best, strict=False)
+        self._show(self.best or self.average)
         return curve
 
     def _run_epoch(self, epoch: int) -> None:
         model = self.model
-        model.load_state_dict(self.latest, strict=False)
         rng = np.random.default_rng([self.seed, epoch])  # so that a resumed fit repeats an unbroken one
         losses = []
         model.train()
@@ -122,20 +127,26 @@ class Fit:
         model.eval()
 
         self.curve.losses.append(float(np.mean(losses)) if losses else 0.0)
-        self.latest = self._weights()
-        decay = min(model.averaging, epoch / (epoch + 3))
-        self.average = {key: weights.lerp(self.average[key], decay) for key, weights in self.latest.items()}
+        if model.averaging:
+            for key, weights in self.weights.items():
+                self.average[key].lerp_(weights, 1 - min(model.averaging, epoch / (epoch + 3)))
 
-    def _weights(self) -> Parameters:
-        return {key: weights.detach().clone() for key, weights in self.model.named_parameters()}
+    def _show(self, others: Parameters) -> None:
+        """Put other weights into the model, and keep its own to go on from."""
+        if others is not self.weights:
+            self.latest = _copied(self.weights)
+            self.model.load_state_dict(others, strict=False)
+
+    def _show_latest(self) -> None:
+        self.model.load_state_dict(self.latest, strict=False)
+        self.latest = {}
 
     def _save(self, path: Path) -> None:
-        groups = {"latest": self.latest, "average": self.average, "best": self.best, "adam": self.optimizer.state}
-        tensors = {
-            f"{group}/{key}": part.cpu().clone() for group, parts in groups.items() for key, part in parts.items()
-        }
+        average = self.average if self.model.averaging else {}
+        groups = {"latest": self.weights, "average": average, "best": self.best, "adam": self.optimizer.state}
+        tensors = {f"{group}/{key}": part.cpu() for group, parts in groups.items() for key, part in parts.items()}
         with replacing(path) as draft:
-            draft.write_bytes(safetensors.torch.save(tensors, {"curve": json.dumps(asdict(self.curve))}))
+            safetensors.torch.save_file(tensors, draft, {"curve": json.dumps(asdict(self.curve))})
 
     def _resume(self, path: Path) -> None:
         groups: dict[str, Parameters] = {}
@@ -145,7 +156,11 @@ class Fit:
                 group, key = name.split("/", 1)
                 groups.setdefault(group, {})[key] = file.get_tensor(name).clone()
         self.latest = groups["latest"]
-        self.average = groups["average"]
-        self.best = groups["best"]
+        self.average = groups.get("average", self.weights)
+        self.best = groups.get("best", {})
         self.optimizer.state = groups["adam"]
         self.curve = Curve(curve["name"], curve["losses"], [(epoch, figure) for epoch, figure in curve["validation"]])
+
+
+def _copied(parameters: Parameters) -> Parameters:
+    return {key: weights.clone() for key, weights in parameters.items()}

@@ -32,8 +32,9 @@ def screen(examples: Examples, scales: np.ndarray, hops: np.ndarray, prune: bool
     w, hessian = _newton(x, targets, padding, np.zeros(x.shape[2]))
     if prune:
         least = max(SCREENING.least_gain, SCREENING.least_chi_square / (2 * len(examples)))
-        costs = np.concatenate([np.zeros(FIXED), least * SCREENING.cost_per_hop ** (np.maximum(hops, 1) - 2.0)])
-        kept = _worth_their_cost(w, hessian, costs)
+        for_length = SCREENING.cost_per_hop ** (np.maximum(hops, 1) - 2.0)
+        for_time = np.maximum(examples.edges / SCREENING.cheap_edges, 1)
+        kept = _worth_their_cost(w, hessian, np.concatenate([np.zeros(FIXED), least * for_length * for_time]))
         w[~kept] = 0
         w[kept] = _newton(x[..., kept], targets, padding, w[kept])[0]
     weights = w[FIXED:].astype(np.float32)

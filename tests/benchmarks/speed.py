@@ -47,7 +47,7 @@ def features(run, graph):
 
 def scipy_features(graph, rule, cut, bought, items):
     """Two plain ways, over factors built beforehand: multiply out and pick, or gather rows."""
-    hops = [graph.transition(step) for step in rule.steps]
+    hops = [graph.transition(step).tocsr() for step in rule.steps]
     left = from_the_items(graph, hops[:cut])
     right = from_the_items(graph, [hop.T for hop in hops[cut:][::-1]])
     onward = right.T.tocsr()
@@ -63,7 +63,7 @@ def mining(run, graph):
     pairs = run.mined.pairs.assign(user=VISITOR, association="any")
     ours, table = timed(lambda: count_rules(graph, pairs, run.settings.mining))
     prefixes = affordable_prefixes(graph, 4, run.settings.mining.paths_per_item).steps
-    hops = {step: graph.transition(step) for step in graph.steps}
+    hops = {step: graph.transition(step).tocsr() for step in graph.steps}
     ends = {prefix: set(from_the_items(graph, map(hops.get, prefix)).indices) for prefix in prefixes}
     possible = {
         Rule(first + tuple(step.inverse for step in reversed(second)))

@@ -69,7 +69,9 @@ def test_the_rules_give_a_list_of_items_what_they_give_it_in_the_whole_catalogue
     walks.add_scores(known, weights, gains, True, whole)
     items = np.arange(0, known.n_items, step)
     assert whole[:, items].any()
-    np.testing.assert_allclose(walks.scores_of(known, weights, gains, True, items), whole[:, items], atol=1e-4)
+    some = np.zeros((len(known), len(items)), np.float32)
+    walks.add_scores(known, weights, gains, True, some, items)
+    np.testing.assert_allclose(some, whole[:, items], atol=1e-4)
 
 
 @pytest.mark.parametrize("repeats", [False, True])

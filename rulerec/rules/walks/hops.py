@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from rulerec.graph.graph import Graph, Step
+from rulerec.graph.graph import Graph, Moves, Step
 from rulerec.rules.rule import Rule
 
 FEW_TARGETS = 0.1
@@ -47,17 +47,17 @@ def hops_of(graph: Graph, rules: Sequence[Rule], indicator: bool, targets: np.nd
     ]
     transitions = {step: graph.transition(step) for step in {step for step, _ in taken}}
     is_target = np.pad(targets, (0, graph.n_nodes - graph.n_items))
-    matrices: dict[tuple[Step, tuple[Step, ...] | None], sparse.csr_array] = {}
+    matrices: dict[tuple[Step, tuple[Step, ...] | None], Moves] = {}
     for step, rest in dict.fromkeys(reversed(taken)):
         moves = transitions[step]
         if rest is not None:
-            moves = _ending_at(np.diff(matrices[rest[0], rest[1:]].indptr) > 0 if rest else is_target, moves)
+            moves = _ending_at(matrices[rest[0], rest[1:]].sum(axis=1) > 0 if rest else is_target, moves)
         matrices[step, rest] = moves.sign() if indicator and rest == () else moves
 
     distinct = {id(moves): moves for moves in matrices.values()}  # a last hop that lost no move is stored once
     numbers = {hop: [*distinct].index(id(moves)) for hop, moves in matrices.items()}
     return Hops(
-        onward=stacked([*distinct.values()]),
+        onward=stacked([moves.tocsr() for moves in distinct.values()]),
         back=stacked([moves.T.tocsr() for moves in distinct.values()]),
         routes=np.array([numbers[hop] * graph.n_nodes for hop in taken], np.uint64),
         route_starts=np.cumsum([0, *map(len, rules)]),
@@ -80,10 +80,11 @@ def stacked(matrices: Sequence[sparse.csr_array]) -> Rows:
     )
 
 
-def _ending_at(is_useful: np.ndarray, moves: sparse.csr_array) -> sparse.csr_array:
-    is_kept = is_useful.take(moves.indices)
+def _ending_at(is_useful: np.ndarray, moves: Moves) -> Moves:
+    by_rows = moves.format == "csr"
+    is_kept = is_useful.take(moves.indices) if by_rows else is_useful.repeat(np.diff(moves.indptr))
     if is_kept.all():
         return moves
     kept = np.flatnonzero(is_kept)
     starts = np.searchsorted(kept, moves.indptr).astype(np.int32)
-    return sparse.csr_array((moves.data[kept], moves.indices[kept], starts), moves.shape)
+    return type(moves)((moves.data[kept], moves.indices[kept], starts), moves.shape)

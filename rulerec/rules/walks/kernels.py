@@ -6,9 +6,12 @@ import numpy as np
 
 from rulerec.compiling import kernel
 from rulerec.rules.walks.hops import Hops, Rows
-from rulerec.rules.walks.lanes import LANES, Front, add_scaled, advance, clear, count_moves, list_reached, start, step
+from rulerec.rules.walks.lanes import LANES, Front, advance, clear, count_moves, gather, start, step
+from rulerec.rules.walks.vectors import add_scaled, set_scaled
 
 ITEMS_AT_ONCE = 64
+GATHERING_COST = 0.4
+"""Reading an edge from its end takes about this share of the time of following it."""
 
 
 class Askers(NamedTuple):
@@ -113,95 +116,90 @@ def add_rule_scores(
     weights: np.ndarray,
     gains: np.ndarray,
     concave: bool,
+    items: np.ndarray,
+    columns: np.ndarray,
     here: Front,
     there: Front,
-    totals: Front,
     scores: np.ndarray,
 ) -> None:
-    """Add `weights[rule] * g(gains[rule, item] * F_rule)` to `scores[row, item]` for every item that a rule reaches."""
+    """Add `weights[rule] * g(gains[rule, item] * F_rule)` to each row of `scores`, for each of `items`.
+
+    `columns` has each item's column of `scores`, or -1 for an item that is not among `items`.
+    """
+    totals = np.zeros((scores.shape[1], LANES), np.float32)
     scaled = np.zeros((ITEMS_AT_ONCE, LANES), np.float32)
+    last_hops = hops.routes[hops.route_starts[1:] - 1]
+    edges_into_items = [count_moves(hops.back, hop, items) for hop in last_hops]
     for first in range(0, len(scores), LANES):
         barred = askers.own_nodes[first : first + LANES]
-        for rule in range(len(weights)):
+        for rule, last in enumerate(last_hops):
             size = start(askers.sources, askers.first_rows[rule] + first, len(barred), here)
-            for hop in hops.routes[hops.route_starts[rule] : hops.route_starts[rule + 1]]:
+            for hop in hops.routes[hops.route_starts[rule] : hops.route_starts[rule + 1] - 1]:
                 size = advance(hops.onward, hop, here, size, there, barred)
                 here, there = there, here
-            for begin in range(0, size, ITEMS_AT_ONCE):
-                items = here.nodes[begin : min(begin + ITEMS_AT_ONCE, size)]
-                for at, item in enumerate(items):
-                    add_scaled(scaled, at, here.weights, item, gains[rule, item])
-                    totals.is_reached[item] = True
-                clear(here, items)
-                _apply_g(scaled.reshape(-1), concave)
-                for at, item in enumerate(items):
-                    add_scaled(totals.weights, item, scaled, at, weights[rule])
-                scaled.fill(0)
-        _hand_over(totals, scores[first : first + LANES])
+            if count_moves(hops.onward, last, here.nodes[:size]) > GATHERING_COST * edges_into_items[rule]:
+                size = gather(hops.back, last, here, size, there, items)
+            else:
+                size = advance(hops.onward, last, here, size, there, barred)
+            _add_to_totals(there, size, weights[rule], gains[rule], concave, columns, scaled, totals)
+        _hand_over(totals, items, columns, scores[first : first + LANES])
 
 
 @step
-def _hand_over(totals: Front, scores: np.ndarray) -> None:
-    """Add each lane to its row of `scores`, and leave `totals` empty."""
-    size = list_reached(totals)
-    for begin in range(0, size, ITEMS_AT_ONCE):
-        items = totals.nodes[begin : min(begin + ITEMS_AT_ONCE, size)]
-        for lane in range(len(scores)):
-            row = scores[lane]
-            for item in items:
-                row[item] += totals.weights[item, np.uint64(lane)]
-        clear(totals, items)
-
-
-@kernel(fastmath=True)
-def rule_scores_of(
-    items: np.ndarray,
-    hops: Hops,
-    askers: Askers,
-    weights: np.ndarray,
+def _add_to_totals(
+    front: Front,
+    size: int,
+    weight: np.float32,
     gains: np.ndarray,
     concave: bool,
-    here: Front,
-    there: Front,
-) -> np.ndarray:
-    """Rows by `items`: what `add_rule_scores` would add to those items.
+    columns: np.ndarray,
+    scaled: np.ndarray,
+    totals: np.ndarray,
+) -> None:
+    """Add one rule's scores for the items that it has reached, and leave `front` empty. `scaled` is work space."""
+    wanted = np.uint64(0)
+    for at in range(size):
+        item = front.nodes[at]
+        front.nodes[at] = front.nodes[wanted]
+        front.nodes[wanted] = item
+        wanted += np.uint64(columns[item] >= 0)
+    for begin in range(0, wanted, ITEMS_AT_ONCE):
+        items = front.nodes[begin : min(begin + ITEMS_AT_ONCE, np.int64(wanted))]
+        for at, item in enumerate(items):
+            set_scaled(scaled, at, front.weights, item, gains[item])
+        _apply_g(scaled.reshape(-1), concave)
+        for at, item in enumerate(items):
+            add_scaled(totals, columns[item], scaled, at, weight)
+    clear(front, front.nodes[:size])
 
-    A last hop that would fan out, as from a large category, is read from the items' end instead.
-    """
-    scores = np.empty((len(askers.own_nodes), len(items)), np.float32)
-    totals = np.zeros((len(items), LANES), np.float32)
-    scaled = np.zeros((len(items), LANES), np.float32)
-    back = hops.back
-    for first in range(0, len(scores), LANES):
-        barred = askers.own_nodes[first : first + LANES]
-        for rule in range(len(weights)):
-            route = hops.routes[hops.route_starts[rule] : hops.route_starts[rule + 1]]
+
+@step
+def _hand_over(totals: np.ndarray, items: np.ndarray, columns: np.ndarray, scores: np.ndarray) -> None:
+    """Add each lane to its row of `scores`, and leave `totals` at 0."""
+    for item in items:
+        column = np.uint64(columns[item])
+        for lane in range(len(scores)):
+            scores[lane, column] += totals[column, lane]
+        for lane in range(LANES):
+            totals[column, lane] = 0
+
+
+@kernel()
+def count_edges(hops: Hops, askers: Askers, here: Front, there: Front) -> np.ndarray:
+    """For each rule, how many edges the walks of all the askers follow on their way to every item."""
+    edges = np.zeros(len(askers.first_rows), np.int64)
+    for rule in range(len(edges)):
+        for first in range(0, len(askers.own_nodes), LANES):
+            barred = askers.own_nodes[first : first + LANES]
             size = start(askers.sources, askers.first_rows[rule] + first, len(barred), here)
+            route = hops.routes[hops.route_starts[rule] : hops.route_starts[rule + 1]]
             for hop in route[:-1]:
+                edges[rule] += count_moves(hops.onward, hop, here.nodes[:size])
                 size = advance(hops.onward, hop, here, size, there, barred)
                 here, there = there, here
-            last = route[-1]
-            if count_moves(hops.onward, last, here.nodes[:size]) <= count_moves(back, last, items):
-                size = advance(hops.onward, last, here, size, there, barred)
-                here, there = there, here
-                for at, item in enumerate(items):
-                    if here.is_reached[item]:
-                        add_scaled(scaled, at, here.weights, item, gains[rule, item])
-            else:
-                for at, item in enumerate(items):
-                    gain = gains[rule, item]
-                    for edge in range(back.starts[last + item], back.starts[last + item + np.uint64(1)]):
-                        add_scaled(scaled, at, here.weights, back.columns[edge], back.values[edge] * gain)
+            edges[rule] += count_moves(hops.onward, route[-1], here.nodes[:size])
             clear(here, here.nodes[:size])
-            _apply_g(scaled.reshape(-1), concave)
-            for at in range(len(items)):
-                add_scaled(totals, at, scaled, at, weights[rule])
-            scaled.fill(0)
-        for lane in range(len(barred)):
-            for at in range(len(items)):
-                scores[first + lane, at] = totals[at, lane]
-        totals.fill(0)
-    return scores
+    return edges
 
 
 @kernel(fastmath=True)

@@ -1,17 +1,13 @@
 """Walks sixteen rows at once. A node holds a weight for each, so one vector instruction follows an edge for all."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic
 
 from rulerec.compiling import kernel
 from rulerec.rules.walks.hops import Rows
+from rulerec.rules.walks.vectors import LANES, add_scaled, set_sum
 
-LANES = 16
-"""This many weights fill one cache line."""
 WIDE_SHARE = 1 / 32
 """After a hop with more edges than this share of the nodes, scanning all nodes is quicker than keeping a list."""
 step = kernel(fastmath=True, _nrt=False)
@@ -65,7 +61,7 @@ def advance(moves: Rows, hop: np.uint64, here: Front, size: int, there: Front, b
                 reached += np.uint64(1)
             is_reached[target] = True
     if is_wide:
-        reached = np.uint64(list_reached(there))
+        reached = np.uint64(_list_reached(there))
     clear(here, here.nodes[:size])
     for lane, node in enumerate(barred):
         if node >= 0:
@@ -74,7 +70,22 @@ def advance(moves: Rows, hop: np.uint64, here: Front, size: int, there: Front, b
 
 
 @step
-def list_reached(front: Front) -> int:
+def gather(back: Rows, hop: np.uint64, here: Front, size: int, there: Front, goals: np.ndarray) -> int:
+    """As `advance`, but only into `goals`, each of which reads the edges that enter it."""
+    starts, columns, values = back
+    reached = np.uint64(0)
+    for goal in goals:
+        first = starts[hop + goal]
+        last = starts[hop + goal + np.uint64(1)]
+        set_sum(there.weights, goal, here.weights, columns, values, first, last)
+        there.nodes[reached] = goal
+        reached += np.uint64(last > first)
+    clear(here, here.nodes[:size])
+    return np.int64(reached)
+
+
+@step
+def _list_reached(front: Front) -> int:
     """Fill `nodes` from the marks, passing over eight empty ones at a time."""
     size = 0
     for word, marks in enumerate(front.is_reached.view(np.uint64)):
@@ -98,23 +109,3 @@ def count_moves(moves: Rows, hop: np.uint64, nodes: np.ndarray) -> int:
     for node in nodes:
         count += np.int64(moves.starts[hop + node + np.uint64(1)] - moves.starts[hop + node])
     return count
-
-
-@intrinsic
-def add_scaled(_: Any, into: Any, target: Any, out_of: Any, source: Any, scale: Any) -> Any:
-    """`into[target] += scale * out_of[source]` in vector instructions, which numba does not use for so short a row."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        vector = ir.VectorType(ir.FloatType(), LANES)
-
-        def row(array: int) -> Any:
-            data = context.make_array(signature.args[array])(context, builder, arguments[array]).data
-            return builder.gep(builder.bitcast(data, vector.as_pointer()), [arguments[array + 1]])
-
-        scales = ir.Constant(vector, ir.Undefined)
-        for lane in range(LANES):
-            scales = builder.insert_element(scales, arguments[4], ir.IntType(32)(lane))
-        added = builder.fmul(scales, builder.load(row(2), align=4))
-        builder.store(builder.fadd(builder.load(row(0), align=4), added), row(0), align=4)
-
-    return types.void(into, types.int64, out_of, types.int64, types.float32), generate

@@ -13,7 +13,7 @@ from rulerec.graph.graph import Graph
 from rulerec.graph.together import entries
 from rulerec.rules.rule import Rule
 from rulerec.rules.walks.hops import hops_of, stacked
-from rulerec.rules.walks.kernels import Askers, add_rule_scores, pair_chances, reached_scores, rule_scores_of
+from rulerec.rules.walks.kernels import Askers, add_rule_scores, count_edges, pair_chances, reached_scores
 from rulerec.rules.walks.lanes import LANES, Front, empty_front
 from rulerec.shards import map_threads, slices
 
@@ -41,7 +41,8 @@ class Walks:
         self.graph = graph
         self.rules = list(rules)
         self.views: list[View] = ["all"] * len(rules) if views is None else list(views)
-        self.hops = hops_of(graph, rules, indicator, np.ones(graph.n_items, bool) if targets is None else targets)
+        self.targets = np.ones(graph.n_items, bool) if targets is None else targets
+        self.hops = hops_of(graph, rules, indicator, self.targets)
         self._spare_fronts: list[Front] = []
 
     def only(self, rule: int) -> Self:
@@ -83,23 +84,28 @@ class Walks:
         return histories.bought + histories.weights("viewed") if self.read_browsing(histories) else histories.bought
 
     def add_scores(
-        self, histories: Histories, weights: np.ndarray, gains: np.ndarray, concave: bool, out: np.ndarray
+        self,
+        histories: Histories,
+        weights: np.ndarray,
+        gains: np.ndarray,
+        concave: bool,
+        out: np.ndarray,
+        items: np.ndarray | None = None,
     ) -> None:
-        """Add the weighted features of every item to `out`, of shape (rows, items).
+        """Add the weighted features to `out`, which has a row for each history and a column for each of `items`.
 
-        `weights` is by rule, and `gains` is rules by items. Unlike `features`, this counts walks from an item to
-        itself.
+        `items` is None for the whole catalogue. `weights` is by rule, and `gains` is rules by items of the catalogue.
+        Unlike `features`, this counts walks from an item to itself.
         """
-        with self.fronts(3) as fronts:
-            add_rule_scores(self.hops, self._askers(histories), weights, gains, concave, *fronts, out)
-
-    def scores_of(
-        self, histories: Histories, weights: np.ndarray, gains: np.ndarray, concave: bool, items: np.ndarray
-    ) -> np.ndarray:
-        """Rows by `items`, which are one list for all rows: what `add_scores` would add to them."""
-        askers = self._askers(histories)
+        items = np.arange(self.graph.n_items) if items is None else items
+        wanted = np.flatnonzero(self.targets[items])
+        if not len(wanted) or not self.rules:
+            return
+        columns = np.full(self.graph.n_items, -1, np.int32)
+        columns[items[wanted]] = wanted
+        goals = items[wanted].astype(np.uint32)
         with self.fronts(2) as fronts:
-            return rule_scores_of(items.astype(np.uint32), self.hops, askers, weights, gains, concave, *fronts)
+            add_rule_scores(self.hops, self._askers(histories), weights, gains, concave, goals, columns, *fronts, out)
 
     def reached(
         self, histories: Histories, weights: np.ndarray, gains: np.ndarray, concave: bool, beam: int
@@ -108,6 +114,11 @@ class Walks:
         with self.fronts(2) as fronts:
             arrays = reached_scores(self.hops, self._askers(histories), weights, gains, concave, beam, *fronts)
         return sparse.csr_array(arrays, (len(histories), self.graph.n_items))
+
+    def edges_per_row(self, histories: Histories) -> np.ndarray:
+        """What each rule costs: the edges that it follows for an average row."""
+        with self.fronts(2) as fronts:
+            return count_edges(self.hops, self._askers(histories), *fronts) / max(len(histories), 1)
 
     def own_nodes(self, histories: Histories) -> np.ndarray:
         """The node of each row's user, or -1 if the graph has none."""
