@@ -23,6 +23,8 @@ _PASSED_OVER = FUNCTION_WORDS.union(
 
 def title_words(title: str) -> list[str]:
     """The words that say what the item is: those that are no colour, size or measure."""
+    if not title:
+        return []
     words = words_of(_MEASURE.sub(" ", title.casefold()))
     return [word for word in words if word not in _PASSED_OVER][:MOST_WORDS]
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import accumulate
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -81,7 +82,7 @@ class Histories:
         items = np.array([item for history in histories for item in history], np.int32)
         return cls(
             users=np.full(len(histories), VISITOR, np.int32),
-            starts=np.cumsum([0, *map(len, histories)]),
+            starts=np.array([0, *accumulate(map(len, histories))]),
             items=items,
             liked=np.ones(len(items), bool),
             ratings=np.full(len(items), np.nan, np.float32),
@@ -100,7 +101,7 @@ class Histories:
     @classmethod
     def stacked(cls, parts: Sequence[Self]) -> Self:
         """The rows of several histories, one after another."""
-        sizes = np.concatenate([[0], *(np.diff(part.starts) for part in parts)])
+        sizes = np.concatenate([[0], *(part.starts[1:] - part.starts[:-1] for part in parts)])
         columns = {name: np.concatenate([getattr(part, name) for part in parts]) for name in ("users", *_EVENT_FIELDS)}
         if any(part.utc_offsets is not None for part in parts):
             offsets = [np.zeros(len(part.items)) if part.utc_offsets is None else part.utc_offsets for part in parts]
@@ -115,13 +116,17 @@ class Histories:
     @cached_property
     def rows(self) -> np.ndarray:
         """The row of each event."""
-        return np.repeat(np.arange(len(self)), np.diff(self.starts))
+        return np.arange(len(self)).repeat(self.starts[1:] - self.starts[:-1])
 
     @cached_property
     def order_numbers(self) -> np.ndarray:
         """Each event's order, counted from 0 through all the rows."""
-        begins = (np.diff(self.rows, prepend=-1) != 0) | (np.diff(self.orders, prepend=-1) != 0)
-        return np.cumsum(begins) - 1
+        begins = np.ones(len(self.items) + 1, bool)
+        begins[1:-1] = self.orders[1:] != self.orders[:-1]
+        begins[self.starts] = True
+        numbers = np.cumsum(begins[:-1])
+        numbers -= 1
+        return numbers
 
     @property
     def purchases(self) -> "Histories":
@@ -179,7 +184,7 @@ class Histories:
     @cached_property
     def bought(self) -> sparse.csr_array:
         """Rows by items, 1 for a purchase, with sorted indices."""
-        counts = self.purchases.summed(np.ones(self.liked.sum()))
+        counts = self.purchases.summed(np.ones(self.liked.sum(), np.float32))
         counts.data[:] = 1
         return counts
 
@@ -201,7 +206,7 @@ class Histories:
     def summed(self, values: np.ndarray) -> sparse.csr_array:
         """Rows by items: a value for each event, added up over an item's events."""
         matrix = sparse.csr_array(
-            (values.astype(np.float32), self.items.copy(), self.starts.copy()), shape=(len(self), self.n_items)
+            (values.astype(np.float32), self.items.copy(), self.starts.astype(np.int32)), (len(self), self.n_items)
         )
         matrix.sum_duplicates()
         return matrix
@@ -248,6 +253,9 @@ class Histories:
 
     def spans(self, users: np.ndarray, begins: np.ndarray, ends: np.ndarray) -> Self:
         """A row for each run of events `begins[r]:ends[r]`, with no browsing."""
+        if len(users) == 1:  # as in a query, for which a view of the arrays is far quicker
+            starts = np.array([0, ends[0] - begins[0]])
+            return self._with_events(users, starts, slice(begins[0], ends[0])).with_browsing(None)
         starts = np.concatenate([[0], np.cumsum(ends - begins)])
         events = np.repeat(begins - starts[:-1], ends - begins) + np.arange(starts[-1])
         return self._with_events(users, starts, events).with_browsing(None)
@@ -256,7 +264,8 @@ class Histories:
         """The same rows with only the events that a mask marks. Their browsing stays whole."""
         if events.all():  # no copy, and what is cached stays so
             return self
-        return self._with_events(self.users, np.concatenate([[0], np.cumsum(events)])[self.starts], events)
+        kept = np.flatnonzero(events)
+        return self._with_events(self.users, np.searchsorted(kept, self.starts), kept)
 
     def before(self, time: float) -> Self:
         """The orders and the browsing up to a moment."""
@@ -264,15 +273,22 @@ class Histories:
 
     def emptied(self, rows: np.ndarray) -> Self:
         """With no event and no browsing in the rows that a mask marks."""
-        return self._with_browsing_changed(self.keep(~rows[self.rows]), lambda browsing: browsing.emptied(rows))
+        return self._with_browsing_changed(self.keep(~rows.repeat(np.diff(self.starts))), lambda browsing: browsing.emptied(rows))
 
     def widely_bought(self, min_customers: int) -> Self:
         """Without the items of fewer than `min_customers` buyers, whose other purchases could identify a buyer.
 
         The browsing likewise loses the items with fewer viewers.
         """
-        shared = self.keep(self.popularity[self.items] >= min_customers)
+        shared = self.keep((self.popularity >= min_customers)[self.items])
         return self._with_browsing_changed(shared, lambda browsing: browsing.widely_bought(min_customers))
+
+    def bought_among(self, items: np.ndarray) -> sparse.csr_array:
+        """`bought` with only the items that a mask marks."""
+        bought = self.bought
+        kept = np.flatnonzero(items[bought.indices])
+        starts = np.searchsorted(kept, bought.indptr).astype(np.int32)
+        return sparse.csr_array((bought.data[: len(kept)], bought.indices[kept], starts), bought.shape)
 
     def without_huge_orders(self) -> Self:
         """For counting pairs of items. See `LARGEST_ORDER`."""
@@ -294,7 +310,7 @@ class Histories:
         return changed if self.browsing is None else changed.with_browsing(change(self.browsing))
 
     def _with_newest(self, newest: "Histories", in_cart: bool) -> Self:
-        order = np.argsort(np.concatenate([self.rows, newest.rows]), kind="stable")
+        order = np.concatenate([self.rows, newest.rows]).argsort(kind="stable")
         added: dict[str, Any] = {
             "items": newest.items,
             "liked": True,
@@ -311,7 +327,7 @@ class Histories:
             columns[name] = np.concatenate([old, np.full(len(newest.items), new, old.dtype)])[order]
         return replace(self, starts=self.starts + newest.starts, **columns)
 
-    def _with_events(self, users: np.ndarray, starts: np.ndarray, events: np.ndarray) -> Self:
+    def _with_events(self, users: np.ndarray, starts: np.ndarray, events: np.ndarray | slice) -> Self:
         columns = {name: getattr(self, name)[events] for name in _EVENT_FIELDS}
         if self.utc_offsets is not None:
             columns["utc_offsets"] = self.utc_offsets[events]

@@ -104,7 +104,8 @@ def weigh_words(titles: np.ndarray, prices: np.ndarray) -> pd.DataFrame:
     The result has `item`, `word` and `weight`, with each title's best word first.
     """
     rows = []
-    for item, title in enumerate(titles):
+    for item in np.flatnonzero(titles != "").tolist():
+        title = titles[item]
         words = _phrase(_PURPOSE.split(title, 1)[0]) or _phrase(title)
         for runs in (words, [*map(" ".join, pairwise(words))]):
             rows += [(item, run, len(runs) - 1 - at) for at, run in enumerate(runs)]

@@ -94,7 +94,7 @@ class Split:
 
     def _histories(self, *parts: int) -> Histories:
         tables = (self.events.drop(columns="order_id", errors="ignore"), self.browsing)
-        events, browsing = (rows[rows["part"].isin(parts)] for rows in tables)
+        events, browsing = (rows[rows["part"].between(parts[0], parts[-1])] for rows in tables)
         return Histories.of_users(events, len(self.users), len(self.items), browsing)
 
 

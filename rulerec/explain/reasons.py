@@ -7,7 +7,6 @@ on a product page every sentence that can be spelt out means the same, so the re
 Arrays are rows by ranks unless they say otherwise: a row for each history, and a column for each item of its list.
 """
 
-from collections import Counter
 from dataclasses import dataclass
 from functools import cache, cached_property, partial
 from typing import NamedTuple
@@ -191,11 +190,13 @@ class Reasons:
 
     def _enter_repeats(self, contest: Contest, contributions: np.ndarray) -> None:
         """For the next order, that the customer has bought the item beats any other reason."""
-        strengths = np.full(contest.items.shape, np.inf)
-        if self.scorer.rules is not None and self._by_value_alone:
-            strengths = contributions[..., [term.buys_again for term in self.scorer.rules.terms]].sum(axis=2) + 1e-9
         histories, items = contest.histories, contest.items
         is_repeat = histories.holds(items)
+        if not is_repeat.any():
+            return
+        strengths = np.full(items.shape, np.inf)
+        if self.scorer.rules is not None and self._by_value_alone:
+            strengths = contributions[..., [term.buys_again for term in self.scorer.rules.terms]].sum(axis=2) + 1e-9
         if (is_low := self._is_rated_low(histories)).any():
             is_repeat &= ~histories.keep(is_low).holds(items)
         for part in (BOUGHT_BEFORE, BOUGHT_LIKE_OTHERS):
@@ -256,7 +257,9 @@ class Reasons:
         """A path is sought only where it could win, so the likeliest winners go first."""
         items = contest.items
         totals = contributions[items >= 0].sum(axis=0)
-        terms = enumerate(self.walked_terms)
+        listed = items[items >= 0]
+        terms = [pair for pair in enumerate(self.walked_terms) if totals[pair[1].position] > 0]
+        terms = [pair for pair in terms if pair[1].targets[listed].any()]
         for number, walked in sorted(terms, key=lambda pair: -totals[pair[1].position] * pair[1].most_meaning):
             values = contributions[..., walked.position]
             asked = contest.would_win(walked.position, values * walked.most_meaning) & walked.targets[items]
@@ -409,13 +412,11 @@ class Reasons:
 
 def _worn_out(sentences: np.ndarray) -> np.ndarray:
     """A mask of the sentences that their list has had `MOST_ALIKE` times already."""
+    first = sentences[:, :VARIED_RANKS]
+    hashes = np.fromiter(map(hash, first.ravel()), np.int64, first.size).reshape(first.shape)
+    earlier_uses = np.tril(hashes[:, :, None] == hashes[:, None, :], -1).sum(axis=2)
     is_worn = np.zeros(sentences.shape, bool)
-    for row, texts in enumerate(sentences[:, :VARIED_RANKS].tolist()):
-        if len(set(texts)) + MOST_ALIKE <= len(texts):
-            uses: Counter[str] = Counter()
-            for rank, text in enumerate(texts):
-                is_worn[row, rank] = bool(text) and uses[text] >= MOST_ALIKE
-                uses[text] += 1
+    is_worn[:, :VARIED_RANKS] = (earlier_uses >= MOST_ALIKE) & (hashes != hash(""))
     return is_worn
 
 

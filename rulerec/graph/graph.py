@@ -10,6 +10,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from rulerec.graph.adjacency import Adjacency
+
 STOPPING = 5
 """A step along the orders may end the walk, with this many times the weight of the median item's edges.
 
@@ -53,15 +55,6 @@ class Relation:
         return self.kind in ("association", "purchase", *ORDER_KINDS)
 
 
-class Adjacency(NamedTuple):
-    """Every edge in both directions, for kernels: a node has groups, and a group is one step's sorted neighbours."""
-
-    node_starts: np.ndarray
-    group_steps: np.ndarray
-    group_starts: np.ndarray
-    neighbours: np.ndarray
-
-
 @dataclass(frozen=True)
 class Graph:
     """The catalogue's items are the first nodes. Users, once laid over the graph, follow the last stored node."""
@@ -73,13 +66,18 @@ class Graph:
     relations: dict[str, Relation]
     """`bought` comes last."""
     n_items: int
-    n_users: int = 0
+    bought: sparse.csr_array | None = None
+    """Users by items: the edges of `bought`, which are never stored."""
     most_buyers: int | None = MOST_BUYERS
     """A walk leaves an item through at most this many of its buyers, so a bestseller costs no more than others."""
 
     @cached_property
     def first_user(self) -> int:
         return len(self.nodes)
+
+    @property
+    def n_users(self) -> int:
+        return 0 if self.bought is None else self.bought.shape[0]
 
     @property
     def n_nodes(self) -> int:
@@ -99,31 +97,28 @@ class Graph:
 
     def with_purchases(self, bought: sparse.csr_array) -> Self:
         """Lay a users by items matrix over the stored graph, as the relation `bought`."""
-        users = np.repeat(np.arange(bought.shape[0], dtype=np.int32) + self.first_user, np.diff(bought.indptr))
-        ends = {"head": users, "tail": bought.indices.astype(np.int32, copy=False)}
-        purchases = pd.DataFrame({"relation": np.int32(len(self.relations) - 1), **ends, "weight": np.float32(1)})
-        edges = pd.concat([self.edges, purchases], ignore_index=True)
-        return replace(self, edges=edges, n_users=bought.shape[0])
+        return replace(self, bought=bought)
 
     def without(self, *kinds: RelationKind) -> Self:
+        """The stored graph without the edges of some kinds."""
         kept = np.array([relation.kind not in kinds for relation in self.relations.values()])
-        return replace(self, edges=self.edges[kept[self.edges["relation"]]])
+        return replace(self, edges=self.edges[kept[self._columns[0]]].reset_index(drop=True), bought=None)
 
     def ends(self, step: Step) -> tuple[np.ndarray, np.ndarray]:
         """The nodes that each edge of a step leaves and enters."""
-        _, heads, tails = self._columns
-        edges = self._edges_of(step)
-        return (tails[edges], heads[edges]) if step.backward else (heads[edges], tails[edges])
+        if step.relation == BOUGHT and self.bought is not None:
+            heads = np.arange(self.first_user, self.n_nodes, dtype=np.int32).repeat(np.diff(self.bought.indptr))
+            tails = self.bought.indices.astype(np.int32, copy=False)
+        else:
+            heads, tails = (column[self._edges_of(step.relation)] for column in self._columns[1:])
+        return (tails, heads) if step.backward else (heads, tails)
 
     def transition(self, step: Step) -> Moves:
         """Nodes by nodes: the chance of each move when an edge of `step` is drawn by its weight. See `STOPPING`.
 
         It is stored as the edges are, by their heads, which spares sorting them.
         """
-        heads, tails = self.ends(Step(step.relation))
-        weights = self.edges["weight"].to_numpy(np.float32)[self._edges_of(step)]
-        starts = np.searchsorted(heads, np.arange(self.n_nodes + 1, dtype=np.int32)).astype(np.int32)
-        edges = sparse.csr_array((weights, tails, starts), shape=(self.n_nodes, self.n_nodes))
+        edges = self._weights(step.relation)
         moves = edges.T if step.backward else edges
         if step == Step(BOUGHT, backward=True) and self.most_buyers:
             moves = _last_of_each_row(moves.tocsr(), self.most_buyers)
@@ -133,24 +128,26 @@ class Graph:
         divisors = np.repeat(totals, np.diff(moves.indptr)) if moves.format == "csr" else totals.take(moves.indices)
         return type(moves)((moves.data / divisors, moves.indices, moves.indptr), moves.shape)
 
-    def _edges_of(self, step: Step) -> slice:
-        relation = self._columns[0]
-        number = np.int32(self.step_numbers.get(step, -1) // 2)
-        return slice(np.searchsorted(relation, number), np.searchsorted(relation, number, side="right"))
+    def _weights(self, relation: str) -> sparse.csr_array:
+        """Heads by tails."""
+        if relation == BOUGHT and self.bought is not None:
+            weights = self.bought.data
+            tails = self.bought.indices.astype(np.int32, copy=False)
+            starts = np.pad(self.bought.indptr, (self.first_user, 0))
+        else:
+            weights = self.edges["weight"].to_numpy(np.float32)[self._edges_of(relation)]
+            heads, tails = self.ends(Step(relation))
+            starts = np.searchsorted(heads, np.arange(self.n_nodes + 1, dtype=np.int32))
+        return sparse.csr_array((weights, tails, starts.astype(np.int32)), shape=(self.n_nodes, self.n_nodes))
+
+    def _edges_of(self, relation: str) -> slice:
+        numbers = self._columns[0]
+        number = np.int32(self.step_numbers.get(Step(relation), -1) // 2)
+        return slice(np.searchsorted(numbers, number), np.searchsorted(numbers, number, side="right"))
 
     @cached_property
     def adjacency(self) -> Adjacency:
-        relation, heads, tails = self._columns
-        keys = np.concatenate([heads, tails]).astype(np.int64) * len(self.steps)
-        keys += np.concatenate([2 * relation, 2 * relation + 1])
-        order = np.argsort(keys, kind="stable")  # the edges are sorted, so each group's neighbours stay so
-        keys = keys[order]
-        starts = np.flatnonzero(np.diff(keys, prepend=-1))
-        nodes, steps = np.divmod(keys[starts], len(self.steps))
-        node_starts = np.searchsorted(nodes, np.arange(self.n_nodes + 1))
-        neighbours = np.concatenate([tails, heads])[order]
-        group_starts = np.append(starts, len(keys))
-        return Adjacency(node_starts, steps.astype(np.int32), group_starts, neighbours)
+        return Adjacency.of([self.ends(Step(name)) for name in self.relations], self.n_nodes)
 
     @cached_property
     def labels(self) -> np.ndarray:

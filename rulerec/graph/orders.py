@@ -41,30 +41,36 @@ def _pair_weights(orders: Histories, later: bool) -> sparse.csr_array:
     """Items by items: how often the second is in an order with the first or, with `later`, in one that follows it."""
     numbers = orders.order_numbers
     sizes = np.bincount(numbers)
-    shape = len(sizes), orders.n_items
+    starts = np.append(0, sizes.cumsum()).astype(np.int32)
     # A large order says less about any two of its items.
-    lines = sparse.csr_array((sizes[numbers] ** -0.5, (numbers, orders.items)), shape, np.float32)
-    damped = sparse.csr_array(lines * (orders.popularity + PRIOR_BUYERS) ** -DAMPING, dtype=np.float32)
-    earlier = _earlier_orders(orders, len(sizes)) @ lines if later else lines
-    return strongest_products(earlier.T.tocsr(), damped, EDGES_OUT)
+    shares = (sizes**-0.5).astype(np.float32).repeat(sizes)
+    lines = sparse.csr_array((shares, orders.items.copy(), starts), (len(sizes), orders.n_items))
+    lines.sum_duplicates()
+    damping = ((orders.popularity + PRIOR_BUYERS) ** -DAMPING).astype(np.float32)
+    damped = sparse.csr_array((lines.data * damping[lines.indices], lines.indices, lines.indptr), lines.shape)
+    firsts = lines.T.tocsr()
+    if later:
+        owners = np.searchsorted(orders.starts, starts[:-1], side="right")
+        firsts = firsts @ _later_orders(owners)
+    return strongest_products(firsts, damped, EDGES_OUT)
 
 
-def _earlier_orders(purchases: Histories, n_orders: int) -> sparse.csr_array:
-    """Orders by orders: how much each of a customer's earlier orders counts towards a later one."""
-    owners = np.zeros(n_orders, np.int64)
-    owners[purchases.order_numbers] = purchases.rows
-    matrix = sparse.csr_array((n_orders, n_orders), dtype=np.float32)
-    for gap in range(1, ORDERS_AHEAD + 1):
-        earlier = np.flatnonzero(owners[gap:] == owners[:-gap])
-        weights = np.full(len(earlier), LATER_ORDER_SHARE ** (gap - 1), np.float32)
-        matrix += sparse.csr_array((weights, (earlier + gap, earlier)), matrix.shape)
-    return matrix
+def _later_orders(owners: np.ndarray) -> sparse.csr_array:
+    """Orders by orders: how much each order counts towards each later one of its customer. `owners` is by order."""
+    later = np.arange(len(owners), dtype=np.int32)[:, None] + np.arange(1, ORDERS_AHEAD + 1, dtype=np.int32)
+    is_own = np.pad(owners, (0, ORDERS_AHEAD), constant_values=-1)[later] == owners[:, None]
+    weights = np.broadcast_to(LATER_ORDER_SHARE ** np.arange(ORDERS_AHEAD, dtype=np.float32), later.shape)
+    starts = np.append(0, is_own.sum(axis=1).cumsum()).astype(np.int32)
+    return sparse.csr_array((weights[is_own], later[is_own], starts), (len(owners), len(owners)))
 
 
 def _edges(relation: int, weights: sparse.csr_array) -> pd.DataFrame:
-    heads, tails = weights.tocoo().coords
-    edges = pd.DataFrame({"relation": relation, "head": heads, "tail": tails}, dtype=np.int32)
-    edges["weight"] = weights.data
-    crowded = edges[np.bincount(tails)[tails] > EDGES_IN]
-    ranks = crowded.groupby("tail")["weight"].rank(method="first", ascending=False)
-    return edges.drop(ranks.index[ranks > EDGES_IN])
+    """Each item keeps its `EDGES_IN` strongest edges in. Of equal ones the first wins."""
+    by_tail = weights.tocsc()
+    for tail in np.flatnonzero(np.diff(by_tail.indptr) > EDGES_IN):
+        entering = by_tail.data[by_tail.indptr[tail] : by_tail.indptr[tail + 1]]
+        entering[np.argsort(-entering, kind="stable")[EDGES_IN:]] = 0
+    by_tail.eliminate_zeros()
+    edges = by_tail.tocsr().tocoo()
+    columns = {"relation": np.int32(relation), "head": edges.row, "tail": edges.col, "weight": edges.data}
+    return pd.DataFrame(columns, copy=False)

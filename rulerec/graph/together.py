@@ -30,7 +30,7 @@ _REACH = {
 """For each link, the first and last order that may hold the second thing, counted from the first thing's order."""
 
 
-ROWS_PER_BLOCK = 4096
+ROWS_PER_BLOCK = 2048
 MOST_ITEMS = 2_000
 """An order or a customer with more items says next to nothing about any two of them, and costs their square."""
 TRAILING_BITS = 20
@@ -154,13 +154,17 @@ def _count(
 def strongest_products(left: sparse.csr_array, right: sparse.csr_array, most: int) -> sparse.csr_array:
     """The `most` largest entries off the diagonal in each row of `left @ right`. Both hold positive numbers.
 
-    A row of `right` with more than `MOST_ITEMS` entries is passed over.
+    A row of `right` with more than `MOST_ITEMS` entries is passed over. The result's rows are not sorted.
     """
     shape = left.shape[0], right.shape[1]
     columns = np.zeros((shape[0], min(most, shape[1])), np.int32)
     values = np.zeros(columns.shape, np.float32)
     factors = [
-        (matrix.indptr.astype(np.uint64), matrix.indices.astype(np.uint32), matrix.data.astype(np.float32))
+        (
+            matrix.indptr.astype(np.uint64),
+            matrix.indices.astype(np.int32, copy=False).view(np.uint32),
+            matrix.data.astype(np.float32, copy=False),
+        )
         for matrix in (left, right)
     ]
 
@@ -170,8 +174,7 @@ def strongest_products(left: sparse.csr_array, right: sparse.csr_array, most: in
     list(map_threads(fill, None, slices(shape[0], ROWS_PER_BLOCK)))
     kept = values > 0
     starts = np.append(0, kept.sum(axis=1).cumsum()).astype(np.int32)
-    strongest = sparse.csr_array((values[kept], columns[kept], starts), shape)
-    return strongest.tocsc().tocsr()  # the quickest way to sort each row
+    return sparse.csr_array((values[kept], columns[kept], starts), shape)
 
 
 @kernel()

@@ -16,8 +16,8 @@ from rulerec.explain.sheet import as_sheet, example, in_words
 from rulerec.explain.wording import Wording
 from rulerec.graph.graph import Graph
 from rulerec.graph.orders import with_events
-from rulerec.model.lists import ProductPages, Ranked, ranked_lists
-from rulerec.model.queries import Filters, Query
+from rulerec.model.lists import ProductPages, ranked_lists
+from rulerec.model.queries import Filters, Query, Request
 from rulerec.model.recommender import Recommender
 from rulerec.rules.features import RULES_PER_SHARD
 from rulerec.rules.figures import headline_figures
@@ -33,6 +33,7 @@ from rulerec.shards import map_shards, slices
 if TYPE_CHECKING:
     from rulerec.explain.curation import EditedRules
 
+CUSTOMERS_PER_BLOCK = 2**17
 ITEMS_PER_BLOCK = 2048
 
 
@@ -61,16 +62,25 @@ def mined_sheet(mined: MinedRules, graph: Graph, split: Split, settings: Setting
 def recommend(model: Recommender, settings: Settings, edited: "EditedRules | None" = None) -> Recommendations:
     """All that a run publishes from `model`. The rules that `edited` disables stay in the sheet."""
     request = model.resolve(Query(**settings.recommend.model_dump(exclude={"family_cap"})))
-    ranked = ranked_lists(model.reasons, request)
-    rules = _rule_table(model, ranked)
+    # Reasons take far less memory in a table than as Python's strings, so a table is made of each block.
+    blocks = [_lists_of(model, request, rows) for rows in slices(max(len(request.user_ids), 1), CUSTOMERS_PER_BLOCK)]
+    tables, added, applied = zip(*blocks, strict=True)
+    rules = _rule_table(model, np.sum(added, axis=0), np.sum(applied, axis=0))
     terms = model.scorer.rules.terms if model.scorer.rules else ()
     walked = [term.rule for term in terms if term.rule]
     return Recommendations(
-        lists=model.frame(request, ranked),
+        lists=pd.concat(tables, ignore_index=True),
         rules=as_sheet(rules, edited.disabled_rows(model.scorer.rules is not None) if edited else ()),
         related=related_items(model, request.filters.k),
         patterns=find_patterns(model.assortment, walked, model.reasons.sentences),
     )
+
+
+def _lists_of(model: Recommender, request: Request, rows: slice) -> tuple[pd.DataFrame, np.ndarray, np.ndarray]:
+    """The lists of some of the request's customers, and the sums of their `Ranked.added` and `Ranked.applied`."""
+    request = replace(request, user_ids=request.user_ids[rows], histories=request.histories.take(rows))
+    ranked = ranked_lists(model.reasons, request)
+    return model.frame(request, ranked), ranked.added.sum(axis=0, dtype=float), ranked.applied.sum(axis=0)
 
 
 def related_items(model: Recommender, k: int) -> pd.DataFrame:
@@ -103,10 +113,9 @@ def _related_block(job: tuple[ProductPages, Filters], items: np.ndarray) -> pd.D
     return pd.concat(tables)
 
 
-def _rule_table(model: Recommender, ranked: Ranked) -> pd.DataFrame:
-    """A row for each term of any task, with its part in the customers' lists."""
+def _rule_table(model: Recommender, added: np.ndarray, applied: np.ndarray) -> pd.DataFrame:
+    """A row for each term of any task. In the customers' lists it `added` so much, and `applied` to so many items."""
     scorer = model.scorer
-    added = ranked.added.sum(axis=0, dtype=float)
     shares = added / (added.sum() or 1)
     if scorer.rules is None:
         return scorer.term_table.assign(share=shares)
@@ -116,7 +125,7 @@ def _rule_table(model: Recommender, ranked: Ranked) -> pd.DataFrame:
     every = scorer.rules.with_terms(others, Weights.zeros(len(others)))
     table = replace(scorer, rules=every).term_table
     table["coefficient"] = table["weight"]
-    table["weight"] = np.pad(added / np.maximum(ranked.applied.sum(axis=0), 1), (0, len(others)))
+    table["weight"] = np.pad(added / np.maximum(applied, 1), (0, len(others)))
     table["share"] = np.pad(shares, (0, len(others)))
     for task in get_args(Task)[1:]:
         rules = scorer.other_tasks.get(task, scorer.rules)

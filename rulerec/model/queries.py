@@ -28,6 +28,7 @@ Boost = Mapping[str, Mapping[Any, float]]
 """By attribute and value: what to add to the score."""
 LARGEST_BOOST = 1_000
 """Far above any score. Beside a larger one, 32-bit scores could not keep their order."""
+_FILTER_FIELDS = ("items", "exclude", "where", "where_not", "boost", "max_per")
 
 
 class QueryError(InputError):
@@ -79,7 +80,7 @@ class Filters:
     for_buyers: np.ndarray | None = None
     """A mask of the sensitive items that pass the filters. They are not `allowed`, except to their own buyers."""
 
-    @property
+    @cached_property
     def key(self) -> Hashable:
         """Equal for filters that give equal lists."""
         masks = tuple(np.packbits(mask).tobytes() for mask in (self.allowed, self.for_buyers) if mask is not None)
@@ -186,7 +187,7 @@ class Resolver:
             histories = Histories.of_visitors([bought], self.histories.n_items)
         else:
             rows = np.flatnonzero(~self.guests)
-            return self.users.ids[rows], self.histories.take(rows)
+            return self.users.ids[rows], self.histories.take(rows) if self.guests.any() else self.histories
 
         cart = _distinct(self._items(query.cart, "cart", query.unknown))
         if not len(cart):
@@ -201,6 +202,16 @@ class Resolver:
         An unknown id in `items` or `exclude` matches nothing, since a shop's lists of them outlive its items.
         """
         k = min(_count(query.k, "k", "k"), len(self.assortment.items))
+        if all(getattr(query, field) is None for field in _FILTER_FIELDS):
+            return self._usual_filters if k == self._usual_filters.k else replace(self._usual_filters, k=k)
+        return self._filters(query, k)
+
+    @cached_property
+    def _usual_filters(self) -> Filters:
+        """Most queries give none, and making them would cost each a pass over the catalogue."""
+        return self._filters(Query(), Query.k)
+
+    def _filters(self, query: Query, k: int) -> Filters:
         allowed = self.assortment.available.copy()
         if query.items is not None:
             allowed &= self._mask(query.items)

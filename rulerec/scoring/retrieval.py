@@ -9,7 +9,6 @@ from scipy import sparse
 
 from rulerec.compiling import kernel
 from rulerec.data.histories import Histories
-from rulerec.graph.together import entries
 from rulerec.rules.walks.hops import Rows, as_rows
 from rulerec.scoring.ranking import Lists, Repeats, insert, is_barred, top_k
 
@@ -23,7 +22,8 @@ PAGE_BEAM = 5_000
 BESTSELLERS = 5_000
 FROM_BESTSELLERS = 15
 FROM_RULES = 10
-"""How many more candidates than the list's length come from the bestsellers, and from the rules."""
+FROM_OWN = 90
+"""How many more candidates than the list's length come from the bestsellers, the rules, and a customer's own items."""
 
 
 def is_large(n_items: int) -> bool:
@@ -52,16 +52,16 @@ def candidates_for(
     if not is_large(histories.n_items) or not rules or rules.filters or not rules.known.weight.any():
         return None
     allowed = np.ones(histories.n_items, bool) if allowed is None else allowed
+    usual = scorer.usual_scores if boost is None else scorer.usual_scores + boost
+    own = _own_scores(scorer, histories, repeats)
     if repeats == "only":
-        return _own_items(histories, allowed)
+        best = best_of_few(own, own, allowed, usual, k + FROM_OWN).items
+        return np.sort(best[:, : max((best >= 0).any(axis=0).sum(), 1)], axis=1)
     # A page's base score is the same for every asker, so it lifts no item out of the many bestsellers.
     pool = best_allowed(scorer, allowed, k + (FROM_BESTSELLERS if scorer.is_page else BESTSELLERS))
-    usual = scorer.usual_scores
     if boost is not None:  # the pool gains the items that the boost puts first
-        usual = usual + boost
         raised = np.argpartition(np.where(allowed, -usual, np.inf), len(pool) - 1)[: len(pool)]
         pool = np.union1d(pool, raised)
-    own = _own_scores(scorer, histories, repeats)
     beam = PAGE_BEAM if scorer.is_page else BEAM
     reached = reduce(add, [terms.reached(histories, beam) for terms in scorer.term_scores])
     in_pool = np.zeros((len(histories), len(pool)), np.float32)
@@ -102,14 +102,6 @@ def best_of_few(
     fillers = np.empty(0, np.int64) if others is None else others[allowed[others]]
     _fill_from_few(as_rows(parts), as_rows(overrides), allowed, usual, fillers, lists)
     return lists
-
-
-def _own_items(histories: Histories, allowed: np.ndarray) -> np.ndarray:
-    """Each row's purchases that may be listed again, padded with -1."""
-    bars = entries(histories.summed(is_barred(histories, True)), histories.rows, histories.items)
-    own = histories.keep((bars == 0) & allowed[histories.items]).bought
-    at = own.indptr[:-1, None] + np.arange(np.diff(own.indptr).max(initial=1))
-    return np.append(own.indices, -1)[np.where(at < own.indptr[1:, None], at, -1)]
 
 
 def _own_scores(scorer: "Scorer", histories: Histories, repeats: Repeats) -> sparse.csr_array:

@@ -192,7 +192,7 @@ class Scorer:
     def walked_graph(self) -> Graph:
         """The graph that the rules walk: the stored one, with the customers and their purchases."""
         assert self.graph is not None
-        return self.graph.with_purchases(self.histories.widely_bought(self.min_customers).bought)
+        return self.graph.with_purchases(self.histories.bought_among(self.base.is_widely_bought))
 
     @cached_property
     def known_terms(self) -> TermScores:

@@ -8,7 +8,10 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from importlib.util import find_spec
 from itertools import chain, islice
+from threading import current_thread
 from typing import TYPE_CHECKING, TypeVar
+
+from threadpoolctl import threadpool_limits
 
 from rulerec.errors import InputError
 from rulerec.progress import track
@@ -20,6 +23,8 @@ Shared = TypeVar("Shared")
 Shard = TypeVar("Shard")
 Result = TypeVar("Result")
 
+_THREAD_NAME = "rulerec-shard"
+"""A shard's own pieces stay on its thread, since the other cores have shards too."""
 _cluster: "ContextVar[Cluster | None]" = ContextVar("cluster", default=None)
 
 
@@ -40,10 +45,11 @@ def map_threads(
     threads = thread_count()
     shards = iter(shards)
     first = list(islice(shards, 2))
-    if threads == 1 or len(first) < 2:
+    if threads == 1 or len(first) < 2 or current_thread().name.startswith(_THREAD_NAME):
         yield from (function(shared, shard) for shard in chain(first, shards))
         return
-    with ThreadPoolExecutor(threads) as pool:
+    # Or each thread's matrix products would start threads of their own, which fight for the same cores.
+    with threadpool_limits(1, "blas"), ThreadPoolExecutor(threads, _THREAD_NAME) as pool:
         yield from _in_order(lambda shard: pool.submit(function, shared, shard), chain(first, shards), threads)
 
 

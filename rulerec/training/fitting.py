@@ -66,12 +66,12 @@ def fit_jointly(
 
     scorer = steps.untrained_scorer()
     tasks = steps.screened_tasks(scorer, validation)
-    measured, tasks, curve = steps.fit(scorer, tasks, validation)
+    scorer, tasks, curve = steps.fit(scorer, tasks, validation)
 
-    published = measured
+    measured = published = scorer
     curves = [curve]
     for window in later_windows:
-        tasks = steps.with_more_examples(published, tasks, window)
+        tasks = steps.with_more_examples(replace(published), tasks, window)  # a copy, whose caches go at once
         published, tasks, curve = steps.fit(published, tasks, window)
         curves.append(curve)
 

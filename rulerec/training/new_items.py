@@ -13,6 +13,7 @@ from rulerec.rules.signals import VIEWED
 from rulerec.rules.terms import Term, TermFeatures
 from rulerec.scoring.new_items import NewItems, expected_popularity
 from rulerec.scoring.ranking import FEWEST_ROWS_PER_BLOCK, top_k
+from rulerec.scoring.retrieval import is_large
 from rulerec.scoring.scorer import Scorer
 from rulerec.scoring.term_scores import TermScores
 from rulerec.shards import slices
@@ -95,7 +96,8 @@ def _evidence_and_scores(
     """The arguments of `calibration`: for some askers, the ten known items with most evidence, and ten at random."""
     rng = np.random.default_rng(seed)
     known = scorer.histories.purchases
-    rows = rng.permutation(np.flatnonzero(known.lengths))[: NEW_ITEMS.calibration_users]
+    most_users = NEW_ITEMS.calibration_users // (4 if is_large(known.n_items) else 1)  # each scores every item
+    rows = rng.permutation(np.flatnonzero(known.lengths))[:most_users]
     # Visitors bring far shorter histories than customers have, so every length down to one is asked.
     ends = known.starts[rows + 1]
     sizes = np.round((ends - known.starts[rows]) ** rng.random(len(rows))).astype(int)
@@ -122,28 +124,36 @@ def _hidden_items(scorer: Scorer, rules: RuleSet, rng: np.random.Generator) -> E
     graph = scorer.graph
     histories = scorer.histories
     facts = graph.without("association", *ORDER_KINDS)
+    walked = {step.relation for term in rules.terms if term.rule for step in term.rule.steps}
+    graph = graph.without(*{*ORDER_KINDS} - {graph.relations[name].kind for name in walked})
     folds = rng.permutation(graph.n_items) % NEW_ITEMS.folds
     parts = []
     for fold in range(NEW_ITEMS.folds):
         hidden = (folds == fold) & (histories.popularity > 0)
-        seen = histories.keep(~hidden[histories.items])
-        wanted = histories.keep(hidden[histories.items])
-        rows = rng.permutation(np.flatnonzero(seen.lengths * wanted.lengths))[: NEW_ITEMS.users_per_fold]
+        n_hidden = histories.bought @ hidden.astype(np.float32)
+        rows = rng.permutation(np.flatnonzero(n_hidden * (histories.lengths - n_hidden)))[: NEW_ITEMS.users_per_fold]
+        asked = histories.take(rows)
+        seen = asked.keep(~hidden[asked.items])
+        relevant = asked.keep(hidden[asked.items])
+        popularity = histories.popularity * ~hidden
         expected = np.zeros(graph.n_items, np.float32)
         if len(rows):
-            expected = expected_popularity(facts, seen.popularity, seen.popularity == 0)
-        walked = _without_behaviour(graph, hidden).with_purchases(seen.widely_bought(scorer.min_customers).bought)
+            expected = expected_popularity(facts, popularity, popularity == 0)
         pool = np.flatnonzero(hidden)
-        relevant = wanted.take(rows)
-        bought_first = relevant.bought[:, pool].toarray() + rng.random((len(rows), len(pool)), np.float32)
+        bought_first = rng.random((len(rows), len(pool)), np.float32)
+        bought_first[relevant.bought[:, pool].nonzero()] += 1
         items = np.append(pool, -1)[top_k(bought_first, NEW_ITEMS.candidates).items]
-        features = TermFeatures(walked, seen, rules.terms, rules.indicator, hidden).of(seen.take(rows), items)
+        purchases = histories.bought_among(popularity >= scorer.min_customers)
+        hiding = _without_behaviour(graph, hidden).with_purchases(purchases)
+        features = TermFeatures(hiding, seen, rules.terms, rules.indicator, hidden).of(seen, items)
         base = expected[items]
-        parts.append(Examples(seen.take(rows), items, relevant.holds(items), relevant.lengths, base, base, features))
+        parts.append(Examples(seen, items, relevant.holds(items), relevant.lengths, base, base, features))
     return reduce(Examples.joined, parts)
 
 
 def _without_behaviour(graph: Graph, hidden: np.ndarray) -> Graph:
-    is_behaviour = np.array([relation.is_behaviour for relation in graph.relations.values()])[graph.edges["relation"]]
-    ends = graph.edges[["head", "tail"]].to_numpy().clip(max=graph.n_items)
-    return replace(graph, edges=graph.edges[~(is_behaviour & np.append(hidden, False)[ends].any(axis=1))])
+    edges = graph.edges
+    is_behaviour = np.array([relation.is_behaviour for relation in graph.relations.values()])[edges["relation"]]
+    is_hidden = np.pad(hidden, (0, graph.n_nodes - graph.n_items))
+    is_kept = ~(is_behaviour & (is_hidden[edges["head"]] | is_hidden[edges["tail"]]))
+    return replace(graph, edges=edges[is_kept].reset_index(drop=True))

@@ -1,7 +1,9 @@
 """The Train stage's result: the model to publish, the model to measure, and how they came about."""
 
 import json
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -25,23 +27,32 @@ from rulerec.training.variety import choose_variety
 
 @dataclass(frozen=True)
 class Trained:
-    model: Recommender
-    """The published model."""
-    measured: Recommender
-    """The model that has not seen the test rows: `model` itself where the data came with its split."""
+    get_model: Callable[[], Recommender]
+    get_measured: Callable[[], Recommender] | None
+    """Most stages read only one of the two models, so each is loaded when it is first asked for."""
     record: dict[str, Any]
     """`l2`, `epochs`, the `curves`, the `choices` in words, and with rules `lambda` and `base_weight`."""
 
+    @cached_property
+    def model(self) -> Recommender:
+        """The published model."""
+        return self.get_model()
+
+    @cached_property
+    def measured(self) -> Recommender:
+        """The model that has not seen the test rows: `model` itself where the data came with its split."""
+        return self.get_measured() if self.get_measured else self.model
+
     def save(self, folder: Path) -> None:
         self.model.save(folder / "model")
-        if self.measured is not self.model:
+        if self.get_measured:
             self.measured.save(folder / "measured")
         (folder / "training.json").write_text(json.dumps(self.record))
 
     @classmethod
     def load(cls, folder: Path, device: str = "cpu") -> Self:
-        model = Recommender.load(folder / "model", device)
-        measured = Recommender.load(folder / "measured", device) if (folder / "measured").exists() else model
+        model = partial(Recommender.load, folder / "model", device)
+        measured = partial(Recommender.load, folder / "measured", device) if (folder / "measured").exists() else None
         return cls(model, measured, json.loads((folder / "training.json").read_text()))
 
 
@@ -77,9 +88,10 @@ def train(
             rows[rows["part"] <= last_part].drop(columns="part") for rows in (split.events, split.browsing)
         )
         data = ShopData.of(dataset, split.customers, events, links, inferred, browsing)
+        vars(data)["histories"] = scorer.histories  # fills the cache, since they hold the same rows
         last_time = scorer.histories.last_time
         trained_on = TrainedOn(int(events["liked"].sum()), None if np.isnan(last_time) else last_time)
-        return Recommender(data, replace(scorer, histories=data.histories), stored, trained_on)
+        return Recommender(data, replace(scorer), stored, trained_on)
 
     measured = model_of(fitted.measured, VALID)
     model = measured if split.given else model_of(fitted.published, TEST)
@@ -91,7 +103,7 @@ def train(
     if fitted.published.rules is not None:
         record |= {"lambda": rule_loss_weight(settings), "base_weight": fitted.published.rules.base_weight}
     record["curves"] = [asdict(curve) for curve in (*tuned.curves, *fitted.curves) if curve.losses or curve.validation]
-    return Trained(model, measured, record)
+    return Trained(lambda: model, None if split.given else lambda: measured, record)
 
 
 def _switch_off(edited: EditedRules, scorers: list[Scorer]) -> None:

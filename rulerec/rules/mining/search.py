@@ -8,7 +8,8 @@ from scipy import special
 
 from rulerec.data.histories import Histories
 from rulerec.errors import InputError
-from rulerec.graph.graph import ORDER_KINDS, Adjacency, Graph, Step
+from rulerec.graph.adjacency import Adjacency
+from rulerec.graph.graph import ORDER_KINDS, Graph, Step
 from rulerec.progress import log
 from rulerec.rules.figures import PAIR_FIGURES, rule_figures
 from rulerec.rules.mining.pairs import SAME_CUSTOMER, derived_types, hiding_pairs, label_pairs, largest_associations

@@ -4,7 +4,7 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from rulerec.compiling import kernel
-from rulerec.graph.graph import Adjacency
+from rulerec.graph.adjacency import Adjacency
 from rulerec.rules.mining.prefixes import PrefixNumbers
 
 BITS = 64

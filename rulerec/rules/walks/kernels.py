@@ -10,7 +10,7 @@ from rulerec.rules.walks.lanes import LANES, Front, advance, clear, count_moves,
 from rulerec.rules.walks.vectors import add_scaled, set_scaled
 
 ITEMS_AT_ONCE = 64
-GATHERING_COST = 0.4
+GATHERING_COST = 0.7
 """Reading an edge from its end takes about this share of the time of following it."""
 
 
