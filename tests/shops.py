@@ -94,11 +94,18 @@ def dated_frames(customers=100, items=60, brands=10):
     }
 
 
+def every_edge(graph):
+    """The stored edges, and those of the purchases."""
+    users, items = ([], []) if graph.bought is None else graph.bought.nonzero()
+    bought = {"relation": len(graph.relations) - 1, "head": np.add(users, graph.first_user), "tail": items, "weight": 1}
+    return pd.concat([graph.edges, pd.DataFrame(bought).astype(graph.edges.dtypes)], ignore_index=True)
+
+
 def neighbours_of(graph):
     """For each node and step, the weight of the edge to each neighbour."""
     neighbours = defaultdict(dict)
     names = list(graph.relations)
-    for relation, head, tail, weight in graph.edges.itertuples(index=False):
+    for relation, head, tail, weight in every_edge(graph).itertuples(index=False):
         neighbours[head, Step(names[relation])][tail] = weight
         neighbours[tail, Step(names[relation], backward=True)][head] = weight
     return neighbours

@@ -273,7 +273,8 @@ class Histories:
 
     def emptied(self, rows: np.ndarray) -> Self:
         """With no event and no browsing in the rows that a mask marks."""
-        return self._with_browsing_changed(self.keep(~rows.repeat(np.diff(self.starts))), lambda browsing: browsing.emptied(rows))
+        others = self.keep(~rows.repeat(np.diff(self.starts)))
+        return self._with_browsing_changed(others, lambda browsing: browsing.emptied(rows))
 
     def widely_bought(self, min_customers: int) -> Self:
         """Without the items of fewer than `min_customers` buyers, whose other purchases could identify a buyer.

@@ -44,19 +44,20 @@ def _measure_cart(model: Recommender, split: Split, baseline: CoPurchase, seed: 
     if len(queries) < FEWEST_QUERIES:
         return {}
     protocol = "the rest of a test order, given one to four of its items; half of them as a visitor's cart"
-    return _figures(protocol, queries.lists(model.scorer_of("cart")), queries.lists(baseline), queries.relevant, seed)
+    lists = queries.lists(model.tasks.scorer("cart"))
+    return _figures(protocol, lists, queries.lists(baseline), queries.relevant, seed)
 
 
 def _measure_page(model: Recommender, page: Page, split: Split, baseline: CoPurchase, seed: int) -> dict[str, Any]:
     assortment = model.assortment
     queries, hiding = page_queries(
-        model.scorer_of(page), page, split.test, assortment.kinds, "test", MOST_QUERIES, seed
+        model.tasks.scorer(page), page, split.test, assortment.kinds, "test", MOST_QUERIES, seed
     )
     if len(queries) < FEWEST_QUERIES:
         return {}
     scorings = {}
     for kind in PAGES:
-        rules = model.scorer_of(kind).rules
+        rules = model.tasks.scorer(kind).rules
         assert rules is not None
         scorings[kind] = PageScoring(hiding.with_rules(rules), assortment, kind)
     lists = rank_pages(scorings, queries.histories, K)[page].items

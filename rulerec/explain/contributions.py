@@ -83,7 +83,8 @@ def _contribution(reasons: Reasons, history: Histories, item: int, position: int
         in_words = sentences.of_repeats if term.buys_again else sentences.of_views
         text = in_words(history, np.zeros(1, int), np.array([item]))[0]
         paths = [_path(reasons, history, (), [item], 1, text)]
-    return Contribution(term.name, value, text, paths, sentences.wording.describe(term), term.view if term.rule else "")
+    description = sentences.wording.describe(term, rules.task)
+    return Contribution(term.name, value, text, paths, description, term.view if term.rule else "")
 
 
 def _walked(reasons: Reasons, position: int, item: int) -> WalkedTerm:

@@ -40,6 +40,8 @@ NOUN_SHARE = 0.3
 """A word is taken for a noun if it ends more than this share of the titles that have it, as English nouns do."""
 PHRASE_SHARE = 0.6
 FEWEST_OF_A_KIND = 4
+_PARTICIPLE = re.compile(r"\w{3,}[^e]ed")
+"""Such as "assorted", which often ends a title but names no thing."""
 _MEASURE = re.compile(r"\W*\d")
 
 
@@ -140,22 +142,25 @@ def _kind_names(assortment: Assortment) -> np.ndarray:
     names = np.full(len(titles), "", object)
     for word, members in groups.items():
         *qualifiers, noun = _usual_phrase(str(word), [titles[item] for item in members])
-        if endings[noun] > NOUN_SHARE * uses[noun]:
+        if endings[noun] > NOUN_SHARE * uses[noun] and not _PARTICIPLE.fullmatch(noun):
             # Where magnets are a kind, fridge magnets join it, or the two would pass for a pattern.
-            names[members] = (noun if noun in groups else " ".join([*qualifiers, noun])).capitalize()
+            names[members] = (noun if noun != word and noun in groups else " ".join([*qualifiers, noun])).capitalize()
     return names
 
 
 def _usual_phrase(word: str, titles: list[list[str]]) -> list[str]:
-    """The word, and those that follow it in nearly all of the titles: "hot" gives "hot water bottle"."""
-    phrase = [word]
-    rests = [words[words.index(word) + 1 :] for words in titles if word in words]
-    for following in zip_longest(*rests, fillvalue=""):
-        ((commonest, count),) = Counter(following).most_common(1)
-        if not commonest or commonest in STOP_WORDS or count < PHRASE_SHARE * len(titles):
-            break
-        phrase.append(commonest)
-    return phrase
+    """The word, and those around it in nearly all of the titles: "water" gives "hot water bottle"."""
+
+    def usual(rests: list[list[str]]) -> Iterator[str]:
+        for neighbours in zip_longest(*rests, fillvalue=""):
+            ((commonest, count),) = Counter(neighbours).most_common(1)
+            if not commonest or commonest in STOP_WORDS or count < PHRASE_SHARE * len(titles):
+                break
+            yield commonest
+
+    places = [(words, words.index(word)) for words in titles if word in words]
+    before = [*usual([words[:at][::-1] for words, at in places])]
+    return [*before[::-1], word, *usual([words[at + 1 :] for words, at in places])]
 
 
 def _without_one_item_values(members: sparse.csr_array, sales: np.ndarray) -> sparse.csr_array:

@@ -10,6 +10,7 @@ from rulerec.data.histories import Histories
 from rulerec.explain.sentences import Sentences
 from rulerec.explain.wording import Wording
 from rulerec.files import write_csv
+from rulerec.rules.rule_set import Task
 from rulerec.rules.terms import Term
 from rulerec.rules.walks.grounding import ground
 from rulerec.rules.walks.walks import Walks
@@ -17,7 +18,7 @@ from rulerec.shards import slices
 
 COLUMN_HELP = {
     "rule": "The path from an item of the customer's to the item recommended. ^ walks a relation backwards.",
-    "description": "The rule in words, of the item recommended (B) and the customer's own (A).",
+    "description": "The rule in words, of the item recommended (B) and the customer's own, or the page's (A).",
     "hops": "How many relations the rule walks. Buying again, having viewed the item and trends walk none.",
     "association": "The kind of item pairs that the rule predicts best. The next three figures are for these pairs.",
     "support": "The share of those pairs that the rule finds.",
@@ -44,9 +45,14 @@ EXAMPLE_BATCHES = 25
 """An example is sought from `EXAMPLE_SOURCES` bestsellers at a time, in at most this many rounds."""
 
 
-def in_words(table: pd.DataFrame, terms: list[Term], examples: Mapping[str, str], wording: Wording) -> pd.DataFrame:
-    """The table, which has a row for each of `terms`, with `description`, `view` and `example`."""
-    descriptions = pd.Series([wording.describe(term) for term in terms], table.index, dtype="str")
+def in_words(
+    table: pd.DataFrame, terms: Mapping[Term, Task], examples: Mapping[str, str], wording: Wording
+) -> pd.DataFrame:
+    """The table, which has a row for each of `terms`, with `description`, `view` and `example`.
+
+    Each term is described as its task reads it.
+    """
+    descriptions = pd.Series([wording.describe(term, task) for term, task in terms.items()], table.index, dtype="str")
     # A shop may have two relations of one meaning, such as `also_buy` and `also_bought`.
     twins = descriptions.duplicated(keep=False)
     return table.assign(

@@ -29,6 +29,7 @@ from rulerec.explain.privacy import Privacy
 from rulerec.graph.associations import association_type
 from rulerec.graph.graph import KIND_WORD, Graph, Step
 from rulerec.graph.together import Link
+from rulerec.rules.rule_set import PAGES, Task
 from rulerec.rules.terms import Term
 from rulerec.settings.wording import RELATION, filled_templates
 
@@ -144,13 +145,14 @@ class Wording:
             clauses.append(first.join(around[key]))
         return clauses
 
-    def describe(self, term: Term) -> str:
-        """The term in general words, of the item recommended (B) and the customer's own (A)."""
+    def describe(self, term: Term, task: Task = "next_order") -> str:
+        """The term in general words, of the item recommended (B) and the customer's own, or the page's (A)."""
         if term.rule is None:
             return self.templates[f"signal.{term.name.replace(':', '.')}"]
         steps = term.rule.steps
         forms = tuple(self._usual_form(step) for step in steps[:-1])
-        first = self.say("own.bought" if term.view == "all" else f"own.{term.view}", item="A")
+        known_as = {"all": "bought", "last": "cart" if task == "cart" else "last"}.get(term.view, term.view)
+        first = "A" if task in PAGES else self.say(f"own.{known_as}", item="A")
         clause = self._format(steps, forms, general=True).format(first)
         return self.say("statement", name="B", clause=clause)
 

@@ -17,7 +17,7 @@ from rulerec.fetching.endpoint import Endpoint
 from rulerec.fetching.neighbourhood import WIKIDATA_CLAIM, Neighbourhood
 from rulerec.files import replacing
 from rulerec.linking import link_items, write_links
-from rulerec.linking.table import SAME, Link, link_table
+from rulerec.linking.table import SAME, ItemLink, link_table
 from rulerec.progress import log
 from rulerec.readers.rdf.knowledge import read_rdf
 from rulerec.readers.rdf.vocabulary import Role
@@ -60,14 +60,14 @@ def fetch_graph(
     if not titles and not identifiers:
         raise InputError("The items have no titles to look up. Add a title column, or give --identifier.")
 
-    identified: dict[str, Link] = {}
+    identified: dict[str, ItemLink] = {}
     for column, cells in codes.items():
         left = {item: cell for item, cell in cells.items() if item not in identified}
         found = graph.add_identified(left, properties[column])
         if left and not found:
             log.warning("No entity has a value of %s, such as %r. Check its property.", column, min(left.values()))
         for item, entity in found.items():
-            identified[item] = Link(item, entity.value, SAME, column, left[item], 1.0, f"it has this {column}")
+            identified[item] = ItemLink(item, entity.value, SAME, column, left[item], 1.0, f"it has this {column}")
     graph.add_namesakes([title for item, title in titles.items() if item not in identified])
     if not graph.described:
         shutil.rmtree(replies, ignore_errors=True)

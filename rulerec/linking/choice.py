@@ -7,7 +7,7 @@ from typing import NamedTuple
 from rulerec.linking.facts import EntityFacts
 from rulerec.linking.listings import Listing
 from rulerec.linking.names import ALIAS, NAME, Name
-from rulerec.linking.table import Link
+from rulerec.linking.table import ItemLink
 from rulerec.linking.words import article_first, content_of, key_of, numbers_in, years_in
 from rulerec.words import words_of
 
@@ -24,14 +24,14 @@ class Choice(NamedTuple):
     reasons: list[str]
     """What set it apart from its namesakes; empty if it has none."""
 
-    def link(self, listing: Listing, kind: str, field: str, text: str, how: str, confidence: float) -> Link:
+    def link(self, listing: Listing, kind: str, field: str, text: str, how: str, confidence: float) -> ItemLink:
         evidence = f"{how} “{self.name.label}”"
         if self.name.rank == ALIAS:
             evidence += ", an alias"
         if self.reasons:
             evidence += f"; told from its namesakes by {' and '.join(self.reasons)}"
         doubt = 0.1 * bool(self.reasons) + 0.05 * (self.name.rank != NAME)
-        return Link(listing.item_id, self.name.entity, kind, field, text, round(confidence - doubt, 2), evidence)
+        return ItemLink(listing.item_id, self.name.entity, kind, field, text, round(confidence - doubt, 2), evidence)
 
 
 class Profile:

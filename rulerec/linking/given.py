@@ -8,7 +8,7 @@ from rapidfuzz import fuzz
 from rulerec.data.dataset import Dataset
 from rulerec.errors import InputError
 from rulerec.linking.names import readable
-from rulerec.linking.table import MENTIONS, SAME, Link
+from rulerec.linking.table import MENTIONS, SAME, ItemLink
 from rulerec.linking.words import key_of, numbers_in, split_brackets
 from rulerec.words import words_of
 
@@ -17,7 +17,7 @@ MOST_DISAGREEING = 0.25
 EXAMPLES = 5
 
 
-def audited_links(dataset: Dataset, trusted: bool) -> list[Link]:
+def audited_links(dataset: Dataset, trusted: bool) -> list[ItemLink]:
     """The dataset's own links. Unless `trusted`, too many titles that are unlike their entities' names are an error."""
     links = _with_one_identity(dataset.links)
     titles = dict(zip(dataset.items["item_id"], dataset.items["title"], strict=True))
@@ -40,7 +40,7 @@ def audited_links(dataset: Dataset, trusted: bool) -> list[Link]:
             else:
                 evidence = f"given, but the title is unlike “{labels[entity][0]}”"
                 disagreeing.append(f"item {item} {title!r} is linked to {entity} {labels[entity][0]!r}")
-        checked.append(Link(item, entity, kind, field, "", 1.0, evidence))
+        checked.append(ItemLink(item, entity, kind, field, "", 1.0, evidence))
     _report(disagreeing, compared)
     return checked
 

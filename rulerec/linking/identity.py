@@ -18,7 +18,7 @@ from rulerec.linking.likeness import (
 from rulerec.linking.listings import Listing
 from rulerec.linking.names import SHORTENED, Name, NameIndex
 from rulerec.linking.spans import spans_in
-from rulerec.linking.table import SAME, Link
+from rulerec.linking.table import SAME, ItemLink
 from rulerec.linking.variants import variant_of
 from rulerec.linking.words import content_of, is_model_name, key_of, split_brackets, years_in
 from rulerec.progress import track
@@ -77,7 +77,7 @@ class Identifier:
         An unmatched item is then probably in the graph too, under an unmatched name.
         """
 
-    def links(self) -> list[Link]:
+    def links(self) -> list[ItemLink]:
         by_entity = defaultdict(list)
         for listing, plain in track(zip(self._titled, self._plain, strict=True), "Linking", len(self._titled)):
             if match := self._match(listing, plain):
@@ -168,7 +168,7 @@ def _in_full(names: list[Name]) -> list[Name]:
     return [name for name in names if name.rank != SHORTENED]
 
 
-def _link(match: Match) -> Link:
+def _link(match: Match) -> ItemLink:
     listing, (way, text, _), choice = match
     confidence = way.confidence - 0.1 * (way is WHOLE and is_one_ordinary_word(text))
     return choice.link(listing, SAME, "title", text, f"the title {way.wording}", confidence)

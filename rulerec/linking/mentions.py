@@ -10,7 +10,7 @@ from rulerec.linking.likeness import is_one_ordinary_word
 from rulerec.linking.listings import Listing
 from rulerec.linking.names import NameIndex
 from rulerec.linking.spans import Span, spans_in
-from rulerec.linking.table import MENTIONS, Link
+from rulerec.linking.table import MENTIONS, ItemLink
 from rulerec.linking.variants import COLOURS, TRADE_WORDS
 from rulerec.linking.words import content_of, is_model_name, is_ordinary_phrase, key_of, split_brackets
 from rulerec.progress import track
@@ -73,7 +73,7 @@ class MentionFinder:
         }.values()
         self._chooser = Chooser(facts, (names[0] for names in named if count_entities(names) == 1))
 
-    def links(self, same: dict[str, Link]) -> Iterator[Link]:
+    def links(self, same: dict[str, ItemLink]) -> Iterator[ItemLink]:
         """Yield a link per item and entity, from the first field that has it. `same` is by item."""
         for listing, spans in track(zip(self._listings, self._spans, strict=True), "Linking", len(self._listings)):
             identity = same.get(listing.item_id)
@@ -85,7 +85,7 @@ class MentionFinder:
                     linked.add(link.entity_id)
                     yield link
 
-    def _mentions(self, listing: Listing, spans: list[tuple[str, Span]], linked: set[str]) -> Iterator[Link]:
+    def _mentions(self, listing: Listing, spans: list[tuple[str, Span]], linked: set[str]) -> Iterator[ItemLink]:
         """`linked` grows as the links are taken, and each supports the next."""
         models = {span.names[0].entity for _, span in spans if len(span.names) == 1 and is_model_name(span.text)}
         for field, brand in listing.brands:

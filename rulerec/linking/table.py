@@ -13,7 +13,7 @@ SAME = "same"
 MENTIONS = "mentions"
 
 
-class Link(NamedTuple):
+class ItemLink(NamedTuple):
     item_id: str
     entity_id: str
     kind: str
@@ -23,11 +23,11 @@ class Link(NamedTuple):
     evidence: str
 
 
-_TEXT_COLUMNS = [column for column in Link._fields if column != "confidence"]
+_TEXT_COLUMNS = [column for column in ItemLink._fields if column != "confidence"]
 
 
-def link_table(links: Iterable[Link]) -> pd.DataFrame:
-    table = pd.DataFrame(sorted(links), columns=list(Link._fields))
+def link_table(links: Iterable[ItemLink]) -> pd.DataFrame:
+    table = pd.DataFrame(sorted(links), columns=list(ItemLink._fields))
     return table.astype(dict.fromkeys(_TEXT_COLUMNS, "str") | {"confidence": "float64"})
 
 

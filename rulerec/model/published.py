@@ -51,7 +51,7 @@ def mined_sheet(mined: MinedRules, graph: Graph, split: Split, settings: Setting
     graph = with_events(graph, split.train, settings.privacy.min_customers)
     figures = headline_figures(mined.table, graph, mined.table["rule"].unique())
     figures = figures.sort_values("chi_square", ascending=False, kind="stable")
-    terms = [*map(Term, figures["rule"])]
+    terms: dict[Term, Task] = {Term(rule): "next_order" for rule in figures["rule"]}
     privacy = Privacy(graph, settings.privacy.public_columns)
     wording = Wording(graph, settings.wording, "order_id" in split.events, privacy)
     sentences = Sentences(split.train, wording, settings.privacy.min_customers)
@@ -88,7 +88,7 @@ def related_items(model: Recommender, k: int) -> pd.DataFrame:
     # Items of one kind walk the same edges, so they go in the same blocks.
     items = np.argsort(model.assortment.families, kind="stable")
     blocks = [items[block] for block in slices(len(items), ITEMS_PER_BLOCK)]
-    job = model.pages, model.resolver.filters(Query(k=k))
+    job = model.tasks.pages, model.resolver.filters(Query(k=k))
     table = pd.concat(map_shards(_related_block, job, blocks, "Product pages"))
     table = table.sort_values(["item_id", "kind", "rank"], ascending=[True, False, True], ignore_index=True)
     ids = pd.array(model.items.ids, dtype="str")
@@ -120,8 +120,10 @@ def _rule_table(model: Recommender, added: np.ndarray, applied: np.ndarray) -> p
     if scorer.rules is None:
         return scorer.term_table.assign(share=shares)
 
-    others = [term for rules in scorer.other_tasks.values() for term in rules.terms if term not in scorer.rules.terms]
-    others = list(dict.fromkeys(others))
+    first_tasks: dict[Term, Task] = dict.fromkeys(scorer.rules.terms, "next_order")
+    for task, rules in scorer.other_tasks.items():
+        first_tasks |= {term: task for term in rules.terms if term not in first_tasks}
+    others = [*first_tasks][len(scorer.rules) :]
     every = scorer.rules.with_terms(others, Weights.zeros(len(others)))
     table = replace(scorer, rules=every).term_table
     table["coefficient"] = table["weight"]
@@ -138,7 +140,7 @@ def _rule_table(model: Recommender, added: np.ndarray, applied: np.ndarray) -> p
     lacking = {term.rule: None for term in every.terms if term.rule and not examples.get(term.name)}
     examples |= _examples(scorer.walked_graph, [*lacking], sentences)
     examples |= _signal_examples(model, [term.name for term in every.terms if term.rule is None])
-    return in_words(table, [*every.terms], examples, model.wording)
+    return in_words(table, first_tasks, examples, model.wording)
 
 
 def _examples(graph: Graph, rules: list[Rule], sentences: Sentences) -> dict[str, str]:

@@ -21,9 +21,8 @@ from rulerec.explain.reasons import VARIED_RANKS, Reasons
 from rulerec.explain.sentences import Sentences
 from rulerec.explain.wording import Wording
 from rulerec.graph.building import build_graph
-from rulerec.graph.orders import with_orders
 from rulerec.model.audience import audience
-from rulerec.model.lists import ProductPages, Ranked, ranked_lists
+from rulerec.model.lists import Ranked, ranked_lists
 from rulerec.model.queries import (
     Boost,
     Id,
@@ -39,9 +38,8 @@ from rulerec.model.queries import (
 )
 from rulerec.model.shop_data import ShopData
 from rulerec.model.storage import Stored, TrainedOn, load_model, save_model
-from rulerec.rules.rule_set import PAGES, Page, Task
-from rulerec.rules.starting_terms import reading_views, starting_page
-from rulerec.scoring.pages import PageScoring
+from rulerec.model.tasks import Tasks
+from rulerec.rules.rule_set import PAGES, Page
 from rulerec.scoring.scorer import Scorer
 from rulerec.settings import Settings
 from rulerec.settings.data import TableName
@@ -135,7 +133,7 @@ class Recommender:
             raise QueryError(f'kind is {kind!r}. It must be "complement" or "alternative".', "kind")
         asker = Histories.of_visitors([[self.resolver.item(item)]], len(self.items))
         position = self.resolver.item(other)
-        why = explain(self.reasons_of(kind), asker, np.array([position]), None, self.titles[position])
+        why = explain(self.tasks.reasons(kind), asker, np.array([position]), None, self.titles[position])
         boosts = self.resolver.boost(Query(boost=boost))
         return why if boosts is None else _boosted(why, float(boosts[position]))
 
@@ -246,54 +244,11 @@ class Recommender:
         return Reasons(self.scorer, Sentences(self.scorer.histories, self.wording, self.settings.privacy.min_customers))
 
     @cached_property
-    def pages(self) -> ProductPages:
-        scorings = {page: PageScoring(self.scorer_of(page), self.assortment, page) for page in PAGES}
-        return ProductPages(scorings, {page: self.reasons_of(page) for page in PAGES})
-
-    def scorer_of(self, task: Task) -> Scorer:
-        return self.reasons_of(task).scorer
-
-    def reasons_of(self, task: Task) -> Reasons:
-        if task not in self._reasons_by_task:
-            self._reasons_by_task[task] = self._make_reasons(task)
-        return self._reasons_by_task[task]
+    def tasks(self) -> Tasks:
+        return Tasks(self.reasons, self.assortment)
 
     def _reasons_for(self, request: Request) -> Reasons:
-        task = request.task
-        if not request.is_looking:
-            return self.reasons_of(task)
-        if task not in self._reasons_when_looking:
-            self._reasons_when_looking[task] = self._reading_views(self.reasons_of(task))
-        return self._reasons_when_looking[task]
-
-    def _reading_views(self, reasons: Reasons) -> Reasons:
-        """With rules that start from what is viewed, if training has left none."""
-        scorer = self._page_scorer if reasons.scorer.rules is None else reasons.scorer
-        alternatives = self.scorer_of("alternative").rules
-        assert alternatives is not None
-        rules = reading_views(scorer.rules, alternatives)
-        return reasons if rules is scorer.rules else Reasons(replace(scorer, rules=rules), reasons.sentences)
-
-    def _make_reasons(self, task: Task) -> Reasons:
-        """A cart with no weights of its own is asked as the next order. A page with none gets the starting ones."""
-        rules = self.scorer.other_tasks.get(task)
-        sentences = self.reasons.sentences
-        if task == "complement" or task == "alternative":
-            scorer = self._page_scorer
-            rules = starting_page(scorer.walked_graph, task, scorer.histories.popularity) if rules is None else rules
-            kinds = self.assortment.kinds if task == "alternative" and rules.by_kind else None
-            return Reasons(scorer.with_rules(rules), sentences.for_page(kinds))
-        return self.reasons if rules is None else Reasons(self.scorer.with_rules(rules), sentences)
-
-    @cached_property
-    def _page_scorer(self) -> Scorer:
-        """A model without mined rules stores no graph, so its pages walk one that is built from its data."""
-        scorer = self.scorer
-        if scorer.graph is not None:
-            return scorer
-        shared = scorer.histories.widely_bought(self.settings.privacy.min_customers)
-        graph = with_orders(self.wording.graph, shared)
-        return replace(scorer, graph=graph, min_customers=self.settings.privacy.min_customers)
+        return self.tasks.reasons(request.task, request.is_looking)
 
     def _answer(self, parts: list[Request]) -> tuple[np.ndarray, dict[str, np.ndarray]]:
         """For requests with equal options: which of them each listed item answers, and the columns."""
@@ -307,7 +262,7 @@ class Recommender:
         """As `_answer`."""
         pages = parts[0].pages
         items = np.array([part.item for part in parts])
-        (others, scores), reasons = self.pages.in_turns(items, parts[0].filters, pages)
+        (others, scores), reasons = self.tasks.pages.in_turns(items, parts[0].filters, pages)
         is_listed = others >= 0
         owners, turns = np.nonzero(is_listed)
         return owners, {
@@ -336,8 +291,6 @@ class Recommender:
     def _adopt(self, data: ShopData, scorer: Scorer) -> None:
         self.data = data
         self.scorer = scorer
-        self._reasons_by_task: dict[Task, Reasons] = {}
-        self._reasons_when_looking: dict[Task, Reasons] = {}
         self.users = Vocabulary(data.users["user_id"], "user")
         self.assortment = Assortment(data.items, data.item_attributes)
         self.items = self.assortment.items
@@ -345,7 +298,7 @@ class Recommender:
         guests = data.users["guest"].to_numpy(bool)
         marked = marked_items(self.assortment, self.settings.privacy)
         self.resolver = Resolver(self.users, self.assortment, scorer.histories, guests, self.settings.recommend, marked)
-        for derived in ("wording", "reasons", "pages", "_page_scorer"):
+        for derived in ("wording", "reasons", "tasks"):
             vars(self).pop(derived, None)
 
 

@@ -21,7 +21,7 @@ from rulerec.scoring.pages import PageScoring
 from rulerec.scoring.ranking import distinct, is_barred, rule_out, top_k
 from rulerec.scoring.scorer import Scorer
 from rulerec.shards import map_threads, slices
-from rulerec.training.hyperparameters import CANDIDATES, MANY_LINES
+from rulerec.training.hyperparameters import CANDIDATES, LARGE_SHOP
 
 SCORES_PER_BLOCK = 2**21
 ROWS_PER_SEARCH = 256
@@ -44,7 +44,7 @@ class Candidates(NamedTuple):
         return self.take(np.flatnonzero(self.queries.relevant.holds(self.items).any(axis=1)))
 
 
-class Window(NamedTuple):
+class HeldOut(NamedTuple):
     """The validation rows or the test rows, as answers to learn from. Both histories have a row for every user."""
 
     name: str
@@ -57,7 +57,7 @@ class Window(NamedTuple):
     """Whether items already bought are offered."""
 
 
-def for_next_order(scorer: Scorer, window: Window, seed: int) -> list[Candidates]:
+def for_next_order(scorer: Scorer, window: HeldOut, seed: int) -> list[Candidates]:
     """The customers who bought in the window. `scorer` knows the rows before it.
 
     A window of time is cut into parts, and each is predicted from all the rows before it. What is in fashion at one
@@ -66,7 +66,7 @@ def for_next_order(scorer: Scorer, window: Window, seed: int) -> list[Candidates
     held_out = window.held_out
     if not window.by_time or not len(held_out.times):
         return [_customers(scorer, held_out, window, CANDIDATES.users, seed)]
-    bounds = [*pairwise(_cut_times(held_out))][: 1 if len(scorer.histories.items) > MANY_LINES else None]
+    bounds = [*pairwise(_cut_times(held_out))][: 1 if len(scorer.histories.items) > LARGE_SHOP.lines else None]
     parts = []
     for number, (start, end) in enumerate(bounds):
         earlier = knowing(scorer, window.known.before(start)) if number else scorer
@@ -75,13 +75,13 @@ def for_next_order(scorer: Scorer, window: Window, seed: int) -> list[Candidates
     return parts
 
 
-def for_cart(scorer: Scorer, window: Window, rng: np.random.Generator) -> Candidates:
+def for_cart(scorer: Scorer, window: HeldOut, rng: np.random.Generator) -> Candidates:
     """The window's orders, each cut into a cart and the rest. `scorer` has the cart's rules and the earlier rows."""
     queries = cart_queries(scorer.histories, window.held_out, window.repeats, CANDIDATES.carts, rng)
     return find_candidates(scorer, [queries], window.by_time, rng)
 
 
-def for_page(scorer: Scorer, page: Page, window: Window, assortment: Assortment, seed: int) -> Candidates:
+def for_page(scorer: Scorer, page: Page, window: HeldOut, assortment: Assortment, seed: int) -> Candidates:
     """Queries for one list of a product page. `scorer` has the page's rules and the rows before the window.
 
     If the answers are the shop's own lists, the result's scorer has a graph without them, and `by_kind` turned off.
@@ -181,7 +181,7 @@ def _with_fewer_bestsellers(queries: EvaluationSet, popularity: np.ndarray, rng:
     return EvaluationSet.of(queries.histories, queries.relevant.keep(is_kept), False)
 
 
-def _customers(scorer: Scorer, later: Histories, window: Window, most: int, seed: int) -> Candidates:
+def _customers(scorer: Scorer, later: Histories, window: HeldOut, most: int, seed: int) -> Candidates:
     """Where repeats are offered, each customer is asked twice: among all items, and among those new to them.
 
     Otherwise the weights would serve buying again, and neglect the rest.

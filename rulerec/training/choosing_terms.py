@@ -121,7 +121,9 @@ def screened(rules: RuleSet, found: Sequence[Candidates], settings: Settings, ke
         base_weight = 1.0
         start = rules.known._replace(weight=rules.known.weight.clip(max=JOINT.most_start_weight), scale=scales)
     else:
-        base_weight, start = screen(sample, scales, np.array([term.hops for term in rules.terms]), not keep_all)
+        # The rule that found every candidate seems to tell none apart, yet a page of alternatives is empty without it.
+        hops = np.array([term.hops for term in rules.terms])
+        base_weight, start = screen(sample, scales, hops, not keep_all, keep_strongest=rules.task == "alternative")
         base_weight = max(base_weight, JOINT.least_base_weight) / sample.base_spread
     kept = np.flatnonzero((start.weight > 0) | keep_all | [term.name in signals.ALWAYS_KEPT for term in rules.terms])
     return replace(rules, known=start, base_weight=base_weight).take(kept)

@@ -15,8 +15,6 @@ from rulerec.scoring.term_scores import features_for
 from rulerec.shards import slices
 from rulerec.training.candidates import Candidates
 
-COSTED_QUERIES = 64
-
 
 @dataclass(frozen=True)
 class Examples:
@@ -34,8 +32,6 @@ class Examples:
     log_popularity: np.ndarray
     features: np.ndarray
     """Shape (queries, candidates, terms)."""
-    edges: np.ndarray | float = 0.0
-    """Shape (terms,): how many edges each term follows for an average query."""
 
     @classmethod
     def of(cls, parts: Sequence[Candidates], rules: RuleSet) -> Self:
@@ -50,9 +46,6 @@ class Examples:
             base[at] = scorer.base.scores(histories.take(at), items[at].clip(0))
         only_browsed = histories.lengths == 0
         base[only_browsed] = scorer.log_popularity[items[only_browsed]]
-        terms = features_for(scorer.walked_graph, scorer.histories, rules)
-        edges = np.zeros(len(rules))
-        edges[terms.walked] = terms.walks.edges_per_row(histories.take(slice(COSTED_QUERIES)))
         return cls(
             histories=scorer.base.shown(histories),
             items=items,
@@ -60,8 +53,7 @@ class Examples:
             n_answers=queries.relevant.lengths,
             base=base,
             log_popularity=scorer.log_popularity[items],
-            features=terms.of(histories, items),
-            edges=edges,
+            features=features_for(scorer.walked_graph, scorer.histories, rules).of(histories, items),
         )
 
     def __len__(self) -> int:

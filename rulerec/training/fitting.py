@@ -21,10 +21,10 @@ from rulerec.scoring.scorer import Scorer
 from rulerec.settings import Settings
 from rulerec.training import candidates
 from rulerec.training.backbone import Backbone, array
-from rulerec.training.candidates import Candidates, Window, knowing
+from rulerec.training.candidates import Candidates, HeldOut, knowing
 from rulerec.training.choosing_terms import first_guess, learns_weights, screened, with_every_rule
 from rulerec.training.examples import Examples
-from rulerec.training.hyperparameters import JOINT
+from rulerec.training.hyperparameters import JOINT, LARGE_SHOP
 from rulerec.training.joint import JointObjective, PaperObjective, TaskData
 from rulerec.training.loop import Curve, Fit
 from rulerec.training.losses import PairLoss, TermWeights
@@ -115,14 +115,17 @@ class _Steps:
         min_customers = self.settings.privacy.min_customers
         self.backbone.learn_from(train.widely_bought(min_customers))
         guess = first_guess(self.inputs.selected.table, self.split, self.settings, self.inputs.curation)
-        scorer = knowing(Scorer(self.backbone.frozen(), train, len(train), min_customers, self.inputs.graph), train)
+        graph = self.inputs.graph
+        if len(train.items) > LARGE_SHOP.lines:
+            graph = replace(graph, most_buyers=LARGE_SHOP.most_buyers)
+        scorer = knowing(Scorer(self.backbone.frozen(), train, len(train), min_customers, graph), train)
         curation = self.inputs.curation
         pages: dict[Task, RuleSet] = {
             page: curation.of(starting_page(scorer.walked_graph, page, train.popularity)) for page in PAGES
         }
         return replace(scorer, rules=guess, other_tasks=pages)
 
-    def screened_tasks(self, scorer: Scorer, window: Window) -> Tasks:
+    def screened_tasks(self, scorer: Scorer, window: HeldOut) -> Tasks:
         """Each task that `window` has enough queries for, with the terms that pass screening and their examples."""
         assert scorer.rules is not None
         if not scorer.rules or scorer.rules.filters:
@@ -149,7 +152,7 @@ class _Steps:
                 tasks[task] = self._screened(curation.of(every), [own])
         return tasks
 
-    def with_more_examples(self, scorer: Scorer, tasks: Tasks, window: Window) -> Tasks:
+    def with_more_examples(self, scorer: Scorer, tasks: Tasks, window: HeldOut) -> Tasks:
         """The next order also learns from a later window, since trends and habits drift."""
         if not tasks:
             return tasks
@@ -157,7 +160,7 @@ class _Steps:
         more = Examples.of(self._next_orders(scorer, window), rules)
         return tasks | {"next_order": TaskData(rules, more if self._is_paper else examples.joined(more))}
 
-    def fit(self, scorer: Scorer, tasks: Tasks, window: Window) -> tuple[Scorer, Tasks, Curve]:
+    def fit(self, scorer: Scorer, tasks: Tasks, window: HeldOut) -> tuple[Scorer, Tasks, Curve]:
         """One optimisation of the backbone, on all rows to the window's end, and of every task's weights."""
         self.backbone.learn_from(window.known.widely_bought(scorer.min_customers))
         objective = self._objective(scorer, tasks).to(self.settings.device)
@@ -187,7 +190,7 @@ class _Steps:
     def _is_paper(self) -> bool:
         return self.settings.training.objective == "paper"
 
-    def _next_orders(self, scorer: Scorer, window: Window) -> list[Candidates]:
+    def _next_orders(self, scorer: Scorer, window: HeldOut) -> list[Candidates]:
         if self._is_paper:
             rng = np.random.default_rng(self.settings.seed)
             return [candidates.as_in_the_paper(knowing(scorer, window.known), window.known, rng)]
@@ -237,13 +240,13 @@ class _Steps:
         return replace(scorer, rules=rules, other_tasks={**scorer.other_tasks, **others})
 
 
-def _windows(split: Split, settings: Settings) -> list[Window]:
+def _windows(split: Split, settings: Settings) -> list[HeldOut]:
     """The validation rows, and then the test rows unless the data came with its split."""
     repeats = split.repeats(settings.recommend.repeats)
-    validation = Window("joint", split.valid, split.train_and_valid, split.by_time, repeats)
+    validation = HeldOut("joint", split.valid, split.train_and_valid, split.by_time, repeats)
     if split.given:
         return [validation]
-    return [validation, Window("joint, on every row", split.test, split.everything, split.by_time, repeats)]
+    return [validation, HeldOut("joint, on every row", split.test, split.everything, split.by_time, repeats)]
 
 
 def _with_least_base_weight(task: TaskData) -> TaskData:

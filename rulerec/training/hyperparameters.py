@@ -2,12 +2,18 @@
 
 from dataclasses import dataclass
 
-MANY_LINES = 1_000_000
-"""With more training lines, two searches are not worth their time.
 
-Overfitting is no danger, so the likeliest L2 is taken without trials. And one moment already holds many trends, so
-only the first part of a window of time is asked about, which spares counting the order relations anew.
-"""
+@dataclass(frozen=True)
+class LargeShop:
+    """What a shop with many training lines can do without.
+
+    Overfitting is no danger, so the likeliest L2 is taken without trials. One moment already holds many trends, so
+    only the first part of a window of time is asked about, which spares counting the order relations anew.
+    """
+
+    lines: int = 1_000_000
+    most_buyers: int = 50
+    """A walk leaves an item through this many of its buyers. Here most items have more, so each would cost much."""
 
 
 @dataclass(frozen=True)
@@ -98,8 +104,6 @@ class Screening:
     """It must also lower the mean loss by this much. A smaller gain costs time and clutters explanations."""
     cost_per_hop: float = 2.0
     """A longer rule is harder to read and slower to walk, so it must add this many times more for each hop."""
-    cheap_edges: int = 50_000
-    """A rule that follows more edges than this for one query must add more, in proportion."""
 
 
 @dataclass(frozen=True)
@@ -172,6 +176,7 @@ HISTORY_VECTORS = Factorisation(
     l2_choices=(0.03, 0.08, 0.2, 0.012, 0.005), epochs=12, validate_every=4, trial_validations=1
 )
 HISTORY_EXAMPLES = HistoryExamples()
+LARGE_SHOP = LargeShop()
 TUNING = Tuning()
 CANDIDATES = CandidateSearch()
 SCREENING = Screening()

@@ -17,11 +17,13 @@ The last two stand in for the popularity powers that the joint fit learns. No we
 RIDGE = 1e-4
 
 
-def screen(examples: Examples, scales: np.ndarray, hops: np.ndarray, prune: bool) -> tuple[float, Weights]:
+def screen(
+    examples: Examples, scales: np.ndarray, hops: np.ndarray, prune: bool, keep_strongest: bool = False
+) -> tuple[float, Weights]:
     """The base score's weight and the terms', as a start for the joint fit. A term that is not worth its cost gets 0.
 
     It is a softmax regression with no negative weight, solved by Newton's method. `scales` and `hops` are by term.
-    Without `prune`, every term of positive weight stays.
+    Without `prune`, every term of positive weight stays, and with `keep_strongest` that of the highest weight does.
     """
     popularity = examples.log_popularity[..., None]
     base = examples.base[..., None] / examples.base_spread
@@ -32,9 +34,10 @@ def screen(examples: Examples, scales: np.ndarray, hops: np.ndarray, prune: bool
     w, hessian = _newton(x, targets, padding, np.zeros(x.shape[2]))
     if prune:
         least = max(SCREENING.least_gain, SCREENING.least_chi_square / (2 * len(examples)))
-        for_length = SCREENING.cost_per_hop ** (np.maximum(hops, 1) - 2.0)
-        for_time = np.maximum(examples.edges / SCREENING.cheap_edges, 1)
-        kept = _worth_their_cost(w, hessian, np.concatenate([np.zeros(FIXED), least * for_length * for_time]))
+        costs = np.concatenate([np.zeros(FIXED), least * SCREENING.cost_per_hop ** (np.maximum(hops, 1) - 2.0)])
+        if keep_strongest:
+            costs[FIXED + w[FIXED:].argmax()] = 0
+        kept = _worth_their_cost(w, hessian, costs)
         w[~kept] = 0
         w[kept] = _newton(x[..., kept], targets, padding, w[kept])[0]
     weights = w[FIXED:].astype(np.float32)

@@ -15,7 +15,7 @@ from rulerec.model.shop_data import BackboneInputs
 from rulerec.scoring.backbones import BaseScores
 from rulerec.settings import Settings
 from rulerec.training.backbone import Backbone
-from rulerec.training.hyperparameters import MANY_LINES, TUNING
+from rulerec.training.hyperparameters import LARGE_SHOP, TUNING
 from rulerec.training.loop import Curve, Fit, Parameters
 from rulerec.training.models import backbone_class, create_backbone
 
@@ -95,7 +95,7 @@ def tune(dataset: Dataset, split: Split, settings: Settings, checkpoints: Path |
 
     best_l2 = first_l2 = kind.l2_choices[0] if training.l2 is None else training.l2
     best = start(first_l2)
-    if training.l2 is None and training.search and len(validation) and len(shared.items) <= MANY_LINES:
+    if training.l2 is None and training.search and len(validation) and len(shared.items) <= LARGE_SHOP.lines:
         trial_epochs = min(kind.trial_validations * kind.validate_every, most_epochs)
         to_beat = run(best, trial_epochs)
         higher = sorted(l2 for l2 in kind.l2_choices if l2 > first_l2)

@@ -103,7 +103,7 @@ def test_no_example_has_a_view_from_the_time_of_its_answers(run, monkeypatch):
     monkeypatch.setattr(candidates, "CANDIDATES", replace(candidates.CANDIDATES, days_per_cut=2))
     split = run.split
     scorer = candidates.knowing(run.trained.measured.scorer, split.train)
-    parts = candidates.for_next_order(scorer, candidates.Window("", split.valid, split.train_and_valid, True, True), 0)
+    parts = candidates.for_next_order(scorer, candidates.HeldOut("", split.valid, split.train_and_valid, True, True), 0)
     assert len(parts) > 1
     for part in parts:
         latest = max(part.queries.histories.browsing.last_time, part.scorer.histories.browsing.last_time)

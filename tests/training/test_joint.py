@@ -20,7 +20,7 @@ from rulerec.training.joint import JointObjective, PaperObjective
 from rulerec.training.loop import Fit
 from rulerec.training.losses import PairLoss
 from rulerec.training.tuning import backbone_inputs
-from tests.shops import BRIEF, QUICK, order_lines, rerun
+from tests.shops import BRIEF, QUICK, every_edge, order_lines, rerun
 
 OF_PURCHASES = [signal for signal in SIGNALS if signal not in (*VIEWED, VIEWS_TREND)]
 
@@ -202,4 +202,4 @@ def test_each_month_of_a_long_window_is_predicted_from_the_rows_before_it(monkey
     for scorer, protocol, _ in cuts:
         known = scorer.histories
         assert protocol.histories.last_time <= known.last_time < protocol.relevant.times.min()
-        pd.testing.assert_frame_equal(scorer.walked_graph.edges, with_events(run.graph, known, 3).edges)
+        pd.testing.assert_frame_equal(every_edge(scorer.walked_graph), every_edge(with_events(run.graph, known, 3)))

@@ -6,7 +6,7 @@ import pytest
 
 import rulerec
 from rulerec.settings import MODELS
-from tests.shops import BRIEF, item_id, order_lines, rerun
+from tests.shops import BRIEF, every_edge, item_id, order_lines, rerun
 
 ITEMS = 40
 RARE = [f"rare{number}" for number in range(20)]
@@ -76,7 +76,7 @@ def test_no_history_leads_to_a_rare_item_through_its_buyers_either(run, case):
     learned = model.scorer.backbone.item_biases != again.tuned.weights["item_biases"].numpy()
     assert learned[:ITEMS].all() and not learned[rare].any()
 
-    edges = model.scorer.walked_graph.edges
+    edges = every_edge(model.scorer.walked_graph)
     relations = list(model.scorer.walked_graph.relations)
     touching = edges[edges[["head", "tail"]].isin(rare).any(axis=1)]
     assert {relations[number] for number in touching["relation"]} == {"colour"}

@@ -79,3 +79,17 @@ def test_the_derivatives_equal_finite_differences():
     assert hessian - RIDGE * np.eye(3) == pytest.approx(
         optimize.approx_fprime(w, lambda w: derivatives(w)[0]), abs=1e-6
     )
+
+
+def test_the_strongest_term_can_be_kept_though_popularity_hides_its_worth():
+    """Only the rule finds unsold items, so among the candidates being unsold says as much as the rule does."""
+    rows = 200
+    items = np.tile(np.arange(PLACES), (rows, 1))
+    found = items < 4
+    log_popularity = np.where(found, 0, 1.5).astype(np.float32)
+    bought = items == np.random.default_rng(0).integers(4, size=(rows, 1))
+    features = np.dstack([found, items % 2]).astype(np.float32)
+    examples = Examples(None, items, bought, bought.sum(axis=1), log_popularity, log_popularity, features)
+    arguments = examples, np.ones(2, np.float32), np.full(2, 2)
+    assert not screen(*arguments, prune=True)[1].weight.any()
+    assert (screen(*arguments, prune=True, keep_strongest=True)[1].weight > 0).tolist() == [True, False]

@@ -175,7 +175,7 @@ def test_a_labelled_pair_s_edge_is_hidden_and_the_measured_items_are_not_trained
     model = listed.trained.model
     askers = {}
     for part in ("train", "test"):
-        scorer = model.scorer_of("alternative")
+        scorer = model.tasks.scorer("alternative")
         queries, hiding = page_queries(scorer, "alternative", listed.split.valid, model.assortment.kinds, part, 999, 0)
         labelled = {
             frozenset(pair)

@@ -184,24 +184,6 @@ def _hand_over(totals: np.ndarray, items: np.ndarray, columns: np.ndarray, score
             totals[column, lane] = 0
 
 
-@kernel()
-def count_edges(hops: Hops, askers: Askers, here: Front, there: Front) -> np.ndarray:
-    """For each rule, how many edges the walks of all the askers follow on their way to every item."""
-    edges = np.zeros(len(askers.first_rows), np.int64)
-    for rule in range(len(edges)):
-        for first in range(0, len(askers.own_nodes), LANES):
-            barred = askers.own_nodes[first : first + LANES]
-            size = start(askers.sources, askers.first_rows[rule] + first, len(barred), here)
-            route = hops.routes[hops.route_starts[rule] : hops.route_starts[rule + 1]]
-            for hop in route[:-1]:
-                edges[rule] += count_moves(hops.onward, hop, here.nodes[:size])
-                size = advance(hops.onward, hop, here, size, there, barred)
-                here, there = there, here
-            edges[rule] += count_moves(hops.onward, route[-1], here.nodes[:size])
-            clear(here, here.nodes[:size])
-    return edges
-
-
 @kernel(fastmath=True)
 def reached_scores(
     hops: Hops,

@@ -13,7 +13,7 @@ from rulerec.graph.graph import Graph
 from rulerec.graph.together import entries
 from rulerec.rules.rule import Rule
 from rulerec.rules.walks.hops import hops_of, stacked
-from rulerec.rules.walks.kernels import Askers, add_rule_scores, count_edges, pair_chances, reached_scores
+from rulerec.rules.walks.kernels import Askers, add_rule_scores, pair_chances, reached_scores
 from rulerec.rules.walks.lanes import LANES, Front, empty_front
 from rulerec.shards import map_threads, slices
 
@@ -114,11 +114,6 @@ class Walks:
         with self.fronts(2) as fronts:
             arrays = reached_scores(self.hops, self._askers(histories), weights, gains, concave, beam, *fronts)
         return sparse.csr_array(arrays, (len(histories), self.graph.n_items))
-
-    def edges_per_row(self, histories: Histories) -> np.ndarray:
-        """What each rule costs: the edges that it follows for an average row."""
-        with self.fronts(2) as fronts:
-            return count_edges(self.hops, self._askers(histories), *fronts) / max(len(histories), 1)
 
     def own_nodes(self, histories: Histories) -> np.ndarray:
         """The node of each row's user, or -1 if the graph has none."""
