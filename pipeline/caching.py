@@ -108,6 +108,7 @@ class StageTask(luigi.Task):
             if self.complete():  # another run made it while this one waited
                 return
             log.info("%s ...", self.title)
+            memory.hand_back()
             for left_by_a_kill in drafts_of(self.folder):
                 shutil.rmtree(left_by_a_kill)
             wall = time.perf_counter()
@@ -139,11 +140,11 @@ class StageTask(luigi.Task):
         later = [path.parent for path in records if self.folder.name in read_note(path).get("upstream", ())]
         remove(self.job.output, [*later, self.folder, self.checkpoints])
 
-    def load(self, purchases: bool = True) -> Any:
-        return self.stage.load(self.folder, self.job.settings.device, purchases)
+    def load(self, without: tuple[str, ...] = ()) -> Any:
+        return self.stage.load(self.folder, self.job.settings.device, without)
 
     def _result_of(self, name: str) -> Any:
-        return task_of(STAGES[name], self.job).load(self.stage.reads_purchases)
+        return task_of(STAGES[name], self.job).load(self.stage.without)
 
     def _compute(self) -> Any:
         job = self.job

@@ -1,5 +1,6 @@
-"""Running out of memory: one message that names the stage, and no further stage."""
+"""Memory: handing it back after a stage, and one message that names the stage in which it ran out."""
 
+import ctypes
 import errno
 import multiprocessing
 import re
@@ -61,6 +62,15 @@ def guarded(stage: str, output: Path) -> Iterator[None]:
         raise InputError(message(stage)) from None
     finally:
         dismiss_watchers()
+
+
+def hand_back() -> None:
+    """Arrow and the C library each keep the memory that a stage has freed, where the other cannot use it."""
+    import pyarrow
+
+    pyarrow.default_memory_pool().release_unused()
+    if sys.platform == "linux" and hasattr(c_library := ctypes.CDLL(None), "malloc_trim"):
+        c_library.malloc_trim(0)
 
 
 def dismiss_watchers() -> None:

@@ -43,4 +43,12 @@ def _write(contents: dict[str, Any], folder: Path) -> None:
     write_report(folder / "report.html", **contents)
 
 
-REPORT = Stage(report, "Report", ("privacy",), only_with_rules=("links",), publishes=("report.html",), writes=_write)
+REPORT = Stage(
+    report,
+    "Report",
+    ("privacy",),
+    only_with_rules=("links",),
+    publishes=("report.html",),
+    writes=_write,
+    without=("lists",),
+)

@@ -13,7 +13,7 @@ import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from rulerec.settings import Settings
 
@@ -59,8 +59,8 @@ class Stage:
     """Puts the result into a folder, where the serialiser's files are not the ones wanted."""
     divides: bool = False
     """Whether its work goes to the cluster, if there is one."""
-    reads_purchases: bool = True
-    """If not, the pipeline gives it a dataset with only the purchases marked as test, to save memory."""
+    without: tuple[Literal["purchases", "lists"], ...] = ()
+    """The large tables that the pipeline need not load for it. It still gets the purchases that are marked as test."""
 
     @property
     def name(self) -> str:
@@ -103,8 +103,8 @@ class Stage:
         else:
             serialising.save(result, folder)
 
-    def load(self, folder: Path, device: str, purchases: bool = True) -> Any:
-        """Read the result back, as the class that the function says it returns. See `reads_purchases`."""
+    def load(self, folder: Path, device: str, without: tuple[str, ...] = ()) -> Any:
+        """Read the result back, as the class that the function says it returns. See the field `without`."""
         from rulerec.data import serialising
 
         returned = self.function.__annotations__["return"]
@@ -115,9 +115,11 @@ class Stage:
             from rulerec.training.tuning import Tuned
 
             return Tuned.load(folder) if returned == "Tuned" else Trained.load(folder, device)
-        if returned == "Dataset" and not purchases:
+        if returned == "Dataset" and "purchases" in without:
             tested = serialising.load_rows(folder / "interactions.parquet", "split", "test")
             return serialising.load(_result_classes()[returned], folder, interactions=tested)
+        if returned == "Recommendations" and "lists" in without:
+            return serialising.load(_result_classes()[returned], folder, lists=None)
         return serialising.load(_result_classes()[returned], folder)
 
     def _skips(self, name: str, settings: Settings) -> bool:
@@ -167,7 +169,7 @@ def split(dataset: Dataset, window: Window | None, settings: Settings) -> Split:
     return split_dataset(dataset, settings.split, settings.seed)
 
 
-@stage("LinkItems", reads=("linking",), publishes=("links.parquet",), reads_purchases=False)
+@stage("LinkItems", reads=("linking",), publishes=("links.parquet",), without=("purchases",))
 def links(dataset: Dataset, settings: Settings) -> pd.DataFrame:
     from rulerec.linking import link_items
 
@@ -189,7 +191,7 @@ def inferred(dataset: Dataset, settings: Settings) -> pd.DataFrame:
     return infer_associations(dataset, settings.dilr, settings.seed)
 
 
-@stage("BuildGraph", reads_purchases=False)
+@stage("BuildGraph", without=("purchases",))
 def graph(dataset: Dataset, links: pd.DataFrame, inferred: pd.DataFrame | None) -> Graph:
     from rulerec.graph.building import build_graph
 
@@ -242,7 +244,7 @@ def selected(graph: Graph, features: PairFeatures, edited: EditedRules | None, s
         *("training.search", "training.l2", "training.epochs", "training.dimensions", "training.loss"),
         "training.reads_history",
     ),
-    reads_purchases=False,
+    without=("purchases",),
 )
 def tuned(dataset: Dataset, split: Split, settings: Settings, checkpoints: Path | None) -> Tuned:
     """The backbone alone, which every variant and rule count shares."""
@@ -259,7 +261,7 @@ def tuned(dataset: Dataset, split: Split, settings: Settings, checkpoints: Path 
     ),
     publishes=("model",),
     only_with_rules=("links", "inferred", "graph", "features", "selected"),
-    reads_purchases=False,
+    without=("purchases",),
 )
 def trained(
     dataset: Dataset,
@@ -310,7 +312,7 @@ def _write_recommendations(found: Recommendations, folder: Path) -> None:
     publishes=("rules.csv", "patterns.csv", "recommendations.parquet", "related.parquet"),
     writes=_write_recommendations,
     divides=True,
-    reads_purchases=False,
+    without=("purchases",),
 )
 def recommendations(
     dataset: Dataset, trained: Trained, edited: EditedRules | None, settings: Settings

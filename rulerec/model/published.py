@@ -34,7 +34,7 @@ if TYPE_CHECKING:
     from rulerec.explain.curation import EditedRules
 
 CUSTOMERS_PER_BLOCK = 2**17
-ITEMS_PER_BLOCK = 2048
+ITEMS_PER_BLOCK = 1024
 
 
 @dataclass(frozen=True)
@@ -86,7 +86,7 @@ def _lists_of(model: Recommender, request: Request, rows: slice) -> tuple[pd.Dat
 def related_items(model: Recommender, k: int) -> pd.DataFrame:
     """The rows of related.parquet: `k` of each kind for every item, under the filters of the model's settings."""
     # Items of one kind walk the same edges, so they go in the same blocks.
-    items = np.argsort(model.assortment.families, kind="stable")
+    items = np.lexsort((model.assortment.families, model.assortment.kinds.rarest_categories))
     blocks = [items[block] for block in slices(len(items), ITEMS_PER_BLOCK)]
     job = model.tasks.pages, model.resolver.filters(Query(k=k))
     table = pd.concat(map_shards(_related_block, job, blocks, "Product pages"))

@@ -5,7 +5,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from rulerec.data.dataset import Dataset
 from rulerec.explain.explanation import Explanation, Path
+from rulerec.model.published import with_test_purchases_marked
 from rulerec.model.recommender import Recommender
 from rulerec.report.charts import Axis
 
@@ -39,16 +41,18 @@ class Customer(NamedTuple):
     """One scale for all the customer's bars."""
 
 
-def sample_customers(model: Recommender, lists: pd.DataFrame, show_ids: bool) -> list[Customer]:
+def sample_customers(model: Recommender, dataset: Dataset, show_ids: bool) -> list[Customer]:
     """Chosen by the length of their history alone, so that the sample does not flatter the model."""
-    listed = model.users.find(lists["user_id"][lists["rank"] == 1])
+    listed = np.flatnonzero(~model.resolver.guests)
     if not len(listed):
         return []
     by_length = listed[np.argsort(model.scorer.histories.lengths[listed], kind="stable")]
     chosen = pd.unique(by_length[(np.array(HISTORY_QUANTILES) * len(listed)).astype(int)])
+    lists = model.recommend(model.users.ids[chosen], model.settings.recommend.k, reasons=False)
+    by_user = with_test_purchases_marked(lists, dataset).groupby("user_id", sort=False)
     return [
-        _customer(model, user, user if show_ids else f"Customer {number}", lists[lists["user_id"] == user])
-        for number, user in enumerate(model.users.ids[chosen], 1)
+        _customer(model, str(user), str(user) if show_ids else f"Customer {number}", rows)
+        for number, (user, rows) in enumerate(by_user, 1)
     ]
 
 

@@ -13,7 +13,7 @@ from rulerec.shards import map_shards, slices
 SCORES_PER_BLOCK = 2**21
 FEWEST_ROWS_PER_BLOCK = 64
 ROWS_PER_RETRIEVAL = 1024
-ROWS_PER_SHARD = 2048
+ROWS_PER_SHARD = 1024
 LONG_LIST = 40
 GROUPS_PER_PLACE = 4
 """For a list of `LONG_LIST` or more, the items are cut into this many groups for each place in the list.

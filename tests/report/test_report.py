@@ -304,9 +304,10 @@ def test_no_count_of_other_customers_is_under_the_least_allowed(tmp_path):
 
 
 def test_test_rows_in_a_list_are_marked(browser, tmp_path):
-    recommendations = shop_run().recommendations
-    lists = recommendations.lists.assign(held_out=recommendations.lists["rank"] == 2)
-    with visit(browser, report_of(shop_run(), tmp_path, recommendations=replace(recommendations, lists=lists))) as page:
+    run = shop_run()
+    seconds = run.recommendations.lists.query("rank == 2")[["user_id", "item_id"]]
+    dataset = replace(run.dataset, interactions=pd.concat([run.dataset.interactions, seconds.assign(split="test")]))
+    with visit(browser, report_of(run, tmp_path, dataset=dataset)) as page:
         expect(page.locator("#held-out")).to_contain_text("never saw the test rows")
         assert page.locator(".user:visible summary:has(.tag) .rank").all_inner_texts() == ["2"]
 

@@ -78,8 +78,8 @@ class HistoryBprmf(FactorisationBackbone):
         ends = purchases.starts[1:]
         latest = purchases.spans(purchases.users, np.maximum(purchases.starts[:-1], ends - LATEST_PURCHASES), ends)
         distinct, places = self._distinct(array(items))
-        vectors = functional.embedding(self.tensor(places), self.vectors_of(distinct))
-        return (vectors * self._customers(latest)[:, None]).sum(dim=2) + self._biases(items)
+        vectors = self.vectors_of(distinct).index_select(0, self.tensor(places.ravel())).unflatten(0, items.shape)
+        return (vectors @ self._customers(latest)[..., None])[..., 0] + self._biases(items)
 
     @torch.no_grad()
     def frozen(self) -> HistoryVectors:
@@ -102,7 +102,10 @@ class HistoryBprmf(FactorisationBackbone):
         """As `np.unique` with the inverse, without sorting."""
         is_there = np.zeros(self.n_items, bool)
         is_there[items] = True
-        return np.flatnonzero(is_there), is_there.cumsum()[items] - 1
+        distinct = np.flatnonzero(is_there)
+        places = np.empty(self.n_items, np.int32)
+        places[distinct] = np.arange(len(distinct))
+        return distinct, places[items]
 
     def _fading(self, times: np.ndarray) -> np.ndarray:
         """How much an example counts at each time. Tastes and the range drift, so the latest orders teach most."""
