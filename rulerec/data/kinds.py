@@ -62,14 +62,14 @@ class Kinds:
         peers = np.full((len(items), count), -1)
         if self.has_category.any():
             holders = self._categories[ranked].T.tocsr()
-            rarest = self.rarest_categories[items]
+            rarest = self._rarest_categories[items]
             at = holders.indptr[rarest, None] + np.arange(count)
             found = (at < holders.indptr[rarest + 1, None]) & self.has_category[items, None]
             peers[found] = ranked[holders.indices[at[found]]]
         return peers
 
     @cached_property
-    def rarest_categories(self) -> np.ndarray:
+    def _rarest_categories(self) -> np.ndarray:
         """The number of each item's rarest category, or 0 for an item with none."""
         entries = self._categories.tocoo()
         order = np.lexsort((-entries.col, entries.data))

@@ -4,7 +4,7 @@ import json
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Literal, NamedTuple, Self
+from typing import Literal, NamedTuple, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -26,7 +26,7 @@ RelationKind = Literal[
 ]
 ORDER_KINDS: tuple[RelationKind, ...] = ("same_order", "next", "same_visit")
 """The relations between items that are counted from the customers' orders and visits."""
-Moves = sparse.csr_array | sparse.csc_array
+Moves: TypeAlias = sparse.csr_array | sparse.csc_array
 
 
 class Step(NamedTuple):

@@ -57,7 +57,8 @@ def _pair_weights(orders: Histories, later: bool) -> sparse.csr_array:
 
 def _later_orders(owners: np.ndarray) -> sparse.csr_array:
     """Orders by orders: how much each order counts towards each later one of its customer. `owners` is by order."""
-    later = np.arange(len(owners), dtype=np.int32)[:, None] + np.arange(1, ORDERS_AHEAD + 1, dtype=np.int32)
+    gaps = np.arange(1, ORDERS_AHEAD + 1, dtype=np.int32)
+    later: np.ndarray = np.arange(len(owners), dtype=np.int32)[:, None] + gaps
     is_own = np.pad(owners, (0, ORDERS_AHEAD), constant_values=-1)[later] == owners[:, None]
     weights = np.broadcast_to(LATER_ORDER_SHARE ** np.arange(ORDERS_AHEAD, dtype=np.float32), later.shape)
     starts = np.append(0, is_own.sum(axis=1).cumsum()).astype(np.int32)

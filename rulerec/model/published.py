@@ -85,12 +85,9 @@ def _lists_of(model: Recommender, request: Request, rows: slice) -> tuple[pd.Dat
 
 def related_items(model: Recommender, k: int) -> pd.DataFrame:
     """The rows of related.parquet: `k` of each kind for every item, under the filters of the model's settings."""
-    # Items of one kind walk the same edges, so they go in the same blocks.
-    items = np.lexsort((model.assortment.families, model.assortment.kinds.rarest_categories))
-    blocks = [items[block] for block in slices(len(items), ITEMS_PER_BLOCK)]
+    blocks = [np.arange(block.start, block.stop) for block in slices(len(model.items), ITEMS_PER_BLOCK)]
     job = model.tasks.pages, model.resolver.filters(Query(k=k))
-    table = pd.concat(map_shards(_related_block, job, blocks, "Product pages"))
-    table = table.sort_values(["item_id", "kind", "rank"], ascending=[True, False, True], ignore_index=True)
+    table = pd.concat(map_shards(_related_block, job, blocks, "Product pages"), ignore_index=True)
     ids = pd.array(model.items.ids, dtype="str")
     return table.assign(**{column: ids.take(table[column].to_numpy()) for column in ("item_id", "other_item_id")})
 
@@ -110,7 +107,7 @@ def _related_block(job: tuple[ProductPages, Filters], items: np.ndarray) -> pd.D
             "reason": ranked.reasons[rows, ranks],
         }
         tables.append(pd.DataFrame(columns).astype({"kind": "str", "reason": "str"}))
-    return pd.concat(tables)
+    return pd.concat(tables).sort_values(["item_id", "kind", "rank"], ascending=[True, False, True])
 
 
 def _rule_table(model: Recommender, added: np.ndarray, applied: np.ndarray) -> pd.DataFrame:

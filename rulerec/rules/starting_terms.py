@@ -177,7 +177,17 @@ def _plain_rules(graph: Graph) -> Iterable[tuple[Rule, str]]:
         for name in graph.named(kind):
             yield Rule((Step(name),)), kind
     for name in graph.named("word"):
-        yield shared(name), "kind" if name == KIND_WORD else "word"
+        if name == KIND_WORD or not _are_named_works(graph):
+            yield shared(name), "kind" if name == KIND_WORD else "word"
     facts = sorted([*graph.named("fact"), *graph.named("mention")], key=n_holders, reverse=True)
     for name in [*filter(n_holders, [*graph.named("attribute"), *facts])][:MOST_FACTS]:
         yield shared(name), "fact"
+
+
+def _are_named_works(graph: Graph) -> bool:
+    """Whether most items are entities of a knowledge graph, such as books, whose titles share words by chance."""
+    has_facts = np.zeros(graph.n_items, bool)
+    for name in graph.named("fact"):
+        heads, tails = graph.ends(Step(name))
+        has_facts[heads[(heads < graph.n_items) & (tails >= graph.n_items)]] = True
+    return bool(has_facts.mean() > 0.5) and KIND_WORD not in graph.relations

@@ -114,8 +114,8 @@ class Ranker:
     def _rank_retrieved(self, histories: Histories, relevant: Histories | None, k: int) -> Lists | None:
         """The best `k` of a few candidates for each row, or None if the whole catalogue must be scored."""
         if isinstance(self.scoring, Listing) and self.boost is None and self.for_buyers is None:
-            items, scores = self.scoring.best(histories, TIED_DEPTH * k, self.allowed, self.repeats)
-            return rank_candidates(scores, items, k, relevant)
+            best = self.scoring.best(histories, TIED_DEPTH * k, self.allowed, self.repeats)
+            return rank_candidates(best.scores, best.items, k, relevant)
         if not isinstance(self.scoring, Retrieving):
             return None
         items = self.scoring.retrieve(histories, k, self.allowed, self.repeats, self.boost)

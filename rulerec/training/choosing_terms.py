@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from rulerec.data.assortment import Assortment
 from rulerec.data.histories import View
 from rulerec.data.splits import Split
 from rulerec.graph.graph import Graph
@@ -81,6 +82,21 @@ def with_every_rule(start: RuleSet, every: RuleSet, graph: Graph) -> RuleSet:
     added = [term for term in dict.fromkeys(terms) if term not in start.terms]
     weights = Weights.zeros(len(added))._replace(scale=np.full(len(added), 1 / graph.n_items, np.float32))
     return replace(start.with_terms(added, weights), concave=every.concave, indicator=every.indicator)
+
+
+def without_measures(rules: RuleSet, assortment: Assortment) -> RuleSet:
+    """For the complements: without the rules that walk a measure, such as a price or a year.
+
+    They predict a little, but a thing does not go with another because it costs the same. They would fill the pages
+    of items with few sales.
+    """
+
+    def is_measure(relation: str) -> bool:
+        attribute = assortment.attribute(relation)
+        return attribute is not None and len(assortment.numbers(attribute)[0]) > 0
+
+    walked = [term.rule.steps if term.rule else () for term in rules.terms]
+    return rules.take(np.flatnonzero([not any(is_measure(step.relation) for step in steps) for steps in walked]))
 
 
 def _fits_a_reason(rule: Rule, graph: Graph) -> bool:

@@ -22,7 +22,7 @@ from rulerec.settings import Settings
 from rulerec.training import candidates
 from rulerec.training.backbone import Backbone, array
 from rulerec.training.candidates import Candidates, HeldOut, knowing
-from rulerec.training.choosing_terms import first_guess, learns_weights, screened, with_every_rule
+from rulerec.training.choosing_terms import first_guess, learns_weights, screened, with_every_rule, without_measures
 from rulerec.training.examples import Examples
 from rulerec.training.hyperparameters import JOINT, LARGE_SHOP
 from rulerec.training.joint import JointObjective, PaperObjective, TaskData
@@ -149,6 +149,8 @@ class _Steps:
             if len(own.items) >= FEWEST_QUERIES:
                 assert own.scorer.rules is not None
                 every = with_every_rule(own.scorer.rules, scorer.rules, scorer.walked_graph)
+                if task == "complement":
+                    every = without_measures(every, self.inputs.assortment)
                 tasks[task] = self._screened(curation.of(every), [own])
         return tasks
 

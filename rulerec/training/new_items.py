@@ -5,6 +5,7 @@ from functools import reduce
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from rulerec.data.histories import Histories
 from rulerec.graph.graph import ORDER_KINDS, Graph
@@ -140,15 +141,21 @@ def _hidden_items(scorer: Scorer, rules: RuleSet, rng: np.random.Generator) -> E
         if len(rows):
             expected = expected_popularity(facts, popularity, popularity == 0)
         pool = np.flatnonzero(hidden)
-        bought_first = rng.random((len(rows), len(pool)), np.float32)
-        bought_first[relevant.bought[:, pool].nonzero()] += 1
-        items = np.append(pool, -1)[top_k(bought_first, NEW_ITEMS.candidates).items]
+        items = np.append(pool, -1)[_bought_and_others(relevant.bought[:, pool], rng)]
         purchases = histories.bought_among(popularity >= scorer.min_customers)
         hiding = _without_behaviour(graph, hidden).with_purchases(purchases)
         features = TermFeatures(hiding, seen, rules.terms, rules.indicator, hidden).of(seen, items)
         base = expected[items]
-        parts.append(Examples(seen, items, relevant.holds(items), relevant.lengths, base, base, features))
+        nobody = Histories.of_visitors([()] * len(rows), graph.n_items)  # no backbone reads the histories here
+        parts.append(Examples(nobody, items, relevant.holds(items), relevant.lengths, base, base, features))
     return reduce(Examples.joined, parts)
+
+
+def _bought_and_others(bought: sparse.csr_array, rng: np.random.Generator) -> np.ndarray:
+    """Each row's candidates among the columns of `bought`: those that it marks, and then others at random."""
+    order = rng.random(bought.shape, np.float32)
+    order[bought.nonzero()] += 1
+    return top_k(order, NEW_ITEMS.candidates).items
 
 
 def _without_behaviour(graph: Graph, hidden: np.ndarray) -> Graph:

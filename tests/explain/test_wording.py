@@ -122,3 +122,10 @@ def test_no_two_rules_read_alike(wording):
     descriptions = [wording.describe(Term(rule, view)) for rule in rules for view in VIEWS]
     assert len(set(descriptions)) == len(descriptions)
     assert not [text for text in descriptions if any(raw in text for raw in ("_", "^", "film.", "which B"))]
+
+
+def test_a_rule_is_described_as_its_task_reads_it(wording):
+    term = Term("genre/^genre", "last")
+    assert wording.describe(term).endswith("as A, which you bought last time")
+    assert wording.describe(term, "cart").endswith("as A, which is in your cart")
+    assert wording.describe(term, "alternative").endswith("as A")

@@ -8,6 +8,8 @@ import torch
 import rulerec
 from rulerec.evaluation.task_queries import page_queries
 from rulerec.rules.rule_set import PAGES
+from rulerec.rules.starting_terms import starting_page
+from rulerec.training.choosing_terms import without_measures
 from rulerec.training.joint import JointObjective
 from rulerec.training.loop import Fit
 from tests.shops import QUICK, rerun
@@ -187,3 +189,21 @@ def test_a_labelled_pair_s_edge_is_hidden_and_the_measured_items_are_not_trained
         )
         askers[part] = set(queries.histories.items)
     assert not askers["train"] & askers["test"]
+
+
+def test_a_shared_price_is_no_rule_of_the_complements(model):
+    start = starting_page(model.scorer.walked_graph, "complement", model.scorer.histories.popularity)
+    names = {term.name for term in start.terms}
+    assert names - {term.name for term in without_measures(start, model.assortment).terms} == {"price/^price"}
+    assert not [term for term in model.scorer.other_tasks["complement"].terms if "price" in term.name]
+
+
+@pytest.mark.parametrize("with_facts", [True, False])
+def test_the_titles_of_named_works_give_a_page_no_starting_rule(with_facts):
+    titles = ["Death Note", "Death of a Salesman", "Black Beauty", "Black Dagger", "Emma", "Ulysses"]
+    items = pd.DataFrame({"item_id": [*"abcdef"], "title": titles})
+    facts = pd.DataFrame({"head": items["item_id"], "relation": "author", "tail": [*"xyxyzz"]})
+    graph = {"kg": facts, "links": items[["item_id"]].assign(entity_id=items["item_id"])} if with_facts else {}
+    dataset = rulerec.Dataset.from_frames(items[["item_id"]].assign(user_id="u"), items, **graph)
+    start = starting_page(rulerec.Run(dataset).graph, "alternative", np.ones(len(items)))
+    assert ("title_word/^title_word" in {term.name for term in start.terms}) != with_facts
