@@ -294,8 +294,10 @@ def evaluation(split: Split, trained: Trained, settings: Settings) -> Evaluation
     from rulerec.evaluation.measuring import measure
     from rulerec.evaluation.tasks import measure_tasks
 
-    lists = measure(trained.measured.scorer, split, settings, trained.measured.resolver.variety)
-    return replace(lists, metrics=lists.metrics | {"tasks": measure_tasks(trained.measured, split, settings.seed)})
+    model = trained.measured
+    settings = settings.changed({"recommend": {"repeats": model.settings.recommend.repeats}})  # as training found
+    lists = measure(replace(model.scorer), split, settings, model.resolver.variety)  # a copy, whose caches go after
+    return replace(lists, metrics=lists.metrics | {"tasks": measure_tasks(model, split, settings.seed)})
 
 
 def _write_recommendations(found: Recommendations, folder: Path) -> None:

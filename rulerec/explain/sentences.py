@@ -43,11 +43,12 @@ class Sentences:
         self._windows: dict[int, tuple[np.ndarray, np.ndarray]] = {}
         self._page_keys: dict[str, str] = {}
         self._kinds: Kinds | None = None
+        self._original: Sentences | None = None
 
     def for_page(self, kinds: Kinds | None) -> "Sentences":
         """For a product page, whose asker is an item and no customer. With `kinds`, being of one kind is a reason."""
         page = copy(self)
-        page.together = self.together
+        page._original = self
         links = ("same_order", "same_time", "same_visit", "next", "same_customer")
         page._page_keys = {f"counted.{link}": f"related.{link}" for link in links}
         page._page_keys |= {"sales.counted": "related.bestseller"}
@@ -56,7 +57,7 @@ class Sentences:
 
     @cached_property
     def together(self) -> Together:
-        return Together(self.known)
+        return self._original.together if self._original else Together(self.known)
 
     @cached_property
     def viewed_together(self) -> Together:

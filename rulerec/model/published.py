@@ -19,6 +19,7 @@ from rulerec.graph.orders import with_events
 from rulerec.model.lists import ProductPages, ranked_lists
 from rulerec.model.queries import Filters, Query, Request
 from rulerec.model.recommender import Recommender
+from rulerec.model.tasks import Tasks
 from rulerec.rules.features import RULES_PER_SHARD
 from rulerec.rules.figures import headline_figures
 from rulerec.rules.mining.search import MinedRules
@@ -62,18 +63,16 @@ def mined_sheet(mined: MinedRules, graph: Graph, split: Split, settings: Setting
 def recommend(model: Recommender, settings: Settings, edited: "EditedRules | None" = None) -> Recommendations:
     """All that a run publishes from `model`. The rules that `edited` disables stay in the sheet."""
     request = model.resolve(Query(**settings.recommend.model_dump(exclude={"family_cap"})))
-    # Reasons take far less memory in a table than as Python's strings, so a table is made of each block.
+    terms = model.scorer.rules.terms if model.scorer.rules else ()
+    patterns = find_patterns(model.assortment, [term.rule for term in terms if term.rule], model.reasons.sentences)
+    related = related_items(model, request.filters.k)
+    # The lists are the largest result, so they come last. Reasons take far less memory in a table than as Python's
+    # strings, so a table is made of each block.
     blocks = [_lists_of(model, request, rows) for rows in slices(max(len(request.user_ids), 1), CUSTOMERS_PER_BLOCK)]
     tables, added, applied = zip(*blocks, strict=True)
     rules = _rule_table(model, np.sum(added, axis=0), np.sum(applied, axis=0))
-    terms = model.scorer.rules.terms if model.scorer.rules else ()
-    walked = [term.rule for term in terms if term.rule]
-    return Recommendations(
-        lists=pd.concat(tables, ignore_index=True),
-        rules=as_sheet(rules, edited.disabled_rows(model.scorer.rules is not None) if edited else ()),
-        related=related_items(model, request.filters.k),
-        patterns=find_patterns(model.assortment, walked, model.reasons.sentences),
-    )
+    sheet = as_sheet(rules, edited.disabled_rows(model.scorer.rules is not None) if edited else ())
+    return Recommendations(pd.concat(tables, ignore_index=True), sheet, related, patterns)
 
 
 def _lists_of(model: Recommender, request: Request, rows: slice) -> tuple[pd.DataFrame, np.ndarray, np.ndarray]:
@@ -86,7 +85,8 @@ def _lists_of(model: Recommender, request: Request, rows: slice) -> tuple[pd.Dat
 def related_items(model: Recommender, k: int) -> pd.DataFrame:
     """The rows of related.parquet: `k` of each kind for every item, under the filters of the model's settings."""
     blocks = [np.arange(block.start, block.stop) for block in slices(len(model.items), ITEMS_PER_BLOCK)]
-    job = model.tasks.pages, model.resolver.filters(Query(k=k))
+    pages = Tasks(model.reasons, model.assortment).pages  # not the model's own, so that their memory is freed after
+    job = pages, model.resolver.filters(Query(k=k))
     table = pd.concat(map_shards(_related_block, job, blocks, "Product pages"), ignore_index=True)
     ids = pd.array(model.items.ids, dtype="str")
     return table.assign(**{column: ids.take(table[column].to_numpy()) for column in ("item_id", "other_item_id")})

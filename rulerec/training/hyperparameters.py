@@ -12,7 +12,7 @@ class LargeShop:
     """
 
     lines: int = 1_000_000
-    most_buyers: int = 50
+    most_buyers: int = 25
     """A walk leaves an item through this many of its buyers. Here most items have more, so each would cost much."""
 
 
