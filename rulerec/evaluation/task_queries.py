@@ -22,6 +22,8 @@ Part = Literal["train", "test"]
 LARGEST_CART = 4
 FEWEST_QUERIES = 20
 """With fewer, a task is neither trained nor measured."""
+LONGEST_HISTORY = 10_000
+"""A customer with more lines is no ordinary shopper, and each of their many queries would copy them all."""
 FEWEST_LISTS = 300
 """A page learns from the shop's own lists if at least this many items have one."""
 LIST_PARTS = {"train": (0.0, 1 / 3), "test": (1 / 3, 1 / 2)}
@@ -39,8 +41,9 @@ def cart_queries(
     sizes = np.diff(orders.starts)
     cart_sizes = rng.integers(1, np.minimum(sizes - 1, LARGEST_CART) + 1)
     in_cart = _places_in_row(orders) < cart_sizes[orders.rows]  # the lines of an order are stored in random sequence
-    is_visitor = rng.random(len(orders)) < 0.5
-    past = known.take(orders.users)
+    lines = np.diff(known.starts)
+    is_visitor = (rng.random(len(orders)) < 0.5) | (lines[orders.users] > LONGEST_HISTORY)
+    past = known.take(np.where(is_visitor, lines.argmin(), orders.users))  # a visitor's row is emptied below
     asked = past.emptied(is_visitor).with_carts(orders.keep(in_cart))
     asked = replace(asked, users=np.where(is_visitor, -1, asked.users).astype(np.int32))
     return EvaluationSet.of(asked, orders.keep(~in_cart), repeats)
@@ -81,7 +84,8 @@ def _event_queries(
         new = later.keep(later.liked & ~is_repeat(known, later)).without_huge_orders()
         before = known.purchases
         # Few of a customer's items have a later one of their kind, so many more are tried than are kept.
-        events = rng.permutation(np.flatnonzero(new.lengths[before.rows] > 0))[: 10 * most]
+        is_asked = (new.lengths > 0) & (np.diff(before.starts) <= LONGEST_HISTORY)
+        events = rng.permutation(np.flatnonzero(is_asked[before.rows]))[: 10 * most]
         answers = new.take(before.rows[events])
         sources = before.items[events]
     closely = page == "alternative" and not by_visits  # the looser matches that a page may list are often wrong
