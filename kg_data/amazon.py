@@ -11,8 +11,8 @@ from pathlib import Path
 import pooch
 import requests
 
-from rulerec.errors import InputError
-from rulerec.progress import track
+from rulerec.support.errors import InputError
+from rulerec.support.progress import track
 
 SOURCE = "https://snap.stanford.edu/data/amazon/productGraph/categoryFiles/"
 FILES = ("reviews_{}_5.json.gz", "meta_{}.json.gz")

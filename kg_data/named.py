@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from rulerec.errors import InputError
+from rulerec.support.errors import InputError
 
 SAMPLE = Path(__file__).parent / "sample"
 

@@ -6,7 +6,7 @@ from pipeline.defaults import set_defaults
 from pipeline.refresh import Refresh
 from pipeline.tasks import STAGE_COMMANDS, RunAll
 
-globals().update(STAGE_COMMANDS)  # LoadData, Train and the rest, as `rulerec.stages` names them
+globals().update(STAGE_COMMANDS)  # LoadData, Train and the rest, as `rulerec.workflow.stages` names them
 __all__ = ["Backtest", "Compare", "Refresh", "RunAll"]
 __all__ += STAGE_COMMANDS
 

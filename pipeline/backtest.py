@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 from pipeline.caching import StageTask, task_of
 from pipeline.command import Flag, Study
 from pipeline.job import Job
-from rulerec.errors import InputError
-from rulerec.files import write_csv
 from rulerec.settings import Settings
-from rulerec.stages import Stage, Window
+from rulerec.support.errors import InputError
+from rulerec.support.files import write_csv
+from rulerec.workflow.stages import Stage, Window
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -28,7 +28,7 @@ def backtest(dataset: "Dataset", compared: "list[tuple[Settings, Evaluation]]", 
 
 
 def _write(table: "pd.DataFrame", folder: Path) -> None:
-    from rulerec.report.backtest import write_backtest
+    from rulerec.apps.report.backtest import write_backtest
 
     write_csv(table, folder / "backtest.csv", float_format="%.5g")
     write_backtest(table, folder / "backtest.html")

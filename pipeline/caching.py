@@ -14,15 +14,15 @@ import luigi
 
 from pipeline import memory, summary
 from pipeline.job import Job, JobParameter
-from rulerec import stages
-from rulerec.errors import InputError
-from rulerec.files import drafts_of, files_in, replacing, sha256
-from rulerec.fingerprint import code_fingerprint
-from rulerec.output.folder import checksum, hash_of, locked, read_note, scratch, stages_of, work_path
-from rulerec.output.history import add_to_history
-from rulerec.progress import log
 from rulerec.shards import on_cluster
-from rulerec.stages import STAGES, Stage
+from rulerec.support.errors import InputError
+from rulerec.support.files import drafts_of, files_in, replacing, sha256
+from rulerec.support.fingerprint import code_fingerprint
+from rulerec.support.progress import log
+from rulerec.workflow import stages
+from rulerec.workflow.output.folder import checksum, hash_of, locked, read_note, scratch, stages_of, work_path
+from rulerec.workflow.output.history import add_to_history
+from rulerec.workflow.stages import STAGES, Stage
 
 RECORD = "stage.json"
 _BY_TASK: dict[str, Stage] = {}
@@ -40,7 +40,7 @@ class StageParameter(luigi.Parameter[Stage]):
 
 
 def _for_a_worker(stage: Stage) -> Any:
-    """On macOS and Windows a worker is sent its task. A declared stage goes by its name in `rulerec.stages`."""
+    """On macOS and Windows a worker is sent its task. A declared stage goes by its name in `stages`."""
     return stage.name if STAGES.get(stage.name) is stage else stage.__reduce__()
 
 
@@ -50,7 +50,7 @@ copyreg.pickle(Stage, _for_a_worker)
 class StageTask(luigi.Task):
     """Make one with `task_of`. Two jobs that agree on all that a stage depends on share its task and its folder.
 
-    Beyond what `rulerec.stages` describes, a stage's function may take `previous` (the published model), `compared`
+    Beyond what `stages` describes, a stage's function may take `previous` (the published model), `compared`
     (the settings and evaluation of each compared run) and `unedited` (the evaluation without edited rules, or None).
     """
 

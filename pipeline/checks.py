@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 import rulerec
 from pipeline.caching import StageTask
-from rulerec.errors import InputError
-from rulerec.files import latest_whole, write_text
-from rulerec.output.folder import checksum, read_note, work_path
-from rulerec.output.publishing import SOURCE
+from rulerec.support.errors import InputError
+from rulerec.support.files import latest_whole, write_text
+from rulerec.workflow.output.folder import checksum, read_note, work_path
+from rulerec.workflow.output.publishing import SOURCE
 
 if TYPE_CHECKING:
     from rulerec.data.dataset import Dataset
@@ -29,7 +29,7 @@ def compare_with_published(reading: StageTask, always_same_shop: bool) -> None:
 
     Luigi starts a command's `run` afresh after each step, so the result is kept on disk.
     """
-    from rulerec.output.changes import changes_between
+    from rulerec.workflow.output.changes import changes_between
 
     output = reading.job.output
     model = latest_whole(output / "model")

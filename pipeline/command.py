@@ -18,16 +18,16 @@ from pipeline.caching import StageTask, lineage, task_of
 from pipeline.defaults import collect_seldom, stop_plainly_on_ctrl_c
 from pipeline.job import Job
 from pipeline.report import REPORT
-from rulerec import stages
-from rulerec.errors import InputError
-from rulerec.escaping import for_terminal
-from rulerec.limits import check_catalogue, check_device
-from rulerec.output.folder import COMMAND_LOCK, take_lock
-from rulerec.output.history import add_to_history
-from rulerec.output.publishing import RESULTS, SERVED, Publication
-from rulerec.readers.layout import is_url, without_password
+from rulerec.ingest.readers.layout import is_url, without_password
 from rulerec.settings import MODELS, Settings
-from rulerec.stages import Stage
+from rulerec.support.errors import InputError
+from rulerec.support.escaping import for_terminal
+from rulerec.support.limits import check_catalogue, check_device
+from rulerec.workflow import stages
+from rulerec.workflow.output.folder import COMMAND_LOCK, take_lock
+from rulerec.workflow.output.history import add_to_history
+from rulerec.workflow.output.publishing import RESULTS, SERVED, Publication
+from rulerec.workflow.stages import Stage
 
 PUBLISHERS = [stage for stage in (*stages.STAGES.values(), REPORT) if stage.publishes]
 """Where two publish the same name, the later one wins."""

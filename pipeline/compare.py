@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 from pipeline.caching import StageTask, task_of
 from pipeline.command import Flag, Study
-from rulerec.files import write_csv
 from rulerec.settings import MODELS, Settings
-from rulerec.stages import Stage
+from rulerec.support.files import write_csv
+from rulerec.workflow.stages import Stage
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -11,9 +11,9 @@ import sys
 import luigi
 
 from pipeline import memory
-from rulerec.errors import InputError
-from rulerec.escaping import for_terminal
-from rulerec.progress import log
+from rulerec.support.errors import InputError
+from rulerec.support.escaping import for_terminal
+from rulerec.support.progress import log
 
 FAILURES = ("task_failed", "missing_data", "scheduling_error", "already_running", "not_run")
 COLLECTIONS_BETWEEN_FULL_ONES = 1_000

@@ -9,12 +9,12 @@ import luigi
 from pydantic import BaseModel, ConfigDict, field_validator
 
 import rulerec
-from rulerec.errors import InputError
-from rulerec.files import latest_whole
-from rulerec.output.folder import checksum, hash_of, stages_of
-from rulerec.readers.layout import JOURNALS, dataset_files, home_of, is_url
+from rulerec.ingest.readers.layout import JOURNALS, dataset_files, home_of, is_url
 from rulerec.settings import Settings
-from rulerec.stages import Window
+from rulerec.support.errors import InputError
+from rulerec.support.files import latest_whole
+from rulerec.workflow.output.folder import checksum, hash_of, stages_of
+from rulerec.workflow.stages import Window
 
 if TYPE_CHECKING:
     from rulerec.explain.curation import EditedRules
@@ -107,7 +107,7 @@ class Job(BaseModel):
 
     def _of_dataset(self) -> str:
         if isinstance(self.dataset, str):
-            from rulerec.readers.reading import rows_checksum
+            from rulerec.ingest.readers.reading import rows_checksum
 
             return rows_checksum(self.dataset, self.settings.data)
         rules = self.rules and self.rules.resolve()  # it may lie among the dataset's files

@@ -13,8 +13,8 @@ from pathlib import Path
 
 from luigi.cmdline_parser import CmdlineParser
 
-from rulerec.errors import InputError
-from rulerec.output.folder import work_path
+from rulerec.support.errors import InputError
+from rulerec.workflow.output.folder import work_path
 
 _ADVICE = {
     "LoadData": "export fewer columns or a shorter history, or leave columns out with data.ignore_columns",

@@ -7,26 +7,26 @@ from pipeline import summary
 from pipeline.caching import RECORD, remove, task_of
 from pipeline.command import Command
 from pipeline.job import Job
-from rulerec.errors import InputError
-from rulerec.files import latest_whole
 from rulerec.model.folder import checked_manifest, stored_settings
-from rulerec.output.folder import checksum, read_note, stages_of
-from rulerec.output.publishing import RESULTS, SERVED, Publication
 from rulerec.settings import Settings
-from rulerec.stages import Stage, trained
+from rulerec.support.errors import InputError
+from rulerec.support.files import latest_whole
+from rulerec.workflow.output.folder import checksum, read_note, stages_of
+from rulerec.workflow.output.publishing import RESULTS, SERVED, Publication
+from rulerec.workflow.stages import Stage, trained
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from rulerec.data.dataset import Dataset
     from rulerec.model.recommender import Recommender
-    from rulerec.refreshing import Refreshed
+    from rulerec.workflow.refreshing import Refreshed
 
 
 def refreshed(
     previous: "Recommender", dataset: "Dataset", links: "pd.DataFrame | None", settings: Settings
 ) -> "Refreshed":
-    from rulerec.refreshing import refresh
+    from rulerec.workflow.refreshing import refresh
 
     return refresh(previous, dataset, links, settings.data)
 

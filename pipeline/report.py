@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rulerec.settings import Settings
-from rulerec.stages import Stage
+from rulerec.workflow.stages import Stage
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -38,7 +38,7 @@ def report(
 
 
 def _write(contents: dict[str, Any], folder: Path) -> None:
-    from rulerec.report import write_report
+    from rulerec.apps.report import write_report
 
     write_report(folder / "report.html", **contents)
 

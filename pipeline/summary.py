@@ -8,14 +8,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pipeline.job import Job
-from rulerec.escaping import for_terminal
-from rulerec.stages import Stage
+from rulerec.support.escaping import for_terminal
+from rulerec.workflow.stages import Stage
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from rulerec.data.dataset import Dataset
-    from rulerec.refreshing import Refreshed
+    from rulerec.workflow.refreshing import Refreshed
 
 TOP_RULES = 5
 MOST_NOTES = 5
@@ -114,7 +114,7 @@ def of_dataset(dataset: "Dataset") -> list[str]:
 
 
 def of_links(dataset: "Dataset", links: "pd.DataFrame") -> list[str]:
-    from rulerec.linking import coverage
+    from rulerec.ingest.linking import coverage
 
     counts = coverage(dataset, links)
     if not counts["linked"]:
@@ -174,8 +174,8 @@ def _of_tasks(metrics: dict[str, Any]) -> list[str]:
 
 def of_refresh(refreshed: "Refreshed") -> list[str]:
     from rulerec.evaluation.verdict import FEWEST_USERS
-    from rulerec.readers.tables.table import counted
-    from rulerec.refreshing import when_to_train
+    from rulerec.ingest.readers.tables.table import counted
+    from rulerec.workflow.refreshing import when_to_train
 
     review = refreshed.review
     day = refreshed.model.last_day

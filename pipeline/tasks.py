@@ -3,8 +3,8 @@
 from pipeline.caching import StageTask, task_of
 from pipeline.command import Command
 from pipeline.report import REPORT
-from rulerec import stages
-from rulerec.stages import STAGES, Stage
+from rulerec.workflow import stages
+from rulerec.workflow.stages import STAGES, Stage
 
 
 class RunAll(Command):

@@ -13,7 +13,7 @@ from tests.shops import QUICK, dated_frames, shop
 # later subprocess, so results could not be compared byte for byte otherwise.
 os.environ["OMP_NUM_THREADS"] = "1"
 
-FIRST_GROUPS = ["sample", "readers", "linking", "pipeline", "training"]
+FIRST_GROUPS = ["sample", "ingest", "pipeline", "training"]
 """Workers take the groups in this order, and then the rest.
 
 While one worker compiles the kernels for the sample, the other runs tests that need none. The long groups come
@@ -30,7 +30,7 @@ def pytest_collection_modifyitems(items):
         folder = item.path.relative_to(Path(__file__).parent).parts[0]
         if item.path in on_sample:
             return "sample"
-        return folder if folder == "pipeline" else f"{folder}.{item.path.stem}"
+        return folder if folder == "pipeline" else f"{folder}.{item.path.parent.name}.{item.path.stem}"
 
     def turn_of(item):
         family = group_of(item).partition(".")[0]

@@ -5,7 +5,7 @@ import subprocess
 import sys
 from contextlib import contextmanager
 
-RULEREC = [sys.executable, "-c", "from rulerec.cli import main; main()"]
+RULEREC = [sys.executable, "-c", "from rulerec.apps.cli import main; main()"]
 
 
 @contextmanager

@@ -10,7 +10,7 @@ import rulerec
 from rulerec.data.histories import Histories
 from rulerec.graph.graph import BOUGHT, Step
 from rulerec.rules.rule_set import FIGURES, RuleSet, Weights
-from rulerec.stages import STAGES
+from rulerec.workflow.stages import STAGES
 
 QUICK = rulerec.Settings.from_values(
     {"mining": {"max_hops": 2}, "training": {"epochs": 2, "l2": 0.05, "rule_loss_weight": 0.1, "dimensions": 8}}

@@ -15,7 +15,7 @@ from luigi.cmdline_parser import CmdlineParser
 
 import pipeline  # noqa: F401 (it sets Luigi's defaults)
 import rulerec
-from rulerec.cli import main
+from rulerec.apps.cli import main
 from rulerec.settings import method
 from rulerec.training.trained import Trained
 

@@ -10,7 +10,7 @@ import typer
 
 import pipeline
 import rulerec
-from rulerec.cli import app
+from rulerec.apps.cli import app
 
 ARGUMENTS = {
     "kg_data:SAMPLE": None,

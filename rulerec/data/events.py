@@ -10,7 +10,7 @@ import pandas as pd
 from rulerec.data.cells import run_starts, sorted_by
 from rulerec.data.dataset import BROWSING_KINDS, Dataset
 from rulerec.data.vocabulary import Vocabulary
-from rulerec.errors import InputError
+from rulerec.support.errors import InputError
 
 SECONDS_PER_DAY = 86_400
 CARRIED = ("timestamp", "order_id", "position", "quantity", "split", "utc_offset")

@@ -7,7 +7,7 @@ from collections.abc import Hashable, Iterable, Iterator
 import numpy as np
 import pandas as pd
 
-from rulerec.words import FUNCTION_WORDS, words_of
+from rulerec.support.words import FUNCTION_WORDS, words_of
 
 MOST_DIFFERENT_WORDS = 2
 LARGE_FAMILY = 30

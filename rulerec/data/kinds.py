@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from rulerec.compiling import kernel
 from rulerec.data.families import title_words
-from rulerec.words import STOP_WORDS, singular
+from rulerec.support.compiling import kernel
+from rulerec.support.words import STOP_WORDS, singular
 
 SAME_CATEGORY = 0.5
 """Two items' categories agree above this cosine. A shared department alone stays under it: rarer values weigh more."""

@@ -11,8 +11,8 @@ from rulerec.data.dataset import Dataset
 from rulerec.data.events import SECONDS_PER_DAY, Timeline, browsing_of, customers_of, events_of
 from rulerec.data.histories import Histories
 from rulerec.data.vocabulary import Vocabulary
-from rulerec.errors import InputError
 from rulerec.settings.method import SplitSettings
+from rulerec.support.errors import InputError
 
 TRAIN, VALID, TEST = range(3)
 PARTS = {"train": TRAIN, "valid": VALID, "test": TEST}

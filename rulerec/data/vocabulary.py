@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from rulerec.errors import InputError
+from rulerec.support.errors import InputError
 
 
 class Vocabulary:

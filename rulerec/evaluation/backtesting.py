@@ -9,11 +9,11 @@ import pandas as pd
 from rulerec.data.dataset import Dataset
 from rulerec.data.events import SECONDS_PER_DAY
 from rulerec.data.splits import WINDOW_SHARE, Split, split_dataset
-from rulerec.errors import InputError
 from rulerec.evaluation.measuring import BACKBONE, Evaluation
 from rulerec.evaluation.verdict import FEWEST_USERS, NAMES
 from rulerec.settings import Settings
 from rulerec.settings.method import SplitSettings
+from rulerec.support.errors import InputError
 
 TESTED = "ndcg@10"
 

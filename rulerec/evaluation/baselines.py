@@ -8,8 +8,8 @@ from scipy import sparse
 from rulerec.data.events import SECONDS_PER_DAY
 from rulerec.data.histories import Histories
 from rulerec.graph.together import Together, entries, places_of, strongest_products
-from rulerec.scoring.ranking import Lists, Repeats, Scoring, is_barred
-from rulerec.scoring.retrieval import best_of_few
+from rulerec.ranking.ranking import Lists, Repeats, Scoring, is_barred
+from rulerec.ranking.retrieval import best_of_few
 
 NEIGHBOURS = 200
 SHRINKAGE = 100.0

@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from rulerec.errors import InputError
 from rulerec.evaluation.measuring import BACKBONE, MODEL, Evaluation
 from rulerec.evaluation.metrics import Gain, paired_gain
 from rulerec.settings import Settings
+from rulerec.support.errors import InputError
 
 TESTED = "ndcg@10"
 METRICS = (TESTED, "recall@10", "mrr@10", "hit_rate@10", "coverage@10")

@@ -11,12 +11,12 @@ from rulerec.data.events import browsing_of, customers_of, events_of
 from rulerec.data.histories import Histories
 from rulerec.data.splits import REPEAT_SHARE
 from rulerec.data.vocabulary import Vocabulary
-from rulerec.errors import InputError
 from rulerec.evaluation.baselines import ItemKnn, plain_baselines
 from rulerec.evaluation.metrics import Gain, paired_gain, user_metrics
 from rulerec.evaluation.protocols import K, is_repeat
 from rulerec.model.recommender import Recommender
-from rulerec.scoring.ranking import Ranker, Scoring
+from rulerec.ranking.ranking import Ranker, Scoring
+from rulerec.support.errors import InputError
 
 LISTS = "your_lists"
 

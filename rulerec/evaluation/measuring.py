@@ -13,9 +13,9 @@ from rulerec.evaluation.metrics import paired_gain, user_metrics
 from rulerec.evaluation.protocols import EvaluationSet, is_repeat
 from rulerec.evaluation.verdict import FEWEST_USERS, verdict
 from rulerec.model.caps import Caps
-from rulerec.scoring.ranking import Repeats, Scoring
-from rulerec.scoring.retrieval import is_large
-from rulerec.scoring.scorer import Scorer
+from rulerec.ranking.ranking import Repeats, Scoring
+from rulerec.ranking.retrieval import is_large
+from rulerec.ranking.scorer import Scorer
 from rulerec.settings import Settings
 
 MODEL = "model"

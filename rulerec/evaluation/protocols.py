@@ -9,7 +9,7 @@ from rulerec.data.histories import Histories
 from rulerec.evaluation.metrics import ndcg
 from rulerec.graph.together import entries
 from rulerec.model.caps import Caps
-from rulerec.scoring.ranking import Ranker, Repeats, Scoring, rank_candidates, top_k
+from rulerec.ranking.ranking import Ranker, Repeats, Scoring, rank_candidates, top_k
 from rulerec.shards import slices
 
 K = 10

@@ -12,10 +12,10 @@ from rulerec.data.histories import Histories
 from rulerec.data.kinds import Kinds
 from rulerec.evaluation.protocols import EvaluationSet, is_repeat
 from rulerec.graph.graph import Graph
+from rulerec.ranking.scorer import Scorer
 from rulerec.rules.mining.pairs import pair_keys
 from rulerec.rules.rule_set import Page
 from rulerec.rules.starting_terms import catalogue_pairs, label_relations
-from rulerec.scoring.scorer import Scorer
 
 Part = Literal["train", "test"]
 

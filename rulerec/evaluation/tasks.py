@@ -11,10 +11,10 @@ from rulerec.evaluation.metrics import paired_gain, user_metrics
 from rulerec.evaluation.protocols import K
 from rulerec.evaluation.task_queries import FEWEST_QUERIES, cart_queries, page_queries
 from rulerec.model.recommender import Recommender
+from rulerec.ranking.pages import PageScoring, rank_pages
+from rulerec.ranking.ranking import rank_candidates
 from rulerec.rules.rule_set import PAGES, Page
 from rulerec.rules.starting_terms import label_relations
-from rulerec.scoring.pages import PageScoring, rank_pages
-from rulerec.scoring.ranking import rank_candidates
 
 MOST_QUERIES = 1_000
 FROM_PURCHASES = {

@@ -6,16 +6,16 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from rulerec.data.histories import View
-from rulerec.escaping import from_spreadsheet
 from rulerec.explain.sheet import VIEW_WORDS, view_in_words
 from rulerec.graph.graph import BOUGHT, Graph, Step
-from rulerec.readers.columns.roles import Columns
-from rulerec.readers.tables.table import Table
-from rulerec.readers.tables.table_files import read_table
+from rulerec.ingest.readers.columns.roles import Columns
+from rulerec.ingest.readers.tables.table import Table
+from rulerec.ingest.readers.tables.table_files import read_table
 from rulerec.rules.rule import MAX_HOPS, Rule
 from rulerec.rules.signals import SIGNALS
 from rulerec.rules.starting_terms import Curation
 from rulerec.rules.terms import VIEWS, Term
+from rulerec.support.escaping import from_spreadsheet
 
 # Spreadsheets save TRUE and FALSE in the user's language.
 _ON = {"", "true", "yes", "y", "on", "1", "1.0", "x", "wahr", "vrai", "verdadero", "vero", "waar", "verdadeiro"}

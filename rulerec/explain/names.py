@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from functools import cache, lru_cache
 from typing import Literal, NamedTuple
 
-from rulerec.words import STOP_WORDS, find_words, fold, singular, words_of
+from rulerec.support.words import STOP_WORDS, find_words, fold, singular, words_of
 
 LONGEST_NAME = 80
 Form = Literal["named", "range", "unnamed"]

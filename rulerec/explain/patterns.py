@@ -19,7 +19,7 @@ from rulerec.explain.wording import Wording
 from rulerec.graph.graph import Step
 from rulerec.graph.together import Link, Together
 from rulerec.rules.rule import CO_PURCHASE, Rule
-from rulerec.words import STOP_WORDS, singular
+from rulerec.support.words import STOP_WORDS, singular
 
 COLUMNS = ["from", "to", "rule", "customers", "lift", "strength", "about", "description", "example"]
 PATTERNS = 100

@@ -10,10 +10,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rulerec.data.assortment import Assortment
-from rulerec.errors import InputError
 from rulerec.explain.names import holds_ids, split_name
 from rulerec.graph.graph import Graph, Step
 from rulerec.settings.method import PrivacySettings
+from rulerec.support.errors import InputError
 
 _BUSINESS = re.compile(
     r"cost(?!um)|margin|mark ?up|profit|wholesal|supplie[rd]|vendor|warehous|stock(?!ing)|inventor(y|ies)|reorder"

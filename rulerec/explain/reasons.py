@@ -18,12 +18,12 @@ from rulerec.data.dataset import low_ratings
 from rulerec.data.histories import Histories
 from rulerec.explain.sentences import Sentences
 from rulerec.explain.wording import Steps
+from rulerec.ranking.scorer import Scorer
 from rulerec.rules.rule import CO_PURCHASE, MAX_HOPS
 from rulerec.rules.signals import VIEWED
 from rulerec.rules.terms import Term
 from rulerec.rules.walks.grounding import ground
 from rulerec.rules.walks.walks import Walks
-from rulerec.scoring.scorer import Scorer
 
 # How much a sentence means to a reader, where a count of customers means 1.
 RARE_FACT = 4.0

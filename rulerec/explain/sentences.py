@@ -13,9 +13,9 @@ from rulerec.data.kinds import Kinds
 from rulerec.explain.names import relation_words
 from rulerec.explain.wording import Steps, Wording
 from rulerec.graph.together import Link, Together, entries
+from rulerec.ranking.backbones import Condition
 from rulerec.rules.signals import VIEWS_TREND, WEEK
 from rulerec.rules.terms import Term
-from rulerec.scoring.backbones import Condition
 from rulerec.settings.wording import RELATION
 
 TREND_DAYS = {"trend:week": 7, "trend:month": 30, "trend:rising": 30}

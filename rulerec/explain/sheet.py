@@ -9,12 +9,12 @@ import pandas as pd
 from rulerec.data.histories import Histories
 from rulerec.explain.sentences import Sentences
 from rulerec.explain.wording import Wording
-from rulerec.files import write_csv
 from rulerec.rules.rule_set import Task
 from rulerec.rules.terms import Term
 from rulerec.rules.walks.grounding import ground
 from rulerec.rules.walks.walks import Walks
 from rulerec.shards import slices
+from rulerec.support.files import write_csv
 
 COLUMN_HELP = {
     "rule": "The path from an item of the customer's to the item recommended. ^ walks a relation backwards.",

@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from rulerec.compiling import kernel
+from rulerec.support.compiling import kernel
 
 
 class Adjacency(NamedTuple):

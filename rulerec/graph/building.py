@@ -9,7 +9,7 @@ from rulerec.data.assortment import Assortment
 from rulerec.data.dataset import Dataset
 from rulerec.data.events import Timeline
 from rulerec.graph.graph import BOUGHT, KIND_WORD, Graph, Relation, RelationKind
-from rulerec.words import STOP_WORDS, singular, words_of
+from rulerec.support.words import STOP_WORDS, singular, words_of
 
 MIRROR_OVERLAP = 0.8
 """Two relations are one, walked both ways, if this share of each is the other reversed."""

@@ -12,9 +12,9 @@ from pyoxigraph import BlankNode, Literal, NamedNode, RdfFormat, Triple, seriali
 from scipy import sparse
 
 from rulerec.data.histories import Histories
-from rulerec.errors import InputError
 from rulerec.graph.graph import BOUGHT, Graph, Step
 from rulerec.graph.together import Link, Together
+from rulerec.support.errors import InputError
 
 RELATIONS = "urn:rulerec:relation:"
 ITEM = NamedNode("urn:rulerec:Item")

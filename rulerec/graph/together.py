@@ -10,9 +10,9 @@ from typing import Literal
 import numpy as np
 from scipy import sparse
 
-from rulerec.compiling import kernel
 from rulerec.data.histories import Histories
 from rulerec.shards import map_threads, slices
+from rulerec.support.compiling import kernel
 
 Link = Literal["same_order", "next", "previous", "same_customer", "same_visit"]
 """When the second thing was bought: in an order with the first, after it, before it, or at any time.

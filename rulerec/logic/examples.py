@@ -3,7 +3,7 @@
 import numpy as np
 
 from rulerec.data.histories import Histories
-from rulerec.errors import InputError
+from rulerec.support.errors import InputError
 from rulerec.training.backbone import BackboneInputs
 
 REDRAWS = 4

@@ -5,8 +5,8 @@ import numpy as np
 from rulerec.data.histories import Histories
 from rulerec.explain.reasons import Reasons
 from rulerec.model.queries import Request
-from rulerec.scoring.ranking import ROWS_PER_SHARD, is_barred
-from rulerec.scoring.scorer import Scorer
+from rulerec.ranking.ranking import ROWS_PER_SHARD, is_barred
+from rulerec.ranking.scorer import Scorer
 from rulerec.shards import map_threads, slices
 
 ORDINARY_ITEMS = 32

@@ -7,9 +7,9 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
-from rulerec.compiling import kernel
 from rulerec.data.assortment import Assortment
-from rulerec.scoring.ranking import Lists
+from rulerec.ranking.ranking import Lists
+from rulerec.support.compiling import kernel
 
 
 @dataclass(frozen=True)

@@ -9,9 +9,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
-from rulerec.errors import InputError
-from rulerec.files import files_in, is_litter, latest_whole, replacing, sha256
 from rulerec.settings import Settings
+from rulerec.support.errors import InputError
+from rulerec.support.files import files_in, is_litter, latest_whole, replacing, sha256
 
 FORMAT = 3
 MANIFEST = "model.json"

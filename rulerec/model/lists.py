@@ -9,9 +9,9 @@ import numpy as np
 from rulerec.data.histories import Histories
 from rulerec.explain.reasons import Reasons
 from rulerec.model.queries import Filters, Request
+from rulerec.ranking.pages import PageScoring, rank_pages
+from rulerec.ranking.ranking import ROWS_PER_SHARD, Lists, Ranker
 from rulerec.rules.rule_set import Page
-from rulerec.scoring.pages import PageScoring, rank_pages
-from rulerec.scoring.ranking import ROWS_PER_SHARD, Lists, Ranker
 from rulerec.shards import map_shards, slices
 
 

@@ -13,11 +13,11 @@ from rulerec.data.assortment import FAMILY, Assortment
 from rulerec.data.cells import as_text
 from rulerec.data.histories import Histories
 from rulerec.data.vocabulary import Vocabulary
-from rulerec.errors import InputError
 from rulerec.model.caps import Caps
+from rulerec.ranking.ranking import Repeats
 from rulerec.rules.rule_set import PAGES, Page, Task
-from rulerec.scoring.ranking import Repeats
 from rulerec.settings.method import RecommendSettings
+from rulerec.support.errors import InputError
 
 Id = str | int | float
 Ids = Iterable[Id] | Id

@@ -39,8 +39,8 @@ from rulerec.model.queries import (
 from rulerec.model.shop_data import ShopData
 from rulerec.model.storage import Stored, TrainedOn, load_model, save_model
 from rulerec.model.tasks import Tasks
+from rulerec.ranking.scorer import Scorer
 from rulerec.rules.rule_set import PAGES, Page
-from rulerec.scoring.scorer import Scorer
 from rulerec.settings import Settings
 from rulerec.settings.data import TableName
 

@@ -8,18 +8,18 @@ import numpy as np
 import pandas as pd
 import safetensors.numpy
 
-from rulerec.errors import InputError, missing_package
 from rulerec.graph.graph import Graph
-from rulerec.limits import check_device
 from rulerec.model import format_1
 from rulerec.model.folder import MANIFEST, read_folder, stored_settings, write_folder
 from rulerec.model.shop_data import BackboneInputs, ShopData
+from rulerec.ranking.backbones import ARRAY_BACKBONES, FrozenBackbone
+from rulerec.ranking.new_items import NewItems
+from rulerec.ranking.scorer import Scorer
 from rulerec.rules.rule_set import PAGES, RuleSet, Task
 from rulerec.rules.starting_terms import starting_cart, starting_page
-from rulerec.scoring.backbones import ARRAY_BACKBONES, FrozenBackbone
-from rulerec.scoring.new_items import NewItems
-from rulerec.scoring.scorer import Scorer
 from rulerec.settings import Settings
+from rulerec.support.errors import InputError, missing_package
+from rulerec.support.limits import check_device
 
 STORED_SETTINGS = {"model", "seed", "preset", "data", "linking", "features", "training", "recommend", "wording"}
 

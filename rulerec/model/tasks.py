@@ -7,10 +7,10 @@ from rulerec.data.assortment import Assortment
 from rulerec.explain.reasons import Reasons
 from rulerec.graph.orders import with_orders
 from rulerec.model.lists import ProductPages
+from rulerec.ranking.pages import PageScoring
+from rulerec.ranking.scorer import Scorer
 from rulerec.rules.rule_set import PAGES, Task
 from rulerec.rules.starting_terms import reading_views, starting_page
-from rulerec.scoring.pages import PageScoring
-from rulerec.scoring.scorer import Scorer
 
 
 class Tasks:

@@ -9,17 +9,17 @@ from rulerec.data.cells import among
 from rulerec.data.dataset import Dataset, with_item_defaults
 from rulerec.data.events import customers_of, events_of
 from rulerec.data.vocabulary import Vocabulary
-from rulerec.errors import InputError
 from rulerec.graph.building import build_graph
 from rulerec.graph.graph import ORDER_KINDS, Graph
 from rulerec.graph.orders import with_orders
-from rulerec.linking import link_items
+from rulerec.ingest.linking import link_items
+from rulerec.ingest.readers.shop.new_orders import with_later_events
+from rulerec.ingest.readers.updates import Source, updated
 from rulerec.model.shop_data import ShopData
 from rulerec.model.storage import Stored
-from rulerec.progress import log
-from rulerec.readers.shop.new_orders import with_later_events
-from rulerec.readers.updates import Source, updated
 from rulerec.settings.data import TableName
+from rulerec.support.errors import InputError
+from rulerec.support.progress import log
 
 
 def with_update(model: Stored, given: Mapping[TableName, Source], only_new_items: bool = False) -> Stored:

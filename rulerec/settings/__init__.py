@@ -8,7 +8,6 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, ValidationError, field_validator, model_validator
 
-from rulerec.errors import InputError
 from rulerec.settings.data import DataSettings
 from rulerec.settings.dilr import DilrSettings
 from rulerec.settings.logic import NcrSettings, NsicfSettings, SrplrSettings
@@ -27,6 +26,7 @@ from rulerec.settings.method import (
 from rulerec.settings.models import MODELS
 from rulerec.settings.section import Section
 from rulerec.settings.wording import checked_templates
+from rulerec.support.errors import InputError
 
 PAPER = {
     "mining": {"derive_pairs": False, "through_behaviour": False, "candidates": 50},

@@ -13,8 +13,8 @@ from typing import TYPE_CHECKING, TypeVar
 
 from threadpoolctl import threadpool_limits
 
-from rulerec.errors import InputError
-from rulerec.progress import track
+from rulerec.support.errors import InputError
+from rulerec.support.progress import track
 
 if TYPE_CHECKING:
     from rulerec.shards.cluster import Cluster

@@ -11,8 +11,8 @@ from typing import Any
 from distributed import Client, KilledWorker, Scheduler, WorkerPlugin, get_worker
 from distributed.comm import resolve_address
 
-from rulerec.errors import InputError
-from rulerec.fingerprint import code_fingerprint
+from rulerec.support.errors import InputError
+from rulerec.support.fingerprint import code_fingerprint
 
 PATIENCE_SECONDS = 10
 PREFIX = "rulerec"

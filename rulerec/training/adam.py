@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 from torch.optim.adam import adam
 
-from rulerec.compiling import kernel
+from rulerec.support.compiling import kernel
 
 MEAN_DECAY = 0.9
 SQUARE_DECAY = 0.999

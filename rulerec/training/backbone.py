@@ -11,7 +11,7 @@ from torch import Tensor
 
 from rulerec.data.histories import Histories
 from rulerec.model.shop_data import BackboneInputs
-from rulerec.scoring.backbones import Condition, FrozenBackbone
+from rulerec.ranking.backbones import Condition, FrozenBackbone
 from rulerec.settings import Settings
 from rulerec.training.hyperparameters import JOINT
 from rulerec.training.loop import Trainable

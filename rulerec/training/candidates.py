@@ -13,13 +13,13 @@ from rulerec.data.histories import Histories
 from rulerec.evaluation.protocols import EvaluationSet
 from rulerec.evaluation.task_queries import cart_queries, page_queries
 from rulerec.graph.orders import with_orders
+from rulerec.ranking import retrieval
+from rulerec.ranking.pages import PageScoring
+from rulerec.ranking.ranking import distinct, is_barred, rule_out, top_k
+from rulerec.ranking.scorer import Scorer
 from rulerec.rules.rule_set import Page
 from rulerec.rules.signals import MONTH, Signals
 from rulerec.rules.walks.lanes import LANES
-from rulerec.scoring import retrieval
-from rulerec.scoring.pages import PageScoring
-from rulerec.scoring.ranking import distinct, is_barred, rule_out, top_k
-from rulerec.scoring.scorer import Scorer
 from rulerec.shards import map_threads, slices
 from rulerec.training.hyperparameters import CANDIDATES, LARGE_SHOP
 

@@ -9,9 +9,9 @@ import numpy as np
 
 from rulerec.data.histories import Histories
 from rulerec.evaluation.protocols import EvaluationSet
+from rulerec.ranking.scorer import Scorer
+from rulerec.ranking.term_scores import features_for
 from rulerec.rules.rule_set import RuleSet
-from rulerec.scoring.scorer import Scorer
-from rulerec.scoring.term_scores import features_for
 from rulerec.shards import slices
 from rulerec.training.candidates import Candidates
 

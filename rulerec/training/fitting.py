@@ -12,12 +12,12 @@ from rulerec.data.assortment import Assortment
 from rulerec.data.splits import Split
 from rulerec.evaluation.task_queries import FEWEST_QUERIES
 from rulerec.graph.graph import Graph
+from rulerec.ranking.scorer import Scorer
 from rulerec.rules.features import PairFeatures
 from rulerec.rules.rule_set import FIGURES, PAGES, RuleSet, Task
 from rulerec.rules.selection import SelectedRules
 from rulerec.rules.signals import TRENDS
 from rulerec.rules.starting_terms import Curation, starting_cart, starting_page, with_shop_lists
-from rulerec.scoring.scorer import Scorer
 from rulerec.settings import Settings
 from rulerec.training import candidates
 from rulerec.training.backbone import Backbone, array

@@ -12,8 +12,8 @@ import safetensors.torch
 import torch
 from torch import Tensor, nn
 
-from rulerec.files import replacing
-from rulerec.progress import track
+from rulerec.support.files import replacing
+from rulerec.support.progress import track
 from rulerec.training.adam import Adam, Group
 
 SECONDS_BETWEEN_CHECKPOINTS = 30.0

@@ -9,14 +9,14 @@ from scipy import sparse
 
 from rulerec.data.histories import Histories
 from rulerec.graph.graph import ORDER_KINDS, Graph
+from rulerec.ranking.new_items import NewItems, expected_popularity
+from rulerec.ranking.ranking import FEWEST_ROWS_PER_BLOCK, top_k
+from rulerec.ranking.retrieval import is_large
+from rulerec.ranking.scorer import Scorer
+from rulerec.ranking.term_scores import TermScores
 from rulerec.rules.rule_set import RuleSet, Weights
 from rulerec.rules.signals import VIEWED
 from rulerec.rules.terms import Term, TermFeatures
-from rulerec.scoring.new_items import NewItems, expected_popularity
-from rulerec.scoring.ranking import FEWEST_ROWS_PER_BLOCK, top_k
-from rulerec.scoring.retrieval import is_large
-from rulerec.scoring.scorer import Scorer
-from rulerec.scoring.term_scores import TermScores
 from rulerec.shards import slices
 from rulerec.training.examples import Examples
 from rulerec.training.hyperparameters import NEW_ITEMS

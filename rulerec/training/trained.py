@@ -17,7 +17,7 @@ from rulerec.explain.curation import EditedRules
 from rulerec.model.recommender import Recommender
 from rulerec.model.shop_data import ShopData
 from rulerec.model.storage import TrainedOn
-from rulerec.scoring.scorer import Scorer
+from rulerec.ranking.scorer import Scorer
 from rulerec.settings import Settings
 from rulerec.training.backbone import FrozenModule
 from rulerec.training.fitting import RuleInputs, fit_alone, fit_jointly, rule_loss_weight

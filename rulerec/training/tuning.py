@@ -12,7 +12,7 @@ from rulerec.data.dataset import Dataset
 from rulerec.data.splits import Split
 from rulerec.evaluation.protocols import EvaluationSet
 from rulerec.model.shop_data import BackboneInputs
-from rulerec.scoring.backbones import BaseScores
+from rulerec.ranking.backbones import BaseScores
 from rulerec.settings import Settings
 from rulerec.training.backbone import Backbone
 from rulerec.training.hyperparameters import LARGE_SHOP, TUNING

@@ -10,8 +10,8 @@ from rulerec.evaluation.metrics import ndcg
 from rulerec.evaluation.protocols import EvaluationSet, K
 from rulerec.evaluation.verdict import FEWEST_USERS
 from rulerec.model.caps import Caps
-from rulerec.scoring.ranking import Ranker
-from rulerec.scoring.scorer import Scorer
+from rulerec.ranking.ranking import Ranker
+from rulerec.ranking.scorer import Scorer
 from rulerec.settings import Settings
 from rulerec.training.backbone import Backbone
 

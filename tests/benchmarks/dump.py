@@ -16,7 +16,7 @@ from tempfile import TemporaryDirectory
 
 import rdflib
 
-from rulerec.readers.rdf import read_rdf
+from rulerec.ingest.readers.rdf import read_rdf
 
 NS = "http://rdf.freebase.com/ns/"
 RDF_TYPE = "http://www.w3.org/1999/02/22-rdf-syntax-ns#type"

@@ -16,9 +16,9 @@ import numpy as np
 import pandas as pd
 
 from rulerec import Dataset
-from rulerec.linking import link_items
-from rulerec.linking.words import key_of
-from rulerec.readers.reading import read_dataset
+from rulerec.ingest.linking import link_items
+from rulerec.ingest.linking.words import key_of
+from rulerec.ingest.readers.reading import read_dataset
 from rulerec.settings.method import LinkingSettings
 
 

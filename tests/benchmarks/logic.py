@@ -17,7 +17,7 @@ from rulerec.data.splits import split_dataset
 from rulerec.evaluation.metrics import paired_gain, user_metrics
 from rulerec.logic.examples import draw_unbought
 from rulerec.logic.nsicf.conditions import binarise
-from rulerec.scoring.ranking import rank_candidates, top_k
+from rulerec.ranking.ranking import rank_candidates, top_k
 from rulerec.training.loop import Fit
 from rulerec.training.models import backbone_class, create_backbone
 from rulerec.training.tuning import backbone_inputs

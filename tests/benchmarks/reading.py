@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow import csv
 
-from rulerec.readers.reading import read_dataset
+from rulerec.ingest.readers.reading import read_dataset
 
 INTERACTIONS = 2_000_000
 TRIPLES = 5_000_000

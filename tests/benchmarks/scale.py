@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 import rulerec
-from rulerec.scoring import retrieval
+from rulerec.ranking import retrieval
 from tests.benchmarks.whole_job import compile_kernels, run_all
 
 RELATIONS = 300

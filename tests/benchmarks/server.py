@@ -17,7 +17,7 @@ import numpy as np
 import psutil
 
 import rulerec
-from rulerec.server.schemas import MOST_HISTORY
+from rulerec.apps.server.schemas import MOST_HISTORY
 from tests.serving import served
 
 CLIENTS = 16

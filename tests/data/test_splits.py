@@ -5,8 +5,8 @@ import pytest
 import rulerec
 from rulerec.data import serialising
 from rulerec.data.splits import TEST, TRAIN, VALID, Split, split_dataset
-from rulerec.errors import InputError
 from rulerec.settings.method import SplitSettings
+from rulerec.support.errors import InputError
 from tests.shops import dated_frames, order_lines, shop, shop_frames
 
 DAYS = pd.DataFrame(

@@ -6,9 +6,9 @@ import pytest
 import pytrec_eval
 
 import rulerec
-from rulerec.cli import main
+from rulerec.apps.cli import main
 from rulerec.evaluation.hindsight import LISTS, score_lists
-from rulerec.readers.lists import read_lists
+from rulerec.ingest.readers.lists import read_lists
 
 SINCE = datetime.date(2025, 3, 1)
 

@@ -8,11 +8,11 @@ import pandas as pd
 import pytest
 
 import rulerec
-from rulerec.cli.datasets import check
-from rulerec.cli.models import export
+from rulerec.apps.cli.datasets import check
+from rulerec.apps.cli.models import export
 from rulerec.explain.privacy import sensitive_items, why_private
 from rulerec.model.published import related_items
-from rulerec.scoring import retrieval
+from rulerec.ranking import retrieval
 from rulerec.settings.method import PrivacySettings
 from tests.gift_shop import ID, INTERACTIONS, ITEMS, LINES, customers_with
 from tests.shops import BRIEF

@@ -6,7 +6,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from kg_data import amazon, locate
-from rulerec.errors import InputError
+from rulerec.support.errors import InputError
 
 REVIEWS, META = "reviews_Toys_and_Games_5.json.gz", "meta_Toys_and_Games.json.gz"
 FILES = {

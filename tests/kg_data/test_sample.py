@@ -8,8 +8,8 @@ from kg_data import DECOY_RULES, PLANTED_RULES, SAMPLE, locate
 from kg_data.simulation import write_sample
 from kg_data.simulation.facts import facts
 from rulerec import read_dataset
-from rulerec.errors import InputError
-from rulerec.readers.rdf import read_rdf
+from rulerec.ingest.readers.rdf import read_rdf
+from rulerec.support.errors import InputError
 
 
 def table(name):

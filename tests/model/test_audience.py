@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from rulerec.model.recommender import Recommender
-from rulerec.scoring.scorer import Scorer
+from rulerec.ranking.scorer import Scorer
 from tests.hostile_shop import BRANDS, shop_run
 
 ITEM = "i01"

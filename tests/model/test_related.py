@@ -9,11 +9,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import rulerec
-from rulerec import stages
 from rulerec.data import serialising
 from rulerec.data.histories import Histories
 from rulerec.graph.together import Together
 from rulerec.model.published import Recommendations
+from rulerec.workflow import stages
 from tests.gift_shop import GROUPS, ID, INTERACTIONS, ITEMS, LINES, customers_with
 from tests.shops import QUICK
 

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import rulerec
-from rulerec.cli import models
+from rulerec.apps.cli import models
 from rulerec.data.histories import Histories
 from rulerec.graph.graph import Step
 from rulerec.model.updating import refreshed

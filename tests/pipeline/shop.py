@@ -14,8 +14,8 @@ import luigi
 import numpy as np
 import pandas as pd
 
-from rulerec.output.publishing import SERVED
-from rulerec.report import samples
+from rulerec.apps.report import samples
+from rulerec.workflow.output.publishing import SERVED
 
 SETTINGS = """
 training = {epochs = 1, search = false, dimensions = 8, new_item_weights = false}
@@ -96,7 +96,7 @@ class Shop:
         return task(**paths | flags)
 
     def _build(self, task, flags):
-        # Explaining the sample customers' lists is most of a report's cost, and tests/report checks them.
+        # Explaining the sample customers' lists is most of a report's cost, and tests/apps/report checks them.
         with mock.patch.object(samples, "HISTORY_QUANTILES", (0.5,)):
             return luigi.build([self._task(task, flags)], local_scheduler=True, detailed_summary=True)
 

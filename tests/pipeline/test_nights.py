@@ -8,8 +8,8 @@ import pytest
 
 import rulerec
 from pipeline import LoadData, Refresh, RunAll, command
-from rulerec.cli import main
-from rulerec.server.reloading import ModelFolder
+from rulerec.apps.cli import main
+from rulerec.apps.server.reloading import ModelFolder
 from tests.pipeline.shop import DAY, LAST_TIME
 from tests.pipeline.test_refresh import lists_of, sell
 

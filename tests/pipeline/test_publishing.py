@@ -10,7 +10,7 @@ import pytest
 
 import rulerec
 from pipeline import LinkItems, RunAll
-from rulerec.output.publishing import LEDGER, SERVED
+from rulerec.workflow.output.publishing import LEDGER, SERVED
 from tests.pipeline.shop import RESULTS
 
 

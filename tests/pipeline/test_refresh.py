@@ -8,7 +8,7 @@ from sklearn.metrics import ndcg_score
 
 import rulerec
 from pipeline import Refresh, RunAll
-from rulerec.output.publishing import SERVED
+from rulerec.workflow.output.publishing import SERVED
 from tests.pipeline.shop import DAY, LAST_TIME
 
 REDONE = ["LinkItems", "LoadData", "RefreshModel"]

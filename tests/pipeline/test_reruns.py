@@ -9,10 +9,10 @@ import pytest
 import pipeline
 import rulerec
 from pipeline import Evaluate, InferAssociations, LinkItems, MineRules, Recommend, RunAll, Train, caching
-from rulerec.fingerprint import code_fingerprint
 from rulerec.graph.graph import Graph
-from rulerec.output import folder
-from rulerec.output.publishing import SERVED
+from rulerec.support.fingerprint import code_fingerprint
+from rulerec.workflow.output import folder
+from rulerec.workflow.output.publishing import SERVED
 from tests.pipeline.shop import RESULTS
 
 LAST = ["Evaluate", "Recommend", "Report", "Train"]

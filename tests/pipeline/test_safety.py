@@ -12,7 +12,8 @@ import pandas as pd
 import pytest
 
 from pipeline import LinkItems, RunAll
-from rulerec import InputError, limits
+from rulerec import InputError
+from rulerec.support import limits
 
 
 def test_two_runs_at_once_with_two_workers_leave_one_whole_result(shop):
@@ -103,7 +104,7 @@ def test_a_users_own_task_keeps_its_name_and_its_traceback(tmp_path, order):
 
 
 def test_a_dataset_that_changes_while_it_is_read_is_not_cached(shop, monkeypatch):
-    from rulerec.readers import reading
+    from rulerec.ingest.readers import reading
 
     read, before = reading.read_dataset, shop.finished()
 

@@ -7,7 +7,7 @@ import pytest
 import torch
 
 from rulerec.data.histories import Histories
-from rulerec.scoring.backbones import LATEST_PURCHASES
+from rulerec.ranking.backbones import LATEST_PURCHASES
 from rulerec.training.backbones import history_vectors
 from rulerec.training.backbones.history_vectors import hidden_purchases, next_orders
 from rulerec.training.models import create_backbone

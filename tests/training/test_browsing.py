@@ -11,7 +11,8 @@ import pytest
 from fastapi.testclient import TestClient
 
 import rulerec
-from rulerec.cli import main
+from rulerec.apps.cli import main
+from rulerec.apps.server import create_app
 from rulerec.data.splits import TEST, split_dataset
 from rulerec.evaluation.hindsight import score_lists
 from rulerec.explain.sheet import write_sheet
@@ -19,14 +20,13 @@ from rulerec.graph.export import without_rare_pairs
 from rulerec.graph.graph import Step
 from rulerec.model.queries import Query, QueryError
 from rulerec.model.recommender import Recommender
-from rulerec.output.forgetting import forget
-from rulerec.refreshing import refresh
+from rulerec.ranking import retrieval
 from rulerec.rules.rule_set import Weights
 from rulerec.rules.signals import VIEWED
 from rulerec.rules.terms import Term, TermFeatures
-from rulerec.scoring import retrieval
-from rulerec.server import create_app
 from rulerec.training import candidates
+from rulerec.workflow.output.forgetting import forget
+from rulerec.workflow.refreshing import refresh
 from tests.shops import FIRST_DAY, QUICK, item_id, neighbours_of, rerun, walk
 
 ITEMS = 90

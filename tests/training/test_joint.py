@@ -11,9 +11,9 @@ import torch
 import rulerec
 from rulerec.data.splits import TRAIN, VALID
 from rulerec.graph.orders import with_events
+from rulerec.ranking.backbones import BaseScores
 from rulerec.rules.signals import SIGNALS, VIEWED, VIEWS_TREND
 from rulerec.rules.terms import VIEWS, TermFeatures
-from rulerec.scoring.backbones import BaseScores
 from rulerec.training import candidates
 from rulerec.training.hyperparameters import JOINT
 from rulerec.training.joint import JointObjective, PaperObjective

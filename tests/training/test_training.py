@@ -6,13 +6,13 @@ import pytest
 import torch
 
 import rulerec
+from rulerec.ranking import retrieval
+from rulerec.ranking.backbones import UserVectors
 from rulerec.rules.rule_set import Weights
-from rulerec.scoring import retrieval
-from rulerec.scoring.backbones import UserVectors
-from rulerec.stages import STAGES
 from rulerec.training import loop
 from rulerec.training.models import create_backbone
 from rulerec.training.tuning import backbone_inputs
+from rulerec.workflow.stages import STAGES
 from tests.shops import rerun
 
 

@@ -10,8 +10,8 @@ import rulerec
 from rulerec.data.assortment import Assortment
 from rulerec.data.splits import split_dataset
 from rulerec.model.recommender import Recommender
-from rulerec.refreshing import refresh
 from rulerec.training import variety
+from rulerec.workflow.refreshing import refresh
 from tests.hostile_shop import USER, frames, run_on
 
 FAMILIES = 20

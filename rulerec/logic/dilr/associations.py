@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 
 from rulerec.data.dataset import Dataset
-from rulerec.errors import InputError
-from rulerec.files import write_csv
 from rulerec.logic.dilr.catalogue import CatalogueQuestions
 from rulerec.logic.dilr.model import BATCH, Dilr
 from rulerec.logic.dilr.questions import Question
-from rulerec.progress import track
 from rulerec.settings.dilr import DilrSettings
+from rulerec.support.errors import InputError
+from rulerec.support.files import write_csv
+from rulerec.support.progress import track
 
 log = logging.getLogger("rulerec")
 COLUMNS = {"item_id": "str", "other_item_id": "str", "type": "str", "score": "float64", "evidence": "str"}

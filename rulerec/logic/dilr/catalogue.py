@@ -12,10 +12,10 @@ import numpy as np
 from scipy import sparse
 
 from rulerec.data.dataset import Dataset
-from rulerec.errors import InputError
 from rulerec.logic.dilr.answers import Answer, Step
 from rulerec.logic.dilr.batches import tokenise
 from rulerec.logic.dilr.questions import Question
+from rulerec.support.errors import InputError
 
 WORDS_PER_ITEM = 32
 NEIGHBOURS = 8

@@ -8,15 +8,15 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from rulerec.errors import InputError
 from rulerec.logic.dilr.answers import Answer, Clause, Step
 from rulerec.logic.dilr.batches import Batch, Numbered
 from rulerec.logic.dilr.questions import Question
 from rulerec.logic.dilr.reader import TINY, Paths, Reader
 from rulerec.logic.dilr.reasoner import Reasoner, fuzzy_or
 from rulerec.logic.dilr.words import Words
-from rulerec.progress import track
 from rulerec.settings.dilr import DilrSettings
+from rulerec.support.errors import InputError
+from rulerec.support.progress import track
 
 BATCH = 16
 

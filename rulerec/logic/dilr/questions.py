@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from rulerec.errors import InputError
+from rulerec.support.errors import InputError
 
 
 @dataclass(frozen=True)

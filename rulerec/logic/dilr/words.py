@@ -7,8 +7,8 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
-from rulerec.errors import InputError
 from rulerec.logic.dilr.batches import Numbered, tokenise
+from rulerec.support.errors import InputError
 
 MIN_QUESTIONS = 5
 """A word in fewer training questions has no vector of its own, so that names are matched and not memorised."""

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from rulerec.data.vocabulary import Vocabulary
-from rulerec.scoring.backbones import Condition
+from rulerec.ranking.backbones import Condition
 
 QUANTILES = np.arange(1, 10) / 10
 RAREST_SHARE = 0.01

@@ -14,14 +14,14 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from rulerec.data.histories import Histories
-from rulerec.errors import InputError
 from rulerec.logic.examples import batches
 from rulerec.logic.nsicf.conditions import RAREST_SHARE, Conditions, anonymous, binarise, parsed
 from rulerec.logic.nsicf.layers import sufficient
 from rulerec.logic.nsicf.rules import RuleNetwork
 from rulerec.logic.pairs import PairBackbone, Perceptron
-from rulerec.scoring.backbones import Condition
+from rulerec.ranking.backbones import Condition
 from rulerec.settings import Settings
+from rulerec.support.errors import InputError
 from rulerec.training.backbone import BackboneInputs
 
 BATCH = 2048

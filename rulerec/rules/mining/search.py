@@ -7,10 +7,8 @@ import pandas as pd
 from scipy import special
 
 from rulerec.data.histories import Histories
-from rulerec.errors import InputError
 from rulerec.graph.adjacency import Adjacency
 from rulerec.graph.graph import ORDER_KINDS, Graph, Step
-from rulerec.progress import log
 from rulerec.rules.figures import PAIR_FIGURES, rule_figures
 from rulerec.rules.mining.pairs import SAME_CUSTOMER, derived_types, hiding_pairs, label_pairs, largest_associations
 from rulerec.rules.mining.prefixes import MOST_PATHS, PrefixNumbers, affordable_prefixes
@@ -18,6 +16,8 @@ from rulerec.rules.mining.support import count_support
 from rulerec.rules.rule import CO_PURCHASE, MAX_HOPS, Rule
 from rulerec.settings.method import MiningSettings
 from rulerec.shards import map_shards, slices
+from rulerec.support.errors import InputError
+from rulerec.support.progress import log
 
 PAIRS_PER_SHARD = 8192
 FALSE_DISCOVERY_RATE = 0.05

@@ -3,9 +3,9 @@
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from rulerec.compiling import kernel
 from rulerec.graph.adjacency import Adjacency
 from rulerec.rules.mining.prefixes import PrefixNumbers
+from rulerec.support.compiling import kernel
 
 BITS = 64
 """The prefixes that arrive at a node are kept as bits, this many to a word."""

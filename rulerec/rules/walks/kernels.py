@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rulerec.compiling import kernel
 from rulerec.rules.walks.hops import Hops, Rows
 from rulerec.rules.walks.lanes import LANES, Front, advance, clear, count_moves, gather, start, step
 from rulerec.rules.walks.vectors import add_scaled, set_scaled
+from rulerec.support.compiling import kernel
 
 ITEMS_AT_ONCE = 64
 GATHERING_COST = 0.7

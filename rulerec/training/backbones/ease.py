@@ -6,7 +6,7 @@ from scipy.linalg import lapack
 from torch import nn
 
 from rulerec.data.histories import Histories
-from rulerec.scoring.backbones import ItemMatrix
+from rulerec.ranking.backbones import ItemMatrix
 from rulerec.settings import Settings
 from rulerec.shards import slices
 from rulerec.training.backbone import Backbone, BackboneInputs

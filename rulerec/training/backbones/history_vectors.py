@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from rulerec.data.histories import Histories
-from rulerec.scoring.backbones import LATEST_PURCHASES, HistoryVectors
+from rulerec.ranking.backbones import LATEST_PURCHASES, HistoryVectors
 from rulerec.settings import Settings
 from rulerec.training.adam import Group
 from rulerec.training.backbone import BackboneInputs, array

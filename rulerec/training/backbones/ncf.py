@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from rulerec.scoring.backbones import PAIRS_AT_ONCE, NeuralVectors
+from rulerec.ranking.backbones import PAIRS_AT_ONCE, NeuralVectors
 from rulerec.settings import Settings
 from rulerec.training.adam import Group
 from rulerec.training.backbone import BackboneInputs, array

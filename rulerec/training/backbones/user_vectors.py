@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from rulerec.data.histories import Histories
-from rulerec.scoring.backbones import UserVectors, pooled
+from rulerec.ranking.backbones import UserVectors, pooled
 from rulerec.settings import Settings
 from rulerec.training.backbone import BackboneInputs, array
 from rulerec.training.backbones.factorisation import FactorisationBackbone, spectral_start

@@ -5,10 +5,10 @@ import pandas as pd
 import pytest
 
 from rulerec import Dataset
-from rulerec.errors import InputError
 from rulerec.logic.dilr import infer_associations, write_inferred
 from rulerec.logic.dilr.catalogue import CatalogueQuestions
 from rulerec.settings.dilr import DilrSettings
+from rulerec.support.errors import InputError
 
 BRANDS = range(12)
 COLOURS = ["red", "green", "blue", "black"]

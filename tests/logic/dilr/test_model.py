@@ -4,9 +4,9 @@ from dataclasses import replace
 import pytest
 import torch
 
-from rulerec.errors import InputError
 from rulerec.logic.dilr import Clause, Dilr, Question, strongest_examples
 from rulerec.settings.dilr import DilrSettings
+from rulerec.support.errors import InputError
 from tests.logic.dilr.stories import RULES, accuracy, facts_of, make_questions, overlap_accuracy
 
 NEW = make_questions(2, 100, seed=1)

@@ -2,9 +2,9 @@ import json
 
 import pytest
 
-from rulerec.errors import InputError
 from rulerec.logic.dilr import Question, read_wikihop
 from rulerec.logic.dilr.batches import cut, tokenise
+from rulerec.support.errors import InputError
 
 RECORD = {
     "id": "WH_0",

@@ -3,9 +3,9 @@ import sys
 import pytest
 import torch
 
-from rulerec.errors import InputError
 from rulerec.logic.dilr import Dilr
 from rulerec.settings.dilr import DilrSettings
+from rulerec.support.errors import InputError
 from tests.logic.dilr.stories import make_questions
 
 QUESTIONS = make_questions(1, 16, seed=0)

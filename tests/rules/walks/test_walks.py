@@ -8,12 +8,12 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from rulerec.data.histories import FADING, RECENT_ORDERS, Histories
+from rulerec.ranking.term_scores import TermScores
 from rulerec.rules.rule import Rule
 from rulerec.rules.rule_set import Weights
 from rulerec.rules.terms import VIEWS, Term
 from rulerec.rules.walks.grounding import DETOUR, ground
 from rulerec.rules.walks.walks import Walks
-from rulerec.scoring.term_scores import TermScores
 from tests.rules.graphs import ITEMS, USERS, graphs, histories_of, rules, small_graph
 from tests.shops import neighbours_of, paths_from, rule_set, walk, with_cart, with_few_buyers
 

@@ -1,0 +1,1 @@
+"""What people look at and call: the command, the server and the report."""

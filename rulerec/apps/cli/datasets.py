@@ -1,0 +1,69 @@
+"""The subcommands that read a dataset."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+import rulerec
+from rulerec.apps.cli.options import Config, Dataset, settings_in
+from rulerec.apps.cli.printing import new_file, say
+from rulerec.ingest.readers.layout import without_password
+from rulerec.support.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+NO_NAMES = "There are no names to link items to. Add an `entities` table, or a `kg` with labels."
+UNAUDITED = (
+    "No link could be audited, for want of names: that takes an item's title and its entity's label. "
+    "Links numbered for another edition of the data would go unnoticed."
+)
+
+
+def check(dataset: Dataset, config: Config = None) -> None:
+    """Say what was read, dropped and linked, and what reasons may quote. Nothing is trained."""
+    from rulerec.explain.privacy import describe_privacy
+    from rulerec.ingest.linking import link_items
+    from rulerec.ingest.readers.summary import describe, sample_purchases
+
+    settings = settings_in(config)
+    data = rulerec.read_dataset(dataset, settings.data)
+    say([*describe(data), *sample_purchases(data)])
+    say(["In reasons", *(f"  {line}" for line in describe_privacy(data.items, data.item_attributes, settings.privacy))])
+    say(["Linked", f"  {_coverage(data, link_items(data, settings.linking))}"])
+    titled = data.items["item_id"][data.items["title"] != ""]
+    comparable = data.links["entity_id"].isin(data.names["entity_id"]) & data.links["item_id"].isin(titled)
+    if len(data.links) and not comparable.any():
+        say([f"  {UNAUDITED}"])
+
+
+def link(
+    dataset: Dataset,
+    output: Annotated[Path, Option(metavar="FILE.csv", help="Where to write the links.")] = Path("links.csv"),
+    config: Config = None,
+) -> None:
+    """Link items to entities, in a CSV file that you can correct."""
+    from rulerec.ingest.linking import link_items, write_links
+
+    if output.suffix.lower() != ".csv":
+        raise InputError(f"--output is {output}, but links are written as CSV. Give a name that ends in .csv.")
+    settings = settings_in(config)
+    data = rulerec.read_dataset(dataset, settings.data, need_interactions=False)
+    if data.names.empty and data.links.empty:
+        raise InputError(f"{without_password(dataset)}: {NO_NAMES}")
+    links = link_items(data, settings.linking)
+    with new_file(output) as draft:
+        write_links(links, draft)
+    say([f"Linked {_coverage(data, links)}", f"Wrote {output}"])
+
+
+def _coverage(data: "rulerec.Dataset", links: "pd.DataFrame") -> str:
+    from rulerec.ingest.linking import coverage
+
+    counts = coverage(data, links)
+    share = f"{counts['linked']:,} of {counts['items']:,} items ({counts['linked'] / max(counts['items'], 1):.0%})"
+    if data.names.empty and data.links.empty:
+        return f"{share}. {NO_NAMES}"
+    source = "by their text" if data.links.empty else "by the dataset's own links"
+    return f"{share}, {source}: {counts['same']:,} are an entity and {counts['mentions']:,} mention one"

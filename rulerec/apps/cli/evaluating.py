@@ -1,0 +1,55 @@
+"""The subcommand that scores lists made elsewhere."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+import rulerec
+from rulerec.apps.cli.options import Config, Dataset, settings_in
+from rulerec.apps.cli.printing import say
+
+if TYPE_CHECKING:
+    from rulerec.evaluation.hindsight import Hindsight
+
+METRICS = {"ndcg@10": "NDCG@10", "recall@10": "Recall@10", "hit_rate@10": "Hit rate@10"}
+
+
+def evaluate(
+    dataset: Dataset,
+    lists: Annotated[Path, Argument(metavar="LISTS", help="A table of user_id, item_id, and rank or score.")],
+    since: Annotated[datetime, Option(formats=["%Y-%m-%d"], metavar="DATE", help="The first day after the lists.")],
+    model: Annotated[Path | None, Option("--model", metavar="FOLDER", help="A model from before DATE.")] = None,
+    config: Config = None,
+) -> None:
+    """Score lists made elsewhere against what was bought since a day, beside the baselines."""
+    from rulerec.evaluation.hindsight import score_lists
+    from rulerec.ingest.readers.lists import read_lists
+
+    ranked = read_lists(lists)
+    recommender = rulerec.load(model) if model else None
+    data = rulerec.read_dataset(dataset, settings_in(config).data)
+    found = score_lists(data, ranked, since.date(), recommender)
+    say([f"{found.customers:,} customers bought both before {since.date()} and since.", *_lines(found)])
+
+
+def _lines(found: "Hindsight") -> Iterator[str]:
+    from rulerec.evaluation.verdict import FEWEST_USERS, NAMES
+
+    has_intervals = found.customers >= FEWEST_USERS
+    titles = "".join(f"{title:>13}" for title in METRICS.values())
+    yield f"  {'':20}{titles}   Your lists' gain in NDCG@10" + (" (95% interval)" if has_intervals else "")
+    for name, figures in found.figures.items():
+        line = f"  {NAMES.get(name, name.replace('_', ' ')):20}" + "".join(f"{figures[key]:13.4f}" for key in METRICS)
+        if gain := found.gains.get(name):
+            line += f"   {gain.mean:+.4f}" + (f" ({gain.low:+.4f} to {gain.high:+.4f})" if has_intervals else "")
+        yield line
+    if not has_intervals:
+        yield "They are too few to judge by."
+    for name, count in found.without_a_list.items():
+        if count:
+            yield f"{count:,} of them get nothing from {'the model' if name == 'model' else 'your lists'}, and score 0."
+    if found.unknown_items:
+        yield f"{found.unknown_items:,} of the listed items are not in the dataset, and count as misses."

@@ -1,0 +1,113 @@
+"""The subcommands that extend, export or serve a model."""
+
+import logging
+import os
+from collections.abc import Callable
+from dataclasses import replace
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+import rulerec
+from rulerec.apps.cli.options import Config, Model, listed, settings_in
+from rulerec.apps.cli.printing import new_file, say
+from rulerec.model.folder import MANIFEST
+from rulerec.support.errors import InputError
+from rulerec.support.files import latest_whole, sha256
+from rulerec.support.progress import log
+
+Saved = Annotated[Path, Option(metavar="FOLDER", help="Where to save the model. Earlier updates there are kept.")]
+
+
+def update(
+    model: Model,
+    new_orders: Annotated[str, Argument(metavar="NEW_ORDERS", help="Orders and returns, as the shop exports them.")],
+    output: Saved,
+    items: Annotated[Path | None, Option(metavar="FILE", help="New or changed items, with their stock.")] = None,
+    config: Config = None,
+) -> None:
+    """Take in new orders, customers, items and stock. The rules and their weights stay."""
+    _extend(model, output, config, lambda recommender: recommender.update(new_orders, items))
+
+
+def add_items(
+    model: Model,
+    items: Annotated[Path, Argument(metavar="ITEMS", help="The new items, in the form of the dataset's `items`.")],
+    output: Saved,
+    links: Annotated[Path | None, Option(metavar="FILE", help="Their links. Without it, their text is used.")] = None,
+    config: Config = None,
+) -> None:
+    """Add new items to a model, with no retraining."""
+    _extend(model, output, config, lambda recommender: recommender.add_items(items, links))
+
+
+def export(
+    model: Model,
+    output: Annotated[Path, Option(metavar="FILE", help="A .ttl or .nt file to write.")] = Path("graph.ttl"),
+    purchases: Annotated[bool, Option("--purchases", help="Add `bought` edges, from anonymous users.")] = False,
+) -> None:
+    """Write a model's graph as RDF."""
+    from rulerec.graph.export import without_rare_pairs, write_rdf
+
+    recommender = rulerec.load(model)
+    graph = recommender.scorer.graph
+    histories = recommender.scorer.histories
+    if graph is None:
+        raise InputError(f"The model in {model} was trained without mined rules, so it holds no graph.")
+    graph = without_rare_pairs(graph, histories, recommender.settings.privacy.min_customers, purchases)
+    with new_file(output) as draft:
+        write_rdf(graph, draft, histories.bought if purchases else None)
+    say([f"Wrote {output}" + ("" if purchases else ". Rules that go through `bought` need --purchases.")])
+
+
+def serve(
+    model: Model,
+    host: Annotated[str, Option(metavar="ADDRESS", help="Where to listen. The server has no login.")] = "127.0.0.1",
+    port: Annotated[int, Option(min=0, max=65535, metavar="N", help="0 takes any free port.")] = 8000,
+    allow_host: Annotated[
+        list[str] | None, Option(metavar="NAME ...", help="Host names to answer to, such as a proxy's.")
+    ] = None,
+    workers: Annotated[int, Option(min=1, metavar="N", help="Processes, each with a copy of the model.")] = 1,
+) -> None:
+    """Answer queries over HTTP, with a page to try them on. A model saved to MODEL later is taken up."""
+    if not (find_spec("fastapi") and find_spec("uvicorn")):
+        raise InputError("The server needs FastAPI and uvicorn. Install them with: pip install 'rulerec[serve]'")
+    # Read when NumPy and torch are first imported. One request's products are too small to share among threads.
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
+    from rulerec.apps.server import run
+
+    run(model, host, port, listed(allow_host) or [], workers)
+
+
+def _extend(model: Path, output: Path, config: Path | None, change: Callable[["rulerec.Recommender"], object]) -> None:
+    """Save the changed model, keeping what earlier updates from the same folder brought to `output`.
+
+    New files are read as the model's dataset was, except for what the `[data]` of `config` says.
+    """
+    from rulerec.model.updating import resumed
+
+    recommender = rulerec.load(model)
+    origin = recommender.data.updated_from
+    if output.resolve() != model.resolve():
+        origin = sha256(latest_whole(model) / MANIFEST)
+        if (latest_whole(output) / MANIFEST).exists():
+            recommender = rulerec.Recommender(*resumed(recommender.stored, origin, rulerec.load(output).stored))
+    recommender.settings = recommender.settings.changed({"data": settings_in(config).data})
+    before = _counts(recommender)
+    log.setLevel(logging.INFO)  # at which the reader says what it left out
+    change(recommender)
+    recommender.data = replace(recommender.data, updated_from=origin)
+    recommender.save(output)
+    counts = [f"{count:,} {noun} ({count - before[noun]:+,})" for noun, count in _counts(recommender).items()]
+    day = f", as of {recommender.last_day}" if recommender.last_day else ""
+    say([f"Saved {output}{day}: {', '.join(counts)}"])
+
+
+def _counts(model: "rulerec.Recommender") -> dict[str, int]:
+    return {
+        "purchases": int(model.scorer.histories.liked.sum()),
+        "customers": int((~model.resolver.guests).sum()),
+        "items": len(model.items),
+    }

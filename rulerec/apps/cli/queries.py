@@ -1,0 +1,149 @@
+"""The subcommands that ask a model."""
+
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Annotated
+
+from typer import Option
+
+import rulerec
+from rulerec.apps.cli import options
+from rulerec.apps.cli.options import Format, boosts_by_name, filters_by_name, limits_by_name, listed
+from rulerec.apps.cli.printing import show_explanation, show_lists
+from rulerec.support.errors import InputError
+
+
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """Most of a query's time goes on imports, whose objects the garbage collector would walk again and again."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()  # or it would walk them once more at exit
+        gc.enable()
+
+
+@_without_collection()
+def recommend(
+    model: options.Model,
+    user: Annotated[list[str] | None, Option(metavar="ID ...", help="Users that the model knows.")] = None,
+    history: options.History = None,
+    all_users: Annotated[bool, Option("--all-users", help="Every user that the model knows.")] = False,
+    cart: options.Cart = None,
+    viewed: options.Viewed = None,
+    k: options.Length = 10,
+    items: options.Allowed = None,
+    exclude: options.Blocked = None,
+    where: options.Where = None,
+    where_not: options.WhereNot = None,
+    boost: options.Boost = None,
+    max_per: options.MaxPer = None,
+    repeats: Annotated[bool | None, Option(help="Admit items already bought. By default, as trained.")] = None,
+    only_repeats: Annotated[bool, Option("--only-repeats", help="List only items already bought.")] = False,
+    fallback: options.Fallback = False,
+    reasons: Annotated[bool, Option(help="Give each item's reason.")] = True,
+    form: options.Output = Format.text,
+) -> None:
+    """List the best items for users, for a visitor's history, for a cart or for what is being viewed."""
+    users = listed(user) or None
+    askers = [users is not None, history is not None, all_users].count(True)
+    if askers > 1 or (cart is None and viewed is None and not askers):
+        raise InputError("Say whom the list is for, with one of --user ID, --history ID ... and --all-users.")
+    if all_users and cart is not None:
+        raise InputError("A cart is one person's. Give it with --user ID, with --history ID ... or alone.")
+    if all_users and viewed is not None:
+        raise InputError("The viewed items are one person's. Give them with --user ID, with --history ID ... or alone.")
+    if only_repeats and repeats is False:
+        raise InputError("--only-repeats and --no-repeats leave nothing to list. Give one of them.")
+    lists = rulerec.load(model).recommend(
+        users,
+        k,
+        listed(items),
+        listed(exclude),
+        history=listed(history),
+        cart=listed(cart),
+        viewed=listed(viewed),
+        repeats="only" if only_repeats else repeats,
+        where=filters_by_name(where, "--where"),
+        where_not=filters_by_name(where_not, "--where-not"),
+        boost=boosts_by_name(boost),
+        max_per=limits_by_name(max_per),
+        unknown="fallback" if fallback else "error",
+        reasons=reasons,
+    )
+    show_lists(lists, form)
+
+
+@_without_collection()
+def explain(
+    model: options.Model,
+    item: Annotated[str, Option(metavar="ID", help="Any item, recommended or not.")],
+    user: Annotated[str | None, Option(metavar="ID", help="A user that the model knows.")] = None,
+    history: options.History = None,
+    cart: options.Cart = None,
+    viewed: options.Viewed = None,
+    boost: options.Boost = None,
+    fallback: options.Fallback = False,
+    form: options.Output = Format.text,
+) -> None:
+    """Take an item's score apart, with the paths behind each rule."""
+    if (user is None) == (history is None) and (user is not None or (cart is None and viewed is None)):
+        raise InputError("Say whom to explain the item for, with either --user ID or --history ID ...")
+    why = rulerec.load(model).explain(
+        user,
+        item,
+        history=listed(history),
+        cart=listed(cart),
+        viewed=listed(viewed),
+        boost=boosts_by_name(boost),
+        unknown="fallback" if fallback else "error",
+    )
+    show_explanation(why, form)
+
+
+@_without_collection()
+def similar(
+    model: options.Model,
+    item: Annotated[str, Option(metavar="ID", help="The item to start from.")],
+    kind: Annotated[options.Kind | None, Option(help="What goes with it, or replaces it. By default, both.")] = None,
+    k: options.Length = 10,
+    items: options.Allowed = None,
+    exclude: options.Blocked = None,
+    where: options.Where = None,
+    where_not: options.WhereNot = None,
+    boost: options.Boost = None,
+    max_per: options.MaxPer = None,
+    fallback: options.Fallback = False,
+    form: options.Output = Format.text,
+) -> None:
+    """List the items that go with one item or could replace it."""
+    lists = rulerec.load(model).similar(
+        item,
+        k,
+        listed(items),
+        listed(exclude),
+        kind=kind.value if kind else None,
+        where=filters_by_name(where, "--where"),
+        where_not=filters_by_name(where_not, "--where-not"),
+        boost=boosts_by_name(boost),
+        max_per=limits_by_name(max_per),
+        unknown="fallback" if fallback else "error",
+    )
+    show_lists(lists, form)
+
+
+@_without_collection()
+def audience(
+    model: options.Model,
+    item: Annotated[str, Option(metavar="ID", help="The item to find customers for.")],
+    k: Annotated[int, Option("--k", "-k", min=1, metavar="N", help="How many customers to list.")] = 100,
+    repeats: Annotated[bool, Option(help="Admit the customers who have bought it.")] = False,
+    only_repeats: Annotated[bool, Option("--only-repeats", help="List only those who have bought it.")] = False,
+    reasons: Annotated[bool, Option(help="Give each customer's reason.")] = True,
+    form: options.Output = Format.text,
+) -> None:
+    """List the customers most likely to buy an item, for a mailing or a clearance."""
+    customers = rulerec.load(model).audience(item, k, repeats="only" if only_repeats else repeats, reasons=reasons)
+    show_lists(customers, form)

@@ -1,0 +1,88 @@
+"""report.html: one page that needs no network."""
+
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from rulerec.apps.html import render
+from rulerec.apps.report.charts import training_charts
+from rulerec.apps.report.products import product_index
+from rulerec.apps.report.results import edit_of, headlines_of, results_of
+from rulerec.apps.report.rules import rule_row
+from rulerec.apps.report.samples import sample_customers
+from rulerec.data.dataset import Dataset
+from rulerec.evaluation.measuring import Evaluation
+from rulerec.explain.names import relation_words
+from rulerec.explain.sheet import COLUMN_HELP
+from rulerec.ingest.linking import coverage
+from rulerec.ingest.readers.summary import describe
+from rulerec.model.published import Recommendations
+from rulerec.model.recommender import Recommender
+from rulerec.settings import Settings
+from rulerec.support.files import write_text
+
+MOST_RULES = 500
+WEAKEST_LINKS = 8
+
+
+def write_report(
+    path: str | Path,
+    *,
+    model: Recommender,
+    recommendations: Recommendations,
+    evaluation: Evaluation,
+    record: dict[str, Any],
+    dataset: Dataset,
+    links: pd.DataFrame | None,
+    settings: Settings,
+    unedited: Evaluation | None = None,
+) -> None:
+    """`record` is what training chose and its curves. `links` is None for a run that linked nothing.
+
+    `unedited` is the evaluation of the same run without its edited rules.csv, if it had one.
+    """
+    mined = model.scorer.rules is not None
+    customers = int((~model.resolver.guests).sum())
+    page = render(
+        "rulerec.apps.report",
+        "report",
+        settings=settings,
+        sizes={"customers": customers, "items": len(model.items), "purchases": len(dataset.interactions)},
+        metrics=evaluation.metrics,
+        headlines=headlines_of(evaluation.metrics),
+        results=results_of(evaluation),
+        edit=unedited and edit_of(unedited, evaluation, settings.seed),
+        mined=mined,
+        rules=[rule_row(row, mined) for row in recommendations.rules.head(MOST_RULES).to_dict("records")],
+        rule_count=len(recommendations.rules),
+        relation_words=relation_words,
+        column_help=COLUMN_HELP,
+        patterns=recommendations.patterns.to_dict("records"),
+        index=product_index(model, recommendations.related),
+        customers=sample_customers(model, dataset, settings.privacy.show_ids),
+        has_held_out="split" in dataset.interactions,
+        record=record,
+        charts=training_charts(record["curves"]),
+        coverage=None if links is None else coverage(dataset, links),
+        weakest_links=[] if links is None else _weakest_links(dataset, links),
+        reading=_by_heading(describe(dataset)),
+    )
+    write_text(path, page)
+
+
+def _weakest_links(dataset: Dataset, links: pd.DataFrame) -> list[dict[Any, Any]]:
+    weakest = links[links["confidence"] < 1].nsmallest(WEAKEST_LINKS, "confidence")
+    names = dataset.names[dataset.names["entity_id"].isin(weakest["entity_id"])].drop_duplicates("entity_id")
+    return weakest.merge(dataset.items, how="left").merge(names, how="left").fillna("").to_dict("records")
+
+
+def _by_heading(lines: list[str]) -> dict[str, list[str]]:
+    """The output of `rulerec check`, in which each heading is followed by its indented entries."""
+    sections: dict[str, list[str]] = {}
+    for line in lines:
+        if line.startswith(" "):
+            sections[[*sections][-1]].append(line.strip())
+        else:
+            sections[line] = []
+    return sections

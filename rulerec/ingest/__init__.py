@@ -1,0 +1,1 @@
+"""From files, databases and endpoints to a `Dataset` and its links."""

@@ -1,0 +1,44 @@
+"""The table of links: its columns, its CSV and its counts."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+import pandas as pd
+
+from rulerec.data.dataset import Dataset
+from rulerec.support.files import write_csv
+
+SAME = "same"
+MENTIONS = "mentions"
+
+
+class ItemLink(NamedTuple):
+    item_id: str
+    entity_id: str
+    kind: str
+    field: str
+    mention: str
+    confidence: float
+    evidence: str
+
+
+_TEXT_COLUMNS = [column for column in ItemLink._fields if column != "confidence"]
+
+
+def link_table(links: Iterable[ItemLink]) -> pd.DataFrame:
+    table = pd.DataFrame(sorted(links), columns=list(ItemLink._fields))
+    return table.astype(dict.fromkeys(_TEXT_COLUMNS, "str") | {"confidence": "float64"})
+
+
+def write_links(links: pd.DataFrame, path: str | Path) -> None:
+    """Write the CSV that users correct in a spreadsheet and put in the dataset folder as `links.csv`."""
+    write_csv(links, path)
+
+
+def coverage(dataset: Dataset, links: pd.DataFrame) -> dict[str, int]:
+    """Count the catalogue's items: all, those with any link, and those with a link of each kind."""
+    items = {"items": dataset.items, "linked": links} | {
+        kind: links[links["kind"] == kind] for kind in (SAME, MENTIONS)
+    }
+    return {name: rows["item_id"].nunique() for name, rows in items.items()}

@@ -1,0 +1,110 @@
+"""Joins the tables of any format into one checked `Dataset`."""
+
+from collections.abc import Sequence
+from itertools import chain
+from pathlib import Path
+
+import pandas as pd
+
+from rulerec.data.cells import among
+from rulerec.data.dataset import Dataset
+from rulerec.ingest.readers.columns.attributes import attributes_of
+from rulerec.ingest.readers.columns.headers import plain
+from rulerec.ingest.readers.columns.roles import COLUMNS
+from rulerec.ingest.readers.knowledge import (
+    Knowledge,
+    associations_of,
+    check_linked_entities,
+    given_links,
+    merged,
+    table_knowledge,
+)
+from rulerec.ingest.readers.rdf import read_rdf
+from rulerec.ingest.readers.shop.catalogue import as_listed, catalogue_of
+from rulerec.ingest.readers.shop.feedback import settle
+from rulerec.ingest.readers.shop.sales import read_sales
+from rulerec.ingest.readers.tables.ids import check_ids, drop_rounded_ids, refuse_rounded_ids
+from rulerec.ingest.readers.tables.table import Table, Tables, empty_table, samples
+from rulerec.settings.data import DataSettings
+from rulerec.support.errors import InputError
+
+
+def assemble(given: Tables, settings: DataSettings, rdf: Sequence[Path] | Knowledge = ()) -> Dataset:
+    """`rdf` is the RDF files, which are cut down to the items' neighbourhood, or a graph that is already read."""
+    sources = [f"{name}: {given[name].origin()}" for name in COLUMNS if name in given]
+    tables = {name: given.get(name) or empty_table(name, columns) for name, columns in COLUMNS.items()}
+    for name in [name for name in given if name not in ("interactions", "items")]:
+        for column in [column for column in COLUMNS[name].required if column != "label"]:
+            check_ids(tables[name], column)
+            if column.endswith("_id") and name != "users":
+                refuse_rounded_ids(tables[name], column)
+
+    sales = read_sales(tables["interactions"], tables["items"], settings)
+    _check_ignored(given, settings)
+    feedback = settle(sales.lines, settings.min_rating)
+    if "interactions" in given and feedback.interactions.empty:
+        causes = "".join(f" {note}" for note in [*tables["interactions"].notes, *feedback.notes])
+        raise InputError(f"{given['interactions'].source} has no row with a user, an item and a purchase.{causes}")
+    ordered = pd.concat([feedback.interactions["item_id"], feedback.dislikes["item_id"]]).drop_duplicates()
+    items = catalogue_of(sales.items, ordered, sales.browsing["item_id"])
+    items = as_listed(items, tables["items"], ordered, sales.is_shop, settings)
+    if "interactions" in given and not items["available"].any():
+        raise InputError(
+            f"{sales.items.source} marks every item as draft, hidden or sold out, so none could be recommended. "
+            'If its stock is not kept up, say so in the settings file:\n\n[data.columns.items]\navailable = ""'
+        )
+    item_attributes = attributes_of(sales.items, "item_id", settings)
+    drop_rounded_ids(tables["users"], "user_id", feedback.interactions["user_id"])
+    user_attributes = attributes_of(tables["users"], "user_id", settings)
+    associations = associations_of(tables["associations"])
+    _note_if_unrelated(tables["users"], "user_id", feedback.interactions["user_id"])
+    _note_if_unrelated(tables["associations"], "item_id", items["item_id"])
+
+    links = given_links(tables["links"], items["item_id"])
+    knowledge = table_knowledge(tables["kg"], tables["entities"], needs_names=links.empty and not rdf)
+    if "kg" in given and given["kg"].notes and knowledge.triples.empty:
+        raise InputError(f"{given['kg'].source} has no triple left. {' '.join(given['kg'].notes)}")
+    if isinstance(rdf, Knowledge):
+        knowledge = merged(knowledge, rdf)
+    elif rdf:
+        texts = chain(items["title"], item_attributes["value"].unique(), items["description"])
+        from_files = read_rdf(rdf, language=settings.language, linked=set(links["entity_id"]), texts=texts)
+        knowledge = merged(knowledge, from_files)
+        sources.append(f"kg: {', '.join(path.name for path in rdf)}")
+    check_linked_entities(tables["links"], knowledge)
+    return Dataset(
+        interactions=feedback.interactions,
+        items=items,
+        item_attributes=item_attributes,
+        user_attributes=user_attributes,
+        associations=associations,
+        triples=knowledge.triples,
+        names=knowledge.names,
+        links=links,
+        notes=[*chain.from_iterable(table.notes for table in tables.values()), *feedback.notes, *knowledge.notes],
+        dislikes=feedback.dislikes,
+        sources=sources,
+        returns=feedback.returns,
+        not_products=sales.not_products,
+        browsing=sales.browsing,
+        conventions={name: table.conventions for name, table in tables.items() if table.conventions},
+    )
+
+
+def _check_ignored(tables: Tables, settings: DataSettings) -> None:
+    """A misspelt header would let through the very column that was to be kept out."""
+    ignored = {plain(header) for table in tables.values() for header in table.ignored}
+    for header in settings.ignore_columns:
+        if plain(header) not in ignored:
+            others = ", ".join(repr(column) for table in tables.values() for column in table.rows)
+            raise InputError(f"data.ignore_columns names {header!r}, but no table has it. They have {others}.")
+
+
+def _note_if_unrelated(table: Table, column: str, known: pd.Series) -> None:
+    ids = table.rows[column]
+    if len(ids) and len(known) and not among(ids, known).any():
+        # Notes reach the report, where no customer may be named.
+        examples = (
+            "" if column == "user_id" else f": it has such as {samples(ids)}, the dataset such as {samples(known)}"
+        )
+        table.note(f"no {column} is one that the other tables have{examples}")

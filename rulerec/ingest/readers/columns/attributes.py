@@ -1,0 +1,194 @@
+"""The other columns of `items` and `users`, as a row per value, with measures binned."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from rulerec.data.cells import unescaped
+from rulerec.ingest.readers.columns.headers import says, words
+from rulerec.ingest.readers.columns.meanings import NO_VALUE
+from rulerec.ingest.readers.columns.personal import holds_contact_details, is_contact_detail
+from rulerec.ingest.readers.columns.roles import COLUMNS, DATE
+from rulerec.ingest.readers.tables.ids import ROUNDED
+from rulerec.ingest.readers.tables.numbers import bare_numbers, parse_numbers
+from rulerec.ingest.readers.tables.table import Table, counted, samples
+from rulerec.settings.data import DataSettings
+
+BINS = 10
+NUMERIC_SHARE = 0.8
+_CODE_WORDS = {"id", "ids", "code", "number", "no", "nr", "prefix", "suffix", "phone", "barcode"}
+_CODE_WORDS |= {"sku", "ean", "upc", "isbn", "brand", "category", "department", "genre", "model", "occupation", "store"}
+_CODE_WORDS |= {"manufacturer", "class", "subclass", "group", "aisle", "type", "tag"}
+_POSTAL_WORDS = {"zip", "zipcode", "postcode", "postal", "plz", "cep", "pincode"}
+_MEASURE_WORDS = {"price", "cost", "year", "age", "weight", "count", "income", "salary"}
+_PLACEHOLDERS = (*NO_VALUE, "unknown", "not available", "not specified", "tbd", "default title", "(no genres listed)")
+_IDENTIFIER = r".*\b(isbn|ean|upc|gtin|barcode)\b.*"
+_BOOKKEEPING = (
+    "(variant |line item )?(taxable|tax (status|class|code)|requires shipping|fulfillment service|weight unit)"
+    "|image position|cost per item|cost of goods|allow customer reviews|sold individually"
+)
+_WEB_ADDRESS = r"(?i)(https?://|www\.|/)\S+|\S+\.(jpe?g|png|gif|webp|svg)"
+_OPEN_ENDED = r"(?i)\d[\d.,]* ?(\+|or (more|less|fewer)|and (over|up|under))|(>=?|<=?|≥|≤|over|under) ?\d[\d.,]*"
+_LEVEL = r"\s+[>»›]\s+"
+_COMMA = r"(?<!\\)[,;]"
+
+
+def attributes_of(table: Table, key: str, settings: DataSettings) -> pd.DataFrame:
+    """A sorted row of `key`, `attribute`, `value` and `number` for each value. `key` is `item_id` or `user_id`."""
+    table.rows = table.rows.drop_duplicates()
+    owners = table.rows[key]
+    parts = [pd.DataFrame(columns=[key, "attribute", "value"], dtype="str").assign(number=np.nan)]
+    for column in attribute_columns(table, key):
+        if _is_measure(table, column):
+            values = measures_of(table, column, settings)
+        else:
+            values = categories_of(table, column, _is_comma_list(table.rows[column], column))
+        values = values.assign(**{key: owners.loc[values.index].array}).drop_duplicates()
+        holders = values.drop_duplicates([key, "value"])["value"].value_counts()
+        if values.empty:
+            continue
+        if holders.min() == owners.nunique():
+            table.note(f"column {column} is the same in every row, so it gives no relation")
+        elif holders.max() == 1 and values["number"].isna().all():
+            table.note(f"column {column} is unique to each row, so it gives no relation")
+        elif says(column, _IDENTIFIER) or _are_web_addresses(holders, column):
+            table.note(
+                f"column {column} holds codes or web addresses that only placeholders share, so it gives no relation"
+            )
+        else:
+            parts.append(values.assign(attribute=column))
+    return pd.concat(parts).sort_values([key, "attribute", "value", "number"], ignore_index=True)
+
+
+def attribute_columns(table: Table, key: str) -> list[str]:
+    """The columns that may become attributes. Contact details and placeholders are blanked in the table."""
+    usable = []
+    for column in table.rows.columns.difference(COLUMNS["items" if key == "item_id" else "users"].roles):
+        cells = table.rows[column]
+        if cells.eq("").all():
+            continue
+        if holds_contact_details(column, cells) or (key == "user_id" and says(column, "(display )?name")):
+            table.note(f"column {column} holds contact details, so it is left out")
+            continue
+        if says(column, _BOOKKEEPING):
+            table.note(f"column {column} is the shop's bookkeeping, so it is left out")
+            continue
+        unusable = {"contact detail": is_contact_detail(cells)}
+        if not _MEASURE_WORDS.intersection(words(column).split()):
+            unusable["rounded code"] = cells.str.fullmatch(ROUNDED) & cells.str.contains(r"\+(?:09|[1-9]\d)")
+        for kind, found in unusable.items():
+            if found.any():
+                table.note(f"column {column}: left out {counted(found.sum(), kind)}")
+                table.rows[column] = table.rows[column].mask(found, "")
+        usable.append(column)
+    return usable
+
+
+def usual_spellings(values: pd.Series, table: Table, column: str) -> pd.Series:
+    """Spellings that differ only in case, spacing or Unicode form are one value, spelt as most rows spell it."""
+    spellings = values.value_counts().sort_index().sort_values(ascending=False, kind="stable").index.to_series()
+    usual = spellings.groupby(folded(spellings)).transform("first")
+    rare = spellings[usual != spellings]
+    if rare.empty:
+        return values
+    table.note(f"column {column}: gave the usual spelling to {counted(len(rare), 'value')}, such as {samples(rare)}")
+    return values.map(usual)
+
+
+def folded(values: pd.Series) -> pd.Series:
+    return values.str.normalize("NFKC").str.casefold().str.replace(r"\s+", " ", regex=True)
+
+
+def categories_of(table: Table, column: str, at_commas: bool) -> pd.DataFrame:
+    """A row of `value` for each of a cell's values, which stand between `|`, and between commas too if `at_commas`."""
+    cells = unescaped(table.rows[column])
+    if at_commas:
+        cells = cells.str.replace(_COMMA, "|", regex=True).str.replace("\\,", ",")
+    values = cells.str.split("|").explode().astype("str").str.strip()
+    values = _with_ancestors(values[~values.str.lower().isin(_PLACEHOLDERS)])
+    return pd.DataFrame({"value": usual_spellings(values, table, column), "number": np.nan})
+
+
+def _with_ancestors(values: pd.Series) -> pd.Series:
+    """`Home > Kitchen > Mugs` also gives `Home > Kitchen` and `Home`, so that items are related at each level."""
+    is_path = values.str.contains(_LEVEL)
+    levels = {path: re.split(_LEVEL, path) for path in values[is_path].unique()}
+    paths = {path: [" > ".join(names[:depth]) for depth in range(1, len(names) + 1)] for path, names in levels.items()}
+    return pd.concat([values[~is_path], values[is_path].map(paths).explode().astype("str")])
+
+
+def _is_comma_list(cells: pd.Series, column: str) -> bool:
+    """Whether commas separate values, as in `Action, Comedy`, and not as in `Surname, Name` or `Acme, Inc.`.
+
+    In a list, a value that follows a comma in one cell comes first in another.
+    """
+    distinct = unescaped(cells.drop_duplicates())
+    if distinct.str.contains("|", regex=False).any() or not distinct.str.contains("[,;]").any():
+        return False
+    parts = folded(distinct.str.split(_COMMA, regex=True).explode().astype("str").str.strip())
+    later = parts.index.duplicated()
+    if says(column, r".*\b(tags?|genres?|categories|keywords|labels|colou?rs|sizes|materials)"):
+        return True
+    is_person = says(column, r".*\b(author|name|artist|director|writer|composer|editor|actor|creator)s?")
+    if is_person and parts.index.value_counts().max() <= 2 and parts[~later].str.contains(" ").mean() < 0.5:
+        return False
+    return bool(parts[later].isin(set(parts[~later])).mean() >= 0.25)
+
+
+def _are_web_addresses(holders: pd.Series, column: str) -> bool:
+    """Whether the values are links to photos or pages. `holders` counts the items that have each value.
+
+    Addresses that many items share, such as the IRIs of genres, are real values and do not count.
+    """
+    if holders.index.str.fullmatch(_WEB_ADDRESS).mean() < 0.5:
+        return False
+    return says(column, ".*(image|img|photo|picture|thumbnail|cover|poster|url|link|src).*") or (holders > 1).sum() <= 1
+
+
+def _is_measure(table: Table, column: str) -> bool:
+    """Whether the column holds amounts, which are binned. Its header decides if it can, and otherwise its values."""
+    cells = table.rows[column]
+    cells = cells[~cells.str.lower().isin(_PLACEHOLDERS)]
+    said = [word for word in words(column).split() if not word.isdecimal()]
+    if cells.empty or _CODE_WORDS.intersection(said[-1:]) or _POSTAL_WORDS.intersection(said) or said[:1] == ["id"]:
+        return False
+    numeric = ((bare_numbers(cells) != "") | cells.str.fullmatch(DATE)).mean()
+    if _MEASURE_WORDS.intersection(said):
+        return bool(numeric > 0 if said[-1] == "price" else numeric >= 0.5)
+    padded = cells.str.fullmatch(r"0\d+").any() or (
+        cells.str.fullmatch(r"\d{5,}").all() and cells.str.len().nunique() == 1
+    )
+    return bool(numeric >= NUMERIC_SHARE and not padded)
+
+
+def measures_of(table: Table, column: str, settings: DataSettings) -> pd.DataFrame:
+    """`value` and `number`, by row. The value is the number's bin. A cell such as `5+` is a value with no number."""
+    cells = table.rows[column]
+    years = cells.where(cells.str.fullmatch(DATE)).str.replace(r"^.*?(\d{4}).*$", r"\1", regex=True)
+    years = pd.to_numeric(years, errors="coerce")
+    numbers = parse_numbers(table, column, settings.decimal).fillna(years)
+    if "year" in words(column).split():
+        numbers = numbers.mask(numbers.isin([0, 9999]))
+    open_ended = cells.str.fullmatch(_OPEN_ENDED)
+    unread = cells[numbers.isna() & (cells != "") & ~open_ended]
+    if len(unread):
+        count = counted(len(unread), "value")
+        example = unread.min()[:40]
+        table.note(f"column {column} has no number in {count}, such as {example!r}; counted as missing")
+    return pd.DataFrame({"value": pd.concat([_bin_labels(numbers.dropna()), cells[open_ended]])}).assign(number=numbers)
+
+
+def _bin_labels(numbers: pd.Series) -> pd.Series:
+    """Bins of about equal count."""
+    few = numbers.nunique() <= BINS
+    return named_bins(numbers, numbers if few else np.floor((numbers.rank() - 1) * BINS / len(numbers)))
+
+
+def named_bins(numbers: pd.Series, bins: pd.Series) -> pd.Series:
+    """Each number's bin, named by the values at its ends: `1990 to 1994`."""
+    labels = {
+        name: " to ".join(np.format_float_positional(end, trim="-") for end in sorted({low, high}))
+        for name, low, high in numbers.groupby(bins).agg(["min", "max"]).itertuples()
+    }
+    return bins.map(labels).astype("str")

@@ -1,0 +1,56 @@
+"""KGAT's files, also used by LightGCN and KGIN: a line per user, and a graph in which entity n is item n."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from rulerec.ingest.readers.columns.roles import COLUMNS, Columns
+from rulerec.ingest.readers.formats import split_files
+from rulerec.ingest.readers.formats.split_files import join_splits, splits_of
+from rulerec.ingest.readers.layout import Files, present, starts_with, tables_called
+from rulerec.ingest.readers.tables.streams import format_suffix, read_text
+from rulerec.ingest.readers.tables.table import Table, Tables
+from rulerec.ingest.readers.tables.table_files import read_table
+from rulerec.settings.data import DataSettings
+
+
+def find(paths: list[Path]) -> Files:
+    files = split_files.find(paths)
+    if not files or format_suffix(files["train"]) != ".txt" or not starts_with(files["train"], r"\s*\d[\d \t]*$"):
+        return {}
+    return files | present({part: tables_called(paths, part) for part in ("kg_final", "relation_list")})
+
+
+def read(files: Files, settings: DataSettings) -> Tables:
+    histories = {split: read_lists(path, settings, "user_id", "item_id") for split, path in splits_of(files).items()}
+    tables: Tables = {"interactions": join_splits(histories)}
+    if "kg_final" in files:
+        kg = read_table(files["kg_final"], COLUMNS["kg"], headers=COLUMNS["kg"].required)
+        tables["kg"] = kg
+        if "relation_list" in files:
+            kg.rows["relation"] = kg.rows["relation"].map(_relation_names(files)).fillna(kg.rows["relation"])
+        items = tables["interactions"].rows["item_id"].drop_duplicates().reset_index(drop=True)
+        tables["links"] = Table(kg.source, pd.DataFrame({"item_id": items, "entity_id": items}))
+    return tables
+
+
+def read_lists(path: Path, settings: DataSettings, owner: str, member: str) -> Table:
+    """Lines of an id and then its members, between spaces or tabs, as a row per member."""
+    lines = pd.Series(["", *read_text(path, settings.encoding).split("\n")], dtype="str").str.strip()
+    words = lines[lines != ""].str.split()
+    table = Table(str(path), pd.DataFrame({owner: words.str[0].astype("str"), member: words.str[1:]}))
+    lengths = words.str.len() - 1
+    repeats = table.rows[owner][lengths > 1].duplicated()
+    if repeats.any() and lengths.nunique() == 1:
+        problem = "starts several lines, so they are not lists of its items. Add a header that names the columns."
+        raise table.error(repeats.idxmax(), owner, problem)
+    table.drop(lengths == 0, "with no items")
+    table.rows = table.rows.explode(member).astype("str")
+    return table
+
+
+def _relation_names(files: Files) -> pd.Series:
+    """Each relation's number and the end of its IRI."""
+    relations = read_table(files["relation_list"], Columns(["org_id", "remap_id"])).rows.drop_duplicates("remap_id")
+    names = relations["org_id"].str.replace("^<?https?://.*[/#]|>$", "", regex=True)
+    return names.mask(names.duplicated(keep=False), relations["org_id"]).set_axis(relations["remap_id"])

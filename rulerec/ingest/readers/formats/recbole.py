@@ -1,0 +1,49 @@
+"""RecBole's atomic files: tab-separated tables whose headers carry a type, as in `genre:token_seq`."""
+
+from pathlib import Path
+from typing import get_args
+
+from rulerec.ingest.readers.columns.headers import without_type
+from rulerec.ingest.readers.columns.roles import columns_of
+from rulerec.ingest.readers.formats.split_files import SPLIT_NAMES, join_splits, splits_of
+from rulerec.ingest.readers.layout import Files, present
+from rulerec.ingest.readers.tables.streams import format_suffix, stem
+from rulerec.ingest.readers.tables.table import Table, Tables, with_roles
+from rulerec.ingest.readers.tables.table_files import read_cells
+from rulerec.settings.data import DataSettings, TableName
+
+_SUFFIXES = {"interactions": ".inter", "items": ".item", "users": ".user", "kg": ".kg", "links": ".link"}
+
+
+def find(paths: list[Path]) -> Files:
+    parts = {part: [path for path in paths if format_suffix(path) == suffix] for part, suffix in _SUFFIXES.items()}
+    for split, names in SPLIT_NAMES.items():
+        parts[split] = [path for path in parts["interactions"] if stem(path).rpartition(".")[2] in names]
+    if parts["train"]:
+        del parts["interactions"]
+    return present(parts)
+
+
+def read(files: Files, settings: DataSettings) -> Tables:
+    tables = {name: _atomic(name, files[name], settings) for name in get_args(TableName) if name in files}
+    if splits := {split: _atomic("interactions", path, settings) for split, path in splits_of(files).items()}:
+        tables["interactions"] = join_splits(splits)
+    return tables
+
+
+def _atomic(name: TableName, path: Path, settings: DataSettings) -> Table:
+    columns = columns_of(name, settings)
+    raw = read_cells(path, columns, encoding=settings.encoding)
+    table = with_roles(raw, columns)
+    headers = {without_type(header): header for header in raw.rows} | table.headers
+    for column in table.rows.columns.intersection(list(headers)):
+        header = headers[column]
+        cells = table.rows[column]
+        if header.endswith(":float_seq"):
+            table.note(f"did not use the vectors in column {column}")
+            del table.rows[column]
+        elif header.endswith(":token_seq") and column not in ("title", "description"):
+            quoted = cells.str.fullmatch("""['"].*['"]""")  # RecBole's Amazon files have 'Toys & Games', 'Puzzles'
+            phrases = cells.str[1:-1].str.replace("""['"], ['"]""", "|", regex=True)
+            table.rows[column] = phrases.where(quoted, cells.str.replace(" ", "|"))
+    return table

@@ -1,0 +1,101 @@
+"""The data that the RuleRec authors released. Items go by their Amazon ids."""
+
+import mmap
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+import pandas as pd
+
+from rulerec.data.cells import as_text
+from rulerec.ingest.readers.columns.roles import COLUMNS, Columns
+from rulerec.ingest.readers.formats import split_files
+from rulerec.ingest.readers.formats.amazon import clean_text
+from rulerec.ingest.readers.formats.kgat import read_lists
+from rulerec.ingest.readers.formats.split_files import join_splits, splits_of
+from rulerec.ingest.readers.layout import Files, other_half_of_release, present, tables_called
+from rulerec.ingest.readers.tables.records import parse_record
+from rulerec.ingest.readers.tables.streams import first_lines, read_text
+from rulerec.ingest.readers.tables.table import Table, Tables, frame_table, join_tables
+from rulerec.ingest.readers.tables.table_files import read_table
+from rulerec.settings.data import DataSettings
+from rulerec.support.errors import InputError
+
+RELEASE_TEXTS = ("title", "brand", "description")
+RELEASE_ASSOCIATIONS = ("also_buy", "also_view", "buy_after_view", "buy_together")
+_KEY_OR_END = re.compile(rb"""(['"])(.{0,2000}?)\1: *(\{?)|\}""")
+
+
+def find(paths: list[Path]) -> Files:
+    if not tables_called(paths, "item_dic"):
+        return {}
+    paths = paths + other_half_of_release(paths[0].parent)
+    parts = ["item_dic", *RELEASE_TEXTS, *(f"{text}_entities" for text in RELEASE_TEXTS), *RELEASE_ASSOCIATIONS]
+    return split_files.find(paths) | present({part: tables_called(paths, part) for part in [*parts, "rule_score"]})
+
+
+def read(files: Files, settings: DataSettings) -> Tables:
+    numbers = parse_record(read_text(files["item_dic"], settings.encoding), str(files["item_dic"]))
+    asins = {as_text(number): as_text(asin) for asin, number in numbers.items()}
+    tables: Tables = {"items": _items(files, set(asins.values()), settings)}
+    if pairs := {split: _pairs(path, asins, settings) for split, path in splits_of(files).items()}:
+        tables["interactions"] = join_splits(pairs)
+    if associations := [_associations(files[name], name, settings) for name in RELEASE_ASSOCIATIONS if name in files]:
+        tables["associations"] = join_tables(associations)
+    if mentions := [
+        _mentions(files[name], text, settings) for text in RELEASE_TEXTS if (name := f"{text}_entities") in files
+    ]:
+        tables["links"] = join_tables(mentions)
+        tables["entities"] = join_tables(mentions)
+    if path := files.get("rule_score"):
+        tables["kg"] = frame_table(pd.DataFrame(_paths(path), columns=COLUMNS["kg"].required), COLUMNS["kg"], str(path))
+        tables["kg"].note("took each recorded path between two entities as one edge")
+    return tables
+
+
+def _pairs(path: Path, asins: dict[str, str], settings: DataSettings) -> Table:
+    table = read_table(path, COLUMNS["interactions"], encoding=settings.encoding, headers=["user_id", "item_id"])
+    items = table.rows["item_id"].map(asins)
+    if items.isna().any():
+        raise table.error(items.isna().idxmax(), "item_id", "is not in item_dic.txt. Use the files of one dataset.")
+    table.rows["item_id"] = items
+    return table
+
+
+def _items(files: Files, asins: set[str], settings: DataSettings) -> Table:
+    items = pd.DataFrame(index=pd.Index(sorted(asins), name="item_id"))
+    for text in RELEASE_TEXTS:
+        if text in files:
+            cells = (line.partition("\t") for line in sorted(read_text(files[text], settings.encoding).split("\n")))
+            items[text] = pd.Series({asin: clean_text(value) for asin, _, value in cells if asin in asins})
+    return frame_table(items, COLUMNS["items"], str(files["item_dic"]))
+
+
+def _associations(path: Path, name: str, settings: DataSettings) -> Table:
+    table = read_lists(path, settings, "item_id", "other_item_id")
+    table.rows["type"] = name
+    return table
+
+
+def _mentions(path: Path, text: str, settings: DataSettings) -> Table:
+    headers = ["item_id", "label", "entity_id"]
+    table = read_table(path, Columns(headers), encoding=settings.encoding, headers=headers)
+    table.rows = table.rows.assign(kind="mentions", field=text)
+    return table
+
+
+def _paths(path: Path) -> Iterator[tuple[str, str, str]]:
+    """Scan `{head: {tail: {path: chance}}}`, one line that is too long to parse whole."""
+    if not first_lines(path).startswith("{"):
+        raise InputError(f"{path} is not the release's dictionary of paths. Unpack it from the release again.")
+    keys = [""]
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+        for _, key, opens in map(re.Match.groups, _KEY_OR_END.finditer(content)):
+            if key is None:
+                keys = keys[:-1]
+            elif opens:
+                keys.append(as_text(key))
+            elif len(keys) == 3:
+                yield keys[1], as_text(key), keys[2]
+    if keys:
+        raise InputError(f"{path} is cut off. Unpack it from the release again.")

@@ -1,0 +1,52 @@
+"""Interactions in a file per split, as the NCR authors and many benchmarks publish them."""
+
+import re
+from pathlib import Path
+
+from rulerec.ingest.readers.columns.roles import columns_of
+from rulerec.ingest.readers.layout import TABLE_SUFFIXES, Files, present, tables_called
+from rulerec.ingest.readers.tables.streams import format_suffix, stem
+from rulerec.ingest.readers.tables.table import Table, Tables, join_tables
+from rulerec.ingest.readers.tables.table_files import read_table
+from rulerec.settings.data import DataSettings
+
+SPLIT_NAMES = {"train": ("train",), "valid": ("valid", "validation", "val", "dev"), "test": ("test",)}
+_NCR_HEADERS = {"user_id": "uid", "item_id": "iid", "rating": "label"}
+
+
+def find(paths: list[Path]) -> Files:
+    """`train.csv` and its siblings, or names that differ only in that word: `ml.train.csv` and `ml.test.csv`."""
+    files = present({split: tables_called(paths, *names) for split, names in SPLIT_NAMES.items()})
+    if "train" in files:
+        return files
+    trains = [path for path in paths if re.search(r"[._-]train$", stem(path)) and format_suffix(path) in TABLE_SUFFIXES]
+    if len(trains) != 1:
+        return {}
+    start = stem(trains[0]).removesuffix("train")
+    files = present(
+        {split: tables_called(paths, *(start + name for name in names)) for split, names in SPLIT_NAMES.items()}
+    )
+    return files if len(files) > 1 else {}
+
+
+def read(files: Files, settings: DataSettings) -> Tables:
+    columns = columns_of("interactions", settings)
+    table = join_splits(
+        {split: read_table(path, columns, encoding=settings.encoding) for split, path in splits_of(files).items()}
+    )
+    if table.headers == _NCR_HEADERS:
+        table.rows["position"] = table.rows.index.astype("str")
+        table.headers = {**table.headers, "position": "the order of the rows"}
+    return {"interactions": table}
+
+
+def splits_of(files: Files) -> Files:
+    return {split: files[split] for split in ("train", "valid", "test") if split in files}
+
+
+def join_splits(tables: dict[str, Table]) -> Table:
+    """One table with a `split` column. A train file alone is no split."""
+    if len(tables) > 1:
+        for split, table in tables.items():
+            table.rows["split"] = split
+    return join_tables(list(tables.values()))

@@ -1,0 +1,120 @@
+"""The graph's side of a dataset: associations, triples, names and the links that tie them to items."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from rulerec.data.cells import among, distinct_sorted
+from rulerec.ingest.readers.columns.attributes import usual_spellings
+from rulerec.ingest.readers.tables.ids import canonical_ids
+from rulerec.ingest.readers.tables.table import Table, counted, samples
+from rulerec.support.errors import InputError
+from rulerec.support.escaping import from_spreadsheet
+
+_LABEL_RELATION = "(.*[#:])?(pref|has_?)?(label|name|title)>?"
+_KINDS = {"": "same", "same": "same", "mentions": "mentions", "mention": "mentions"}
+
+
+@dataclass(frozen=True)
+class Knowledge:
+    triples: pd.DataFrame
+    """`head`, `relation`, `tail`, sorted."""
+    names: pd.DataFrame
+    """`entity_id`, `label`: each entity's name, then its aliases."""
+    notes: list[str]
+
+
+def associations_of(table: Table) -> pd.DataFrame:
+    rows = table.rows.reindex(columns=["item_id", "other_item_id", "type"], fill_value="").astype("str")
+    if rows.empty:
+        return rows.reset_index(drop=True)
+    table.rows = rows.assign(type=usual_spellings(rows["type"].mask(rows["type"] == "", "related"), table, "type"))
+    table.drop(rows["item_id"] == rows["other_item_id"], "joining an item to itself")
+    return table.distinct()
+
+
+def table_knowledge(kg: Table, entities: Table, needs_names: bool) -> Knowledge:
+    """`needs_names` says that items must be linked by their text. With no `entities`, their names are then those of
+    the graph's label relation, or else its ids.
+    """
+    if kg.rows.empty and entities.rows.empty:
+        return Knowledge(kg.rows[["head", "relation", "tail"]], entities.rows[["entity_id", "label"]], [])
+    kg.rows = kg.rows[["head", "relation", "tail"]].assign(
+        head=canonical_ids(kg.rows["head"]), tail=canonical_ids(kg.rows["tail"])
+    )
+    kg.drop(kg.rows["head"] == kg.rows["tail"], "joining an entity to itself")
+    triples = kg.distinct()
+    if needs_names and entities.rows.empty:
+        is_label = triples["relation"].str.fullmatch(_LABEL_RELATION, case=False)
+        entities.rows = triples[is_label].rename(columns={"head": "entity_id", "tail": "label"})
+        triples = triples[~is_label].reset_index(drop=True)
+        if entities.rows.empty and len(names := _ids_as_names(triples)):
+            kg.note("has no labels, so its ids are the names")
+            return Knowledge(triples, names, [])
+    return Knowledge(triples, _names(entities), [])
+
+
+def _ids_as_names(triples: pd.DataFrame) -> pd.DataFrame:
+    """`Tin Orchard` is a name, as is the end of `http://dbpedia.org/resource/Rome`. `Q42` and `m.01` are none."""
+    ids = pd.concat([triples["head"], triples["tail"]]).drop_duplicates().sort_values(ignore_index=True)
+    labels = ids.str.replace(r"^<?https?://.*[/#]|>$", "", regex=True).str.replace("_", " ")
+    is_name = labels.str.contains(r"\p{L}{2}") & ~labels.str.fullmatch(r"[mg]\.[\da-z ]+|[\w:./-]*\d[\w:./-]*")
+    names = pd.DataFrame({"entity_id": ids, "label": labels})[is_name & (is_name.mean() >= 0.5)]
+    return names.reset_index(drop=True)
+
+
+def merged(first: Knowledge, second: Knowledge) -> Knowledge:
+    """Where both name an entity, the first gives its name."""
+    triples = distinct_sorted(pd.concat([first.triples, second.triples])) if len(first.triples) else second.triples
+    names = pd.concat([first.names, second.names]).drop_duplicates()
+    return Knowledge(triples, names.sort_values("entity_id", kind="stable", ignore_index=True), second.notes)
+
+
+def _names(entities: Table) -> pd.DataFrame:
+    """Labels come before aliases. Row order must not matter, so of several labels the longest is the name."""
+    rows = entities.rows.assign(entity_id=canonical_ids(entities.rows["entity_id"]))
+    names = rows[["entity_id", "label"]].assign(alias=False)
+    if "aliases" in rows:
+        aliases = rows[["entity_id"]].assign(label=rows["aliases"].str.split("|"), alias=True).explode("label")
+        names = pd.concat([names, aliases.assign(label=aliases["label"].astype("str").str.strip())])
+    names = names[names["label"] != ""]
+    ranked = distinct_sorted(
+        names.assign(brevity=-names["label"].str.len())[["entity_id", "alias", "brevity", "label"]]
+    )
+    return ranked[["entity_id", "label"]].drop_duplicates(ignore_index=True)
+
+
+def given_links(links: Table, catalogue: pd.Series) -> pd.DataFrame:
+    """The links of items in the catalogue. The table may be the linker's own output, edited in a spreadsheet."""
+    rows = links.rows.reindex(columns=["item_id", "entity_id", "kind", "field"], fill_value="")
+    rows = rows.map(from_spreadsheet).astype("str")
+    kinds = rows["kind"].str.lower().map(_KINDS)
+    if kinds.isna().any():
+        raise links.error(kinds.isna().idxmax(), "kind", "is not a kind of link. Write same or mentions.")
+    known = among(rows["item_id"], catalogue)
+    if len(rows) and not known.any():
+        raise _no_match(links, "item", rows["item_id"], catalogue)
+    links.rows = rows.assign(entity_id=canonical_ids(rows["entity_id"]), kind=kinds.astype("str"))
+    links.drop(~known, "whose item is not in the catalogue")
+    return links.distinct()
+
+
+def check_linked_entities(links: Table, knowledge: Knowledge) -> None:
+    linked = links.rows["entity_id"].drop_duplicates()
+    if linked.empty:
+        return
+    entities = pd.concat([knowledge.triples["head"], knowledge.triples["tail"], knowledge.names["entity_id"]])
+    if entities.empty:
+        raise InputError(f"{links.source} links to entities such as {samples(linked)}, but there is no kg. Add one.")
+    found = entities[among(entities, linked)].nunique()
+    if not found:
+        raise _no_match(links, "entity", linked, entities)
+    if absent := len(linked) - found:
+        links.note(f"the graph has nothing about {counted(absent, 'linked id')}")
+
+
+def _no_match(links: Table, what: str, linked: pd.Series, known: pd.Series) -> InputError:
+    return InputError(
+        f"{links.source}: no link matches an {what}. Its {what} ids are such as {samples(linked)}; "
+        f"the dataset's are such as {samples(known)}. Use the same ids in both."
+    )

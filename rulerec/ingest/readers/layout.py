@@ -1,0 +1,183 @@
+"""The files of a dataset, or its database's URL. It imports nothing heavy, because the pipeline asks on every run."""
+
+import glob
+import hashlib
+import os
+import re
+from pathlib import Path
+from typing import get_args
+
+from rulerec.ingest.readers.tables.streams import (
+    JSON_SUFFIXES,
+    first_bytes,
+    first_lines,
+    format_suffix,
+    is_parquet,
+    stem,
+)
+from rulerec.settings.data import DataSettings, TableName
+from rulerec.support.errors import InputError
+
+TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".dat")
+TABLE_SUFFIXES = (*TEXT_SUFFIXES, *JSON_SUFFIXES, ".parquet", ".xlsx")
+RDF_SYNTAXES = {
+    ".nt": "nt",
+    ".nq": "nquads",
+    ".ttl": "turtle",
+    ".n3": "turtle",
+    ".trig": "trig",
+    ".rdf": "xml",
+    ".owl": "xml",
+    ".jsonld": "json-ld",
+}
+QUOTED_FILE = re.compile(rf"'([^']+(?:{'|'.join(map(re.escape, TABLE_SUFFIXES))})(?:\.gz)?)'", re.IGNORECASE)
+"""A file's name or pattern in an SQL query."""
+JOURNALS = ("-wal", "-shm", "-journal", ".wal")
+"""The endings of the files that a database keeps beside itself."""
+
+_PUBLISHED_SUFFIXES = (".inter", ".item", ".user", ".kg", ".link", ".data")
+_PROSE = r"(readme|licen[sc]e|notes?|requirements|(run.?)?log|out(put)?)\.txt"
+_PASSWORD = re.compile(r"^([\w+:]{2,}:/+[^:/]*:|\w{2,}:(?!/))(.*)(@)", re.DOTALL)
+_SECRET_PARAMETER = re.compile(r"((?:^|[?&; ])\w*(?:pass|pwd|secret|token|odbc_connect)\w*=)([^&]*)", re.IGNORECASE)
+
+Files = dict[str, Path]
+
+
+def dataset_files(dataset: str | Path, settings: DataSettings) -> list[Path]:
+    """Every file that `read_dataset` may read. Tables are found by their content, so it may pass over some."""
+    dataset = Path(dataset)
+    home = home_of(dataset)
+    listed = [part for entry in entries_of(dataset) for part in parts_in(entry) or [entry]]
+    files = [path for path in listed if is_table(path) or is_rdf(path) or format_suffix(path) in _PUBLISHED_SUFFIXES]
+    quoted = [name for query in settings.sql.values() for name in QUOTED_FILE.findall(query)]
+    files += [path for pattern in [*settings.files.values(), *quoted] for path in matching(home, pattern)]
+    files += [dataset] if dataset.is_file() else other_half_of_release(dataset)
+    for database in filter(database_kind, listed):
+        logs = [database.with_name(database.name + ending) for ending in ("-wal", ".wal")]  # hold the newest rows
+        files += [database, *(log for log in logs if log.exists() and log.stat().st_size)]
+    return sorted(set(files))
+
+
+def home_of(dataset: Path) -> Path:
+    """The folder to which the settings' file names are relative."""
+    return dataset if dataset.is_dir() else dataset.parent
+
+
+def entries_of(dataset: Path) -> list[Path]:
+    """The dataset's files, and those of its folders that are each one table."""
+    if not dataset.exists():
+        fix = "Give the shop's export, the folder that holds it, or a database's URL."
+        raise InputError(f"{without_password(str(dataset))} is not a folder or a file. {fix}")
+    if dataset.is_file():
+        return [dataset]
+    parts = parts_in(dataset) if _is_marked(dataset) else []
+    others = [path for path in _visible(dataset) if not parts or (path.is_file() and not path.name.startswith("_"))]
+    return [dataset] * bool(parts) + [
+        path for path in others if path not in parts and (path.is_file() or parts_in(path))
+    ]
+
+
+def parts_in(folder: Path) -> list[Path]:
+    """The files of a folder that holds one table in parts, as pandas, Spark and Hive write it. Otherwise none."""
+    if not folder.is_dir():
+        return []
+    entries = [path for path in _visible(folder) if not path.name.startswith("_")]
+    partitions = [path for path in entries if path.is_dir() and ("=" in path.name or path.name.isdecimal())]
+    files = [path for partition in partitions for path in partition.rglob("*")] or entries
+    parts = [path for path in files if not re.search(r"(^|/)[._]", path.relative_to(folder).as_posix())]
+    parts = sorted(path for path in parts if path.is_file() and path.stat().st_size)
+    if len({format_suffix(path) for path in parts}) != 1 or not is_table(parts[0]):
+        return []
+    names = {re.sub(r"[\da-f-]{8,}|\d+", "", part.name) for part in parts}
+    is_numbered = len(names) == 1 and (len(parts) > 1 or parts[0].name.startswith(("part", "data", "0")))
+    return parts if _is_marked(folder) or folder.suffix == ".parquet" or (is_numbered and is_parquet(parts[0])) else []
+
+
+def matching(home: Path, pattern: str) -> list[Path]:
+    """The files that a name, a folder of parts or a pattern with `*` and `**` stands for."""
+    names = [pattern] if (home / pattern).exists() else glob.glob(pattern, root_dir=home, recursive=True)
+    paths = {part for name in names for part in parts_in(home / name) or [home / name]}
+    return sorted(path for path in paths if path.is_file() and (path.name[0] != "_" or len(paths) == 1))
+
+
+def other_half_of_release(folder: Path) -> list[Path]:
+    """The RuleRec authors keep each dataset in two folders, RecData/NAME and KGData/NAME."""
+    folder = folder.resolve()
+    other = folder.parent.parent / "KGData" / folder.name
+    return [path for path in _visible(other) if path.is_file()] if folder.parent.name == "RecData" else []
+
+
+def is_table(path: Path) -> bool:
+    is_prose = re.fullmatch(_PROSE, path.name, re.IGNORECASE)
+    return (format_suffix(path) in TABLE_SUFFIXES and not is_prose) or is_parquet(path)
+
+
+def is_rdf(path: Path) -> bool:
+    """Freebase's dump, `freebase-rdf-latest.gz`, says so in its name and has no suffix for it."""
+    return format_suffix(path) in RDF_SYNTAXES or (not format_suffix(path) and "rdf" in re.split(r"\W", stem(path)))
+
+
+def database_kind(path: Path) -> str | None:
+    start = first_bytes(path)
+    return "sqlite" if start == b"SQLite format 3\0" else "duckdb" if start[8:12] == b"DUCK" else None
+
+
+def is_url(dataset: str | Path) -> bool:
+    return isinstance(dataset, str) and bool(re.match(r"(jdbc:)?[\w+]+://", dataset))
+
+
+def without_password(url: str) -> str:
+    """The URL as it may be shown and stored. The whole one stays in the environment, where workers find it too."""
+    shown = _PASSWORD.sub(r"\1***\3", _SECRET_PARAMETER.sub(r"\1***", url))
+    if shown == url or os.path.exists(url):
+        return url
+    os.environ[_variable_for(shown)] = url
+    return shown
+
+
+def with_password(shown: str) -> tuple[str, list[str]]:
+    """The URL that `without_password` was given, and the secrets in it."""
+    url = os.environ.get(_variable_for(shown), shown)
+    secrets = [secret for _, secret in _SECRET_PARAMETER.findall(url)]
+    if login := _PASSWORD.match(_SECRET_PARAMETER.sub(r"\1", url)):
+        secrets.append(login[2])
+        # A bare @ would make the rest of the password part of the host's name.
+        url = url.replace(login[0], f"{login[1]}{login[2].replace('@', '%40')}@")
+    return url, [secret for secret in secrets if secret]
+
+
+def tables_called(paths: list[Path], *stems: str) -> list[Path]:
+    return [path for path in paths if stem(path) in stems and format_suffix(path) in TABLE_SUFFIXES]
+
+
+def starts_with(path: Path, pattern: str) -> bool:
+    return format_suffix(path) in TEXT_SUFFIXES and bool(re.match(pattern, first_lines(path), re.MULTILINE))
+
+
+def present(candidates: dict[str, list[Path]]) -> Files:
+    """For each part of a published format, its one file among the `candidates`. A part with none is left out."""
+    for part, paths in candidates.items():
+        if len(paths) > 1:
+            raise ambiguity(str(paths[0].parent), [path.name for path in paths], part)
+    return {part: paths[0] for part, paths in candidates.items() if paths}
+
+
+def ambiguity(dataset: str, names: list[str], table: str) -> InputError:
+    fix = "Keep one in the folder."
+    if table in get_args(TableName):
+        fix = f'Name the right one in the settings file:\n\n[data.files]\n{table} = "{names[0]}"'
+    return InputError(f"{dataset}: {' and '.join(names)} could each hold the {table} table. {fix}")
+
+
+def _visible(folder: Path) -> list[Path]:
+    """Without hidden files, Office's lock files and a database's journals."""
+    return sorted(path for path in folder.glob("[!.~]*") if not path.name.endswith(JOURNALS))
+
+
+def _is_marked(folder: Path) -> bool:
+    """Whether the folder has partitions, such as `day=2025-03-01`, or Spark's mark of a finished table."""
+    return any(path.name == "_SUCCESS" or ("=" in path.name and path.is_dir()) for path in folder.glob("*"))
+
+
+def _variable_for(shown: str) -> str:
+    return f"RULEREC_URL_{hashlib.sha256(shown.encode()).hexdigest()[:16]}"

@@ -1,0 +1,86 @@
+"""Reads a dataset from a folder, a file, a database or frames."""
+
+import hashlib
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Self, get_args
+
+import pandas as pd
+import rdflib
+
+from rulerec.data import dataset
+from rulerec.ingest.readers.assembly import assemble
+from rulerec.ingest.readers.columns.joins import with_matching_ids
+from rulerec.ingest.readers.columns.roles import columns_of
+from rulerec.ingest.readers.finding.advice import with_all_advice
+from rulerec.ingest.readers.finding.search import find_tables
+from rulerec.ingest.readers.formats.networkx_graph import networkx_tables
+from rulerec.ingest.readers.knowledge import Knowledge
+from rulerec.ingest.readers.rdf import from_rdflib
+from rulerec.ingest.readers.tables.table import Tables, frame_cells
+from rulerec.settings.data import DataSettings, TableName
+from rulerec.support.files import sha256
+
+if TYPE_CHECKING:
+    import networkx
+
+MOST_ADVISED = 20
+"""A shop's database may have hundreds of tables that are not read."""
+
+
+class Dataset(dataset.Dataset):
+    """`rulerec.Dataset`: the tidy tables, and the way to make them from frames, which needs the readers."""
+
+    @classmethod
+    def from_frames(
+        cls,
+        interactions: pd.DataFrame,
+        items: pd.DataFrame | None = None,
+        users: pd.DataFrame | None = None,
+        associations: pd.DataFrame | None = None,
+        kg: "pd.DataFrame | rdflib.Graph | networkx.Graph | None" = None,
+        entities: pd.DataFrame | None = None,
+        links: pd.DataFrame | None = None,
+        settings: DataSettings | None = None,
+    ) -> Self:
+        """Build a dataset from frames with the columns of the files of the same names, tidied as files are."""
+        settings = settings or DataSettings()
+        frames = zip(get_args(TableName), (interactions, items, users, associations, kg, entities, links), strict=True)
+        given = {name: frame for name, frame in frames if frame is not None}
+        graph_tables: Tables = {}
+        rdf: Knowledge | tuple[()] = ()
+        if isinstance(kg, rdflib.Graph):
+            rdf = from_rdflib(given.pop("kg"), settings.language)
+        elif hasattr(kg, "is_multigraph"):
+            graph_tables["kg"], graph_tables["entities"] = networkx_tables(given.pop("kg"))
+        tables = {name: frame_cells(frame, name, columns_of(name, settings)) for name, frame in given.items()}
+        return cls(**vars(assemble(graph_tables | with_matching_ids(tables, settings), settings, rdf)))
+
+
+def read_dataset(
+    folder: str | Path, settings: DataSettings | None = None, *, need_interactions: bool = True
+) -> Dataset:
+    """Read a shop's export, a folder of tables, a database's file or URL, or a published dataset as downloaded."""
+
+    def read(settings: DataSettings) -> Dataset:
+        found = find_tables(folder, settings, need_interactions)
+        tables = found.published | with_matching_ids(found.own, settings)
+        found.own.clear()  # so that the text of a column is freed as soon as it has been read
+        tidy = assemble(tables, settings, found.rdf)
+        advice = [f"{name} was passed over; {how}" for name, how in found.unread.items() if how]
+        unread = [*advice[:MOST_ADVISED], f"not read: {', '.join(found.unread)}"] if found.unread else []
+        return replace(Dataset(**vars(tidy)), sources=[*tidy.sources, *unread], unread=list(found.unread))
+
+    return with_all_advice(read, settings or DataSettings())
+
+
+def rows_checksum(url: str, settings: DataSettings) -> str:
+    """A hash of the rows that `read_dataset` would take from a database, whatever their order."""
+    found = with_all_advice(lambda settings: find_tables(url, settings), settings)
+    digest = hashlib.sha256()
+    for name, table in sorted(found.own.items()):
+        digest.update(repr((name, list(table.rows))).encode())
+        digest.update(pd.util.hash_pandas_object(table.rows, index=False).sort_values().to_numpy().tobytes())
+    for path in found.rdf:
+        digest.update(sha256(path).encode())
+    return digest.hexdigest()

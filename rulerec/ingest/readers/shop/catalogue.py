@@ -1,0 +1,155 @@
+"""The catalogue: every product that is listed or was ordered, with its text, its parent and whether it is on sale."""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+import pandas as pd
+
+from rulerec.data.cells import among, unescaped, without_markup
+from rulerec.ingest.readers.columns.headers import plain
+from rulerec.ingest.readers.columns.item_columns import commonest, drop_varying_columns
+from rulerec.ingest.readers.columns.meanings import is_charge
+from rulerec.ingest.readers.columns.roles import COLUMNS
+from rulerec.ingest.readers.shop.prices import is_selling_price
+from rulerec.ingest.readers.shop.stock import SALE_FACTS, take_sale_facts, with_availability
+from rulerec.ingest.readers.shop.variants import (
+    clear_shared_ids,
+    drop_store_views,
+    inherit,
+    name_options,
+    names_in_orders,
+    unpack_attributes,
+)
+from rulerec.ingest.readers.tables.ids import bare_ids, check_ids, drop_rounded_ids
+from rulerec.ingest.readers.tables.table import Table, counted, samples
+from rulerec.settings.data import DataSettings
+from rulerec.support.errors import InputError
+
+LONGEST_USUAL_TITLE = 100
+_BREAKS = " *[\n\t\N{NO-BREAK SPACE}]\\s*"
+
+
+def tidy_listing(items: Table, ordered: pd.Series, settings: DataSettings) -> None:
+    """Leave in `items` only the rows that are items, the columns that describe them, and the `SALE_FACTS`."""
+    if items.rows.empty:
+        return
+    items.rows["item_id"] = bare_ids(items.rows["item_id"])
+    drop_store_views(items)
+    unpack_attributes(items, settings.ignore_columns)
+    clear_shared_ids(items, ordered)
+    inherit(items)
+    if "title" in items.rows:  # order lines call a product that has no id by its name
+        titles = items.rows["title"]
+        names = names_in_orders(items)
+        names = names.mask(among(titles, ordered) & ~among(names, ordered), titles)
+        items.rows["item_id"] = items.rows["item_id"].mask(items.rows["item_id"] == "", names)
+    name_options(items)
+    check_ids(items, "item_id")
+    drop_rounded_ids(items, "item_id", ordered)
+    totals = items.rows["item_id"].str.fullmatch("(grand )?totals?:?", case=False)
+    items.drop(totals & ~among(items.rows["item_id"], ordered), "of totals")
+    if _follows_stock(settings):
+        take_sale_facts(items, settings.decimal)
+    else:
+        items.rows = items.rows.drop(columns=[*SALE_FACTS, "hidden parent"], errors="ignore")
+    drop_varying_columns(items)
+    if repeats := items.rows["item_id"].duplicated().sum():
+        items.note(f"merged {counted(repeats, 'row')} repeating an item")
+
+
+def title_from_description(items: Table) -> None:
+    """Tills and stock systems call a product's name its description. A long text is a description all the same."""
+    rows = items.rows
+    if "description" in rows and not ("title" in rows and rows["title"].ne("").any()):
+        lengths = rows["description"].str.len()
+        if lengths[lengths > 0].median() <= LONGEST_USUAL_TITLE:
+            rows["title"] = rows.pop("description")
+            items.note("took the descriptions as titles")
+
+
+def _follows_stock(settings: DataSettings) -> bool:
+    return settings.columns.get("items", {}).get("available") != ""
+
+
+def as_listed(
+    catalogue: pd.DataFrame, listing: Table, ordered: pd.Series, is_shop: bool, settings: DataSettings
+) -> pd.DataFrame:
+    """`catalogue`, with a `listing_status` that also says whether the products file, `listing`, has each item.
+
+    A shop's file holds all that is on sale, so an item that it lacks is `removed`. A benchmark's may describe only
+    some items, and so may a table of further facts, which has neither titles nor stock.
+    """
+    listed = listing.rows["item_id"]
+    if listed.empty:
+        return catalogue
+    unlisted = ordered[~among(ordered, listed)]
+    if len(unlisted) == len(ordered) > 0:
+        raise InputError(
+            f"{listing.source} lists none of the items in the interactions. Its ids are such as {samples(listed)}; "
+            f"theirs are such as {samples(ordered)}. Use the same ids in both, or name the column in data.columns."
+        )
+    if len(unlisted):
+        listing.note(f"does not list {counted(len(unlisted), 'item')} of the interactions, such as {samples(unlisted)}")
+    if not _follows_stock(settings):
+        return catalogue
+
+    has_stock = bool(set(SALE_FACTS) & set(listing.rows))
+    is_whole = has_stock or (is_shop and ("title" in listing.rows or len(unlisted) < len(ordered) / 2))
+    is_listed = among(catalogue["item_id"], pd.concat([listed, listing.rows.get("parent_id")]))
+    status = catalogue["listing_status"]
+    status = status.mask(is_listed & (status == ""), "active").mask(~is_listed & is_whole, "removed")
+    if removed := (status == "removed").sum():
+        listing.note(
+            f"will not recommend the {counted(removed, 'item')} that it lacks; "
+            'available = "" under data.columns.items puts every item on sale'
+        )
+    return with_availability(catalogue.assign(listing_status=status), ordered)
+
+
+def completed(items: Table, described: Table) -> Table:
+    """`items`, with the rows, columns and blank cells that the order lines can supply."""
+    if described.rows.empty or len(described.rows.columns) == 1:
+        return items
+    if items.rows.empty:
+        return described
+    spellings = {plain(column): column for column in items.rows}
+    extra = described.rows.rename(columns=lambda column: spellings.get(plain(column), column)).set_index("item_id")
+    if any(is_selling_price(column) and items.rows[column].ne("").any() for column in items.rows):
+        extra = extra.drop(columns="price", errors="ignore")
+    ids = items.rows["item_id"]
+    unlisted = extra[~among(extra.index.to_series(), ids).to_numpy()].reset_index()
+    unlisted.index += items.rows.index.max() + 1
+    rows = pd.concat([items.rows, unlisted]).fillna("")
+    for column in extra:
+        rows[column] = rows[column].mask(
+            rows[column] == "", extra[column].reindex(rows["item_id"], fill_value="").array
+        )
+    return replace(items, rows=rows)
+
+
+def charges_among(
+    ids: pd.Series, items: Table, is_shop: bool, settings: DataSettings, products: Collection[str] = ()
+) -> list[str]:
+    """The `ids` that stand for postage, fees and discounts. Those in `products` are known not to.
+
+    Titles are trusted only if `is_shop`, since in a table of ratings "Delivery" may be a film.
+    """
+    titles = commonest(items.rows, "title") if "title" in items.rows else pd.Series(dtype="str")
+    names = titles.reindex(ids).fillna(ids.mask(ids.str.contains(r"\d"), "").set_axis(ids.array))
+    charges = [name for name in names.unique() if is_charge(name)] if is_shop else []
+    found = {item for item in names.index[names.isin(charges)] if item not in products}
+    return sorted(item for item in {*found, *settings.is_product} if not settings.is_product.get(item, False))
+
+
+def catalogue_of(items: Table, ordered: pd.Series, browsed: pd.Series) -> pd.DataFrame:
+    """The columns of `Dataset.items`, sorted by id, for the rows of `items` and the ids ordered or browsed."""
+    rows = items.rows.reindex(columns=COLUMNS["items"].roles, fill_value="").astype("str")
+    ids = pd.concat([rows["item_id"], ordered, browsed]).drop_duplicates().sort_values().reset_index(drop=True)
+    catalogue = pd.DataFrame({"item_id": ids})
+    for column in ("title", "description", "parent_id", *SALE_FACTS):
+        catalogue[column] = commonest(rows, column).reindex(ids, fill_value="").array
+    catalogue["title"] = unescaped(catalogue["title"]).str.replace(_BREAKS, " ", regex=True).str.normalize("NFC")
+    catalogue["description"] = without_markup(catalogue["description"]).str.normalize("NFC")
+    catalogue["sold_out"] = catalogue["sold_out"] == "true"
+    catalogue.insert(4, "available", True)
+    return with_availability(catalogue, ordered)

@@ -1,0 +1,108 @@
+"""Joins new and changed rows of `items` to a known catalogue, in its spellings and its bins."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from rulerec.data.cells import among
+from rulerec.data.dataset import Dataset
+from rulerec.ingest.readers.columns.attributes import attribute_columns, categories_of, folded, measures_of, named_bins
+from rulerec.ingest.readers.columns.headers import plain
+from rulerec.ingest.readers.shop.catalogue import catalogue_of
+from rulerec.ingest.readers.shop.stock import with_availability
+from rulerec.ingest.readers.tables.table import Table
+from rulerec.settings.data import DataSettings
+from rulerec.support.progress import log
+
+
+def with_items(known: Dataset, products: Table, listed: pd.Series, settings: DataSettings) -> Dataset:
+    """`known` with the rows of `products`, and with any other item that its events name. New items come last.
+
+    The `listed` ids are those of the products file. Their rows change known items, in the cells that they fill.
+    The other rows come from order lines, and describe only new items.
+    """
+    ids = products.rows["item_id"]
+    products = replace(products, rows=products.rows[among(ids, listed) | ~among(ids, known.items["item_id"])])
+    ordered = known.ordered_items
+    fresh = catalogue_of(products, ordered, known.browsing["item_id"])
+    is_new = ~among(fresh["item_id"], known.items["item_id"])
+    # A row that describes an item lists it, or lists it again. A row of stock alone does not, nor does any row
+    # bring back an item that the shop withdrew, unless its status says so.
+    withdrawn = known.items["item_id"][known.items["listing_status"] == "withdrawn"]
+    relisted = among(fresh["item_id"], listed) & (is_new | (fresh["title"] != "")) & ~among(fresh["item_id"], withdrawn)
+    fresh["listing_status"] = fresh["listing_status"].mask(relisted & (fresh["listing_status"] == ""), "active")
+    added, attributes = _with_known_parents(known, fresh[is_new], _attributes_like(known, products, listed, settings))
+
+    items = known.items.set_index("item_id")
+    changes = fresh[~is_new].set_index("item_id")
+    items.update(changes[["title", "description", "parent_id", "listing_status"]].replace("", None))
+    if "sold_out" in products.rows:
+        stated = products.rows["item_id"][products.rows["sold_out"] != ""]
+        items.update(changes.loc[changes.index.intersection(stated), ["sold_out"]])
+    kept = known.item_attributes.merge(attributes[["item_id", "attribute"]].drop_duplicates(), how="left_anti")
+    return replace(
+        known,
+        items=with_availability(pd.concat([items.reset_index(), added], ignore_index=True), ordered),
+        item_attributes=_with_true_bins(pd.concat([kept, attributes])),
+    )
+
+
+def _attributes_like(known: Dataset, table: Table, listed: pd.Series, settings: DataSettings) -> pd.DataFrame:
+    """The table's values for the attributes that `known` has."""
+    parts = [known.item_attributes[:0]]
+    existing = dict(list(known.item_attributes.groupby("attribute")))
+    names = {plain(name): name for name in existing}
+    for column in attribute_columns(table, "item_id"):
+        name = names.get(plain(column))
+        if name is None:
+            if len(listed):
+                log.warning("The new items' column %r is not used: the model has no such attribute.", column)
+            continue
+        old = existing[name]
+        if old["number"].notna().any():
+            values = measures_of(table, column, settings)
+            bins = _nearest_bins(values["number"].to_numpy(), old)
+            values["value"] = values["value"].mask(values["number"].notna(), bins)
+        else:
+            values = _known_spellings(table, column, old)
+        owners = table.rows["item_id"].loc[values.index].array
+        parts.append(values.assign(item_id=owners, attribute=name).astype({"value": "str"}))
+    return pd.concat(parts, ignore_index=True).drop_duplicates()
+
+
+def _with_known_parents(
+    known: Dataset, items: pd.DataFrame, attributes: pd.DataFrame
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """New variants take the text and the attributes that they lack from a parent in the known catalogue."""
+    parents = known.items.set_index("item_id").reindex(items["parent_id"])
+    for column in ("title", "description"):
+        items[column] = items[column].mask(items[column] == "", parents[column].fillna("").array)
+    theirs = items[["item_id", "parent_id"]].merge(known.item_attributes.rename(columns={"item_id": "parent_id"}))
+    lacking = theirs.merge(attributes[["item_id", "attribute"]], how="left_anti")
+    return items, pd.concat([attributes, lacking[attributes.columns]], ignore_index=True)
+
+
+def _with_true_bins(attributes: pd.DataFrame) -> pd.DataFrame:
+    """Name the bins again by their ends, since a new number may lie outside the bin that it joined."""
+    attributes = attributes.reset_index(drop=True)
+    measures = attributes.dropna(subset="number")
+    bins = measures.groupby(["attribute", "value"]).ngroup()
+    attributes.loc[measures.index, "value"] = named_bins(measures["number"], bins)
+    return attributes
+
+
+def _nearest_bins(numbers: np.ndarray, old: pd.DataFrame) -> np.ndarray:
+    ranked = old.dropna(subset="number").sort_values("number")
+    ends = ranked["number"].to_numpy()
+    return ranked["value"].to_numpy()[np.searchsorted((ends[1:] + ends[:-1]) / 2, numbers)]
+
+
+def _known_spellings(table: Table, column: str, old: pd.DataFrame) -> pd.DataFrame:
+    spellings = old["value"].drop_duplicates()
+    was_list = old["item_id"].duplicated().any() and not spellings.str.contains("[,;]").any()
+    values = categories_of(table, column, at_commas=was_list)
+    usual = dict(zip(folded(spellings), spellings, strict=True))
+    return values.assign(
+        value=[usual.get(*pair) for pair in zip(folded(values["value"]), values["value"], strict=True)]
+    )

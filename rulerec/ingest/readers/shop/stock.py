@@ -1,0 +1,151 @@
+"""Which items are on sale. Two facts decide it, and are kept apart: whether the shop lists an item, and its stock."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from rulerec.data.cells import among
+from rulerec.ingest.readers.columns.headers import plain, says
+from rulerec.ingest.readers.columns.meanings import NO, NO_VALUE, YES
+from rulerec.ingest.readers.tables.numbers import bare_numbers, parse_numbers
+from rulerec.ingest.readers.tables.table import Table, counted
+
+SALE_FACTS = ["listing_status", "sold_out"]
+
+_SHOWN = (
+    "(is )?(published|active|enabled|visible|online|live|aktiv)|visibility.*|(product |item |post |listing )?status"
+    "|product online|(published|visible|active|available|shown?) (on|in|to) (the )?(online )?"
+    "(store( front)?|shop|web( site| shop)?|site|catalog(ue)?)"
+)
+_WITHDRAWN = "(is )?(discontinued|hidden|draft|archived|deleted|disabled|inactive|withdrawn|retired)( parent)?"
+_SOLD_OUT = "(is )?(sold out|out of stock)"
+_IN_STOCK = "available|is available|available for sale|availability|(is )?in stock|stock( status| availability)?"
+_STOCK_COUNT = (
+    "(variant |total |current )?(stock|inventory)( qty| quantity| level| count| on hand)?|qty|quantity|(lager )?bestand"
+    "|((qty|quantity|units) )?(in stock|on hand|available)|(available|on hand) (qty|quantity|stock|units)"
+)
+_OVERSOLD = "(variant )?inventory policy|(allow )?back orders( allowed)?|continue selling.*"
+_TRACKED = "(variant )?inventory tracker|manage stock|track (inventory|quantity)"
+
+_ON = {*YES, "active", "publish", "published", "enabled", "visible", "live", "catalog", "search", "catalogsearch"}
+_ON |= {"instock", "available", "backorder", "onbackorder", "preorder", "lowstock", "limitedavailability", "online"}
+_ON |= {"ja", "aktiv"}
+_OFF_WORDS = {"draft", "hidden", "private", "archived", "disabled", "inactive", "unpublished", "unlisted", "offline"}
+_OFF_WORDS |= {"trash", "deleted", "removed", "withdrawn", "retired", "obsolete", "delisted", "discontinued"}
+_OFF_WORDS |= {"outofstock", "soldout", "notstocked", "notinstock", "unavailable", "notavailable", "notvisible"}
+_OFF_WORDS |= {"notvisibleindividually", "entwurf", "inaktiv", "archiviert", "ausverkauft"}
+"""Words that can only mean "not on sale", so that one of them shows what its column is about."""
+_OFF = {*NO, *_OFF_WORDS, "-1", "pending", "nein"}
+
+
+def take_sale_facts(items: Table, decimal: str | None) -> None:
+    """Replace the shop's columns of status, visibility and stock with the two `SALE_FACTS`.
+
+    `listing_status` is `active` or `withdrawn`, and `sold_out` is `true` or `false`. Each is the same in all the rows
+    of an item, and empty where they do not say.
+    """
+    rows = items.rows
+    hiding = _hiding_columns(rows)
+    flags = [column for column in rows if says(column, f"{_IN_STOCK}|{_SOLD_OUT}") and _is_flag(rows[column])]
+    counts = [
+        column
+        for column in rows
+        if says(column, _STOCK_COUNT) and column not in flags and _share_of_numbers(rows[column]) >= 0.5
+    ]
+    if "available" in rows and "available" not in (*flags, *counts):
+        unknown = ~_words(rows["available"]).isin([*_ON, *_OFF, ""])
+        if unknown.any():
+            raise items.error(unknown.idxmax(), "available", "is neither true nor false. Write one of the two.")
+
+    ids = rows["item_id"]
+    withdrawn = hidden_items(rows).groupby(ids).transform("any")
+    sold_out = pd.Series(False, index=rows.index)
+    for column in flags:  # an item may have a row for each warehouse, and is sold out only if all of them say so
+        cells = _words(rows[column])
+        lacking = cells.isin(YES if says(column, _SOLD_OUT) else _OFF).where(cells != "").astype(float)
+        sold_out |= lacking.groupby(ids).transform("min") == 1
+    # A column that says "in stock" allows for back orders, so a count is used only if there is none.
+    for column in [] if set(flags) - {"available"} else counts:
+        total = _counts(items, column, decimal).groupby(ids).transform("sum", min_count=1)
+        sold_out |= (total <= 0) & ~_sells_without_stock(rows).groupby(ids).transform("any")
+
+    used = [*hiding, *flags, *counts]
+    if off := ids[withdrawn | sold_out].nunique():
+        items.note(f"will not recommend {counted(off, 'item')} draft, hidden or sold out, by {', '.join(used)}")
+    settled = [column for column in rows if column in used or says(column, f"{_OVERSOLD}|{_TRACKED}")]
+    items.rows = rows.drop(columns=[*settled, *SALE_FACTS], errors="ignore")
+    for fact, columns, cells in (
+        ("listing_status", hiding, np.where(withdrawn, "withdrawn", "active")),
+        ("sold_out", [*flags, *counts], np.where(sold_out, "true", "false")),
+    ):
+        if columns:
+            stated = rows[columns].ne("").any(axis="columns").groupby(ids).transform("any")
+            items.rows[fact] = pd.Series(cells, index=rows.index, dtype="str").where(stated, "")
+
+
+def with_availability(items: pd.DataFrame, ordered: pd.Series) -> pd.DataFrame:
+    """`Dataset.items` with `available` worked out from the `SALE_FACTS`. `ordered` are the ids that were bought."""
+    ids = items["item_id"]
+    hidden = items["listing_status"].isin(["withdrawn", "removed"])
+    hidden |= among(items["parent_id"], ids[items["listing_status"] == "withdrawn"])
+    # Where customers order variants, a parent that nobody orders is only a heading for them.
+    if among(ordered, ids[items["parent_id"] != ""]).any():
+        hidden |= among(ids, items["parent_id"]) & ~among(ids, ordered)
+    return items.assign(available=np.asarray(~hidden & ~items["sold_out"]))
+
+
+def hidden_items(rows: pd.DataFrame) -> pd.Series:
+    """A mask of the rows that are drafts, hidden or withdrawn, whatever their stock."""
+    hidden = pd.Series(False, index=rows.index)
+    for column in _hiding_columns(rows):
+        cells = _words(rows[column])
+        if "parent_id" in rows:  # Magento shows a variant on its parent's page
+            cells = cells.mask((cells == "notvisibleindividually") & (rows["parent_id"] != ""), "")
+        hidden |= cells.isin(YES) if says(column, _WITHDRAWN) else cells.isin([*_OFF, "2"])  # 2 is Magento's "disabled"
+    return hidden
+
+
+def _hiding_columns(rows: pd.DataFrame) -> list[str]:
+    return [column for column in rows if says(column, f"{_SHOWN}|{_WITHDRAWN}") and _is_flag(rows[column], also="2")]
+
+
+def _words(cells: pd.Series) -> pd.Series:
+    """The cells as they stand in `_ON` and `_OFF`. A feed may write `https://schema.org/InStock`."""
+    distinct = cells.unique()
+    return cells.map({c: c if c in ("-1", "1.0", "0.0") else plain(c.rpartition("schema.org/")[2]) for c in distinct})
+
+
+def _is_flag(cells: pd.Series, also: str = "") -> bool:
+    """Whether the cells say yes or no. `published` may instead hold a year, and `status` that a film is released."""
+    words = _words(cells[cells != ""])
+    known = words.isin([*_ON, *_OFF, also])
+    if _share_of_numbers(cells) >= 0.9:
+        return bool(known.all())
+    return bool(known.mean() >= 0.5 or words.isin(_OFF_WORDS).any())
+
+
+def _share_of_numbers(cells: pd.Series) -> float:
+    filled = cells[~cells.str.lower().isin(NO_VALUE) & ~_words(cells).isin(_OFF_WORDS)]
+    return float((bare_numbers(_without_bounds(filled)) != "").mean())
+
+
+def _counts(items: Table, column: str, decimal: str | None) -> pd.Series:
+    cells = items.rows[column]
+    counts = parse_numbers(replace(items, rows=_without_bounds(cells).to_frame()), column, decimal, counts=True)
+    return counts.mask(_words(cells).isin(_OFF_WORDS), 0.0)
+
+
+def _without_bounds(cells: pd.Series) -> pd.Series:
+    """A feed may keep exact stock to itself, as `10+` or `<5`."""
+    return cells.str.strip("+<>= ")
+
+
+def _sells_without_stock(rows: pd.DataFrame) -> pd.Series:
+    sells = pd.Series(False, index=rows.index)
+    for column in rows:
+        if says(column, _OVERSOLD):
+            sells |= _words(rows[column]).isin([*YES, "continue", "notify"])
+        elif says(column, _TRACKED):
+            sells |= _words(rows[column]).isin([*NO, ""])
+    return sells

@@ -1,0 +1,157 @@
+"""Delimited text as a grid of cells. We find the header, and DuckDB reads the rows."""
+
+import csv
+import re
+from collections.abc import Sequence
+from functools import cache
+from itertools import chain
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import duckdb
+import numpy as np
+import pandas as pd
+
+from rulerec.data.cells import filled
+from rulerec.ingest.readers.columns.headers import Columns
+from rulerec.ingest.readers.tables.streams import BLOCK_BYTES, MAX_LINE_BYTES
+from rulerec.ingest.readers.tables.table import Table, counted
+from rulerec.support.errors import InputError
+
+DELIMITERS = ["\t", ",", ";", "::", "|", " "]
+HEADER_WITHIN_LINES = 50
+SPARE_CELLS = 2
+"""How many empty cells a row may have beyond the header's, since some programs end rows with a delimiter."""
+_QUOTES_AND_ESCAPES = [('"', '"'), ('"', "\\"), ("", "")]
+"""Tried in turn. Left to guess, DuckDB would take the apostrophes of `'70s` and `Lovin'` for quotes."""
+_AS_WRITTEN: dict[str, Any] = {"header": False, "auto_detect": False, "null_padding": True, "parallel": False}
+_AS_WRITTEN |= {"hive_partitioning": False}  # or a temporary folder named `x=1` would add a column
+_AS_WRITTEN |= {"store_rejects": True, "rejects_limit": 1, "max_line_size": MAX_LINE_BYTES}
+
+
+def read_delimited(text: str, columns: Columns, headers: Sequence[str], source: str) -> Table:
+    """The rows under the header, or under `headers` if the text has none. With neither, the headers are 1, 2, ..."""
+    lines = text[: 2**18].split("\n")[:HEADER_WITHIN_LINES]
+    is_missing = False
+    if headers:
+        skipped = 0
+        delimiter = max(DELIMITERS, key=lambda mark: sum(len(_split(line, mark)) == len(headers) for line in lines))
+    else:
+        at, delimiter = _find_header(lines, columns)
+        headers = _split(lines[at], delimiter)
+        skipped = at + 1
+        if is_missing := columns.lacks_header(headers):
+            headers = [str(position) for position in range(1, len(headers) + 1)]
+            skipped = at
+    with TemporaryDirectory(prefix="rulerec-") as folder:
+        path = Path(folder, "rows.csv")
+        filled_lines = _write_rows("".join(text.split("\n", skipped)[skipped:]), delimiter, path) + skipped
+        grid = _numbered(_read_grid(path, delimiter, len(headers), skipped, source), filled_lines)
+    table = Table(source, grid.iloc[:, : len(headers)].set_axis(list(headers), axis="columns"), delimiter=delimiter)
+    if is_missing:
+        columns.require_positions(table.rows, source)
+    too_wide = grid.index[grid.iloc[:, len(headers) :].apply(lambda cells: cells.str.strip() != "").any(axis="columns")]
+    if len(too_wide) and all(":" in header for header in headers):  # RecBole's files have such rows, and it reads them
+        table.note(f"left out the extra cell of {counted(len(too_wide), 'row')}, the first on line {too_wide[0]}")
+    elif len(too_wide):
+        raise _too_wide(source, too_wide[0], len(headers))
+    return table
+
+
+def split_lines(text: str) -> list[list[str]]:
+    """The cells of each line, for a file that may have no header and lines of any length. Top comments are blank."""
+    texts = re.sub(r"\A(sep=.\n|#.*\n)+", lambda top: "\n" * top[0].count("\n"), text).split("\n")
+    holding = {mark: sum(mark in line for line in texts[:1000]) for mark in "\t;,|"}
+    delimiter = max(holding, key=holding.__getitem__) if any(holding.values()) else " "
+    lines = [_split(line, delimiter) for line in texts]
+    if all(len(line) <= 1 for line in lines):  # a spreadsheet's one column, in which each cell is a list
+        lines = [line[0].split(delimiter) if line else [] for line in lines]
+    return [[cell.strip() for cell in line] for line in lines]
+
+
+def _find_header(lines: list[str], columns: Columns) -> tuple[int, str]:
+    """The header's line, from 0, and its delimiter: the pair under which most of the known columns appear."""
+
+    def merit(choice: tuple[int, str]) -> tuple[int, bool, int, int]:
+        at, delimiter = choice
+        cells = [cell for cell in _split(lines[at], delimiter) if cell.strip()]
+        known = columns.count_in(cells)
+        if delimiter == " " and not (known == len(cells) > 1 or "".join(cells).isdecimal()):
+            # A title line has spaces too, so a space parts cells only where each is a known header or a number.
+            known = -1
+        if len(cells) == 1 and len(columns.required) > 1:
+            known = -1
+        return known, len(cells) > 1, -at if cells else -len(lines), len(cells)
+
+    return max(((at, mark) for at in range(len(lines)) for mark in DELIMITERS), key=merit)
+
+
+def _split(line: str, delimiter: str) -> list[str]:
+    if delimiter == "::":
+        return line.split(delimiter)
+    return next(csv.reader([line[:100_000].strip(" ")], delimiter=delimiter, skipinitialspace=True), [])
+
+
+def _write_rows(text: str, delimiter: str, path: Path) -> np.ndarray:
+    """Write the text for DuckDB, and return the numbers of its lines that are not empty."""
+    if delimiter == " ":
+        text = re.sub(r"(?m)^ +| +(?= |$)", "", text)
+    if '"' in text:  # a cell such as `"Weird Al" live` starts with a quote but is not quoted
+        mark = re.escape(delimiter[0])
+        stray = rf'"(?<![^{mark}\n]")[^"\\{mark}\n]+" *[^" {mark}\n][^{mark}\n]*'
+        text = re.sub(stray, lambda cell: '"' + cell[0].replace('"', '""') + '"', text)
+    line_ends = []
+    blocks = (text[start : start + BLOCK_BYTES].encode() for start in range(0, len(text), BLOCK_BYTES))
+    with path.open("wb") as file:
+        for block in chain(blocks, [b"\n"]):
+            line_ends.append(file.tell() + np.flatnonzero(np.frombuffer(block, np.uint8) == ord("\n")))
+            file.write(block)
+    return np.flatnonzero(np.diff(np.concatenate(line_ends), prepend=-1) > 1) + 1
+
+
+def _read_grid(path: Path, delimiter: str, width: int, skipped: int, source: str) -> pd.DataFrame:
+    """A row per record, under the first way of quoting that reads them all."""
+    failures = []
+    for quote, escape in _QUOTES_AND_ESCAPES:
+        grid, bad_line = _read_csv(path, delimiter, width + SPARE_CELLS, quote, escape)
+        if not bad_line:
+            return grid if quote else grid.apply(_unquoted)
+        failures.append(bad_line)
+    raise _too_wide(source, max(failures) + skipped, width)
+
+
+def _unquoted(cells: pd.Series) -> pd.Series:
+    return cells.mask(cells.str.fullmatch('"(?:[^"]|"")*"'), cells.str[1:-1].str.replace('""', '"'))
+
+
+def _numbered(grid: pd.DataFrame, filled_lines: np.ndarray) -> pd.DataFrame:
+    """Index each record by the line on which it starts."""
+    if len(grid) == len(filled_lines):
+        return grid.set_axis(filled_lines)
+    lengths = 1 + grid.apply(lambda cells: cells.str.count("\n+")).sum(axis="columns")
+    return grid.set_axis(filled_lines[lengths.cumsum() - lengths])
+
+
+def _read_csv(path: Path, delimiter: str, width: int, quote: str, escape: str) -> tuple[pd.DataFrame, int]:
+    """The cells, and the first line that does not read with this quoting, or 0."""
+    with _database().cursor() as db:
+        db.execute("SET enable_progress_bar = false")
+        cells = {f"c{at}": "VARCHAR" for at in range(width)}
+        rows = db.read_csv(str(path), sep=delimiter, quotechar=quote, escapechar=escape, columns=cells, **_AS_WRITTEN)
+        grid = rows.to_arrow_table().to_pandas().astype("str").apply(filled)
+        rejected = db.execute("SELECT line FROM reject_errors").fetchall()
+    # Tab-separated files often quote nothing, so what spans both cells and lines lies between two stray quotes.
+    if delimiter == "\t" and quote and any(grid[at].str.contains(r"(?s)\t.*\n|\n.*\t").any() for at in grid):
+        return grid, 1
+    return grid, rejected[0][0] if rejected else 0
+
+
+@cache
+def _database() -> duckdb.DuckDBPyConnection:
+    return duckdb.connect(config={"threads": 1})
+
+
+def _too_wide(source: str, line: int, width: int) -> InputError:
+    fix = "Put quotes around any cell that holds the delimiter, and close every quote."
+    return InputError(f"{source}, line {line}: more than the {width} cells expected. {fix}")

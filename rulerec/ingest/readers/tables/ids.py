@@ -1,0 +1,55 @@
+"""Ids as spreadsheets, pandas and the publishers of graphs spell them."""
+
+import numpy as np
+import pandas as pd
+
+from rulerec.data.cells import among
+from rulerec.ingest.readers.tables.table import Table, samples
+
+ROUNDED = r"\d(?:[.,]\d+)?[eE]\+\d\d"
+_FREEBASE_ID = r"^(?:<?https?://rdf\.freebase\.com/ns/|ns:|/)([mg])[./]([0-9a-z_]+)>?$"
+
+
+def canonical_ids(ids: pd.Series) -> pd.Series:
+    """Write `/m/012rkqx`, `ns:m.012rkqx` and the full Freebase IRI as `m.012rkqx`. Other ids stay as they are."""
+    return ids.astype("str").str.replace(_FREEBASE_ID, r"\1.\2", regex=True)
+
+
+def check_ids(table: Table, column: str) -> None:
+    """Drop the rows with no id, and leave the other ids bare."""
+    table.drop(table.rows[column] == "", f"with no {column}")
+    table.rows[column] = bare_ids(table.rows[column])
+
+
+def bare_ids(ids: pd.Series) -> pd.Series:
+    """The ids without what an exporter put around them.
+
+    pandas writes the integers of a column with a gap as `42.0`. Shops write `'042` or `="042"`, so that a spreadsheet
+    keeps the id as text.
+    """
+    if (ids.str.endswith(".0") | (ids == "")).all() and ids.str.fullmatch(r"(-?\d+\.0)?").all():
+        return ids.str.removesuffix(".0")
+    if ids.str.startswith(("'", "=")).any():
+        return ids.str.replace(r"""^'([-+]?\d\S*)$|^="(.*)"$""", r"\1\2", regex=True)
+    return ids
+
+
+def refuse_rounded_ids(table: Table, column: str) -> None:
+    rounded = table.rows[column].str.fullmatch(ROUNDED)
+    if rounded.any():
+        raise table.error(rounded.idxmax(), column, "is an id that was rounded as a number. Export it as text.")
+
+
+def drop_rounded_ids(table: Table, column: str, needed: pd.Series) -> None:
+    """Drop a few rows whose id was rounded, unless one of the `needed` ids may be what was meant."""
+    ids = table.rows[column]
+    rounded = ids.str.fullmatch(ROUNDED)
+    if not rounded.any():
+        return
+    unlisted = needed[~among(needed, ids) & needed.str.fullmatch(r"\d+")].astype(float).to_numpy()
+    written = ids[rounded].str.replace(",", ".").astype(float).to_numpy()
+    # A spreadsheet shows six significant digits, so compare the ids at that precision.
+    meant = np.intersect1d(np.char.mod("%.5e", unlisted), np.char.mod("%.5e", written))
+    if len(meant) or rounded.mean() > 0.5:
+        refuse_rounded_ids(table, column)
+    table.drop(rounded, f"whose {column} was rounded as a number, such as {samples(ids[rounded])}")

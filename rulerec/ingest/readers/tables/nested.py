@@ -1,0 +1,167 @@
+"""Turns rows that each hold a whole order into a row per line."""
+
+import json
+import re
+from collections.abc import Iterator, Sized
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rulerec.data.cells import as_text, column_as_text
+from rulerec.ingest.readers.columns.headers import Columns, says
+from rulerec.ingest.readers.tables.records import python_literal
+
+_THING = "(item|product|article|sku)"
+_LINES = rf"(.*\b)?({_THING}( id| name| code)?s|{_THING} list|lines|basket|cart)( (bought|ordered|purchased))?"
+_BARE_ORDER_ID = "id|tid|order|transaction|invoice|basket|receipt"
+_NESTED_TEXT = r"""(?s)\s*(\[\s*([{"'\d].*)?\]|\{\s*["'].*\})\s*"""
+_NUMBERED = rf"{_THING}( id)? \d+"
+
+
+def unnested(rows: pd.DataFrame, columns: Columns) -> pd.DataFrame:
+    """`rows` holds raw values. A line keeps its row's index, and a row with no lines stays as one with no item.
+
+    The lines may be a list of records or of ids, that list as JSON text, ids between commas, or numbered columns.
+    """
+    if rows.empty or not rows.columns.is_unique:
+        return rows
+    if "variants" in rows and _is_list(_first(rows["variants"])) and "order_id" not in columns.roles:
+        return _by_variant(rows) if "parent_id" in columns.roles else rows
+    if "order_id" not in columns.roles or "variants" in rows:
+        return rows
+    rows = _flattened(rows.rename(columns=as_text))
+    listed = _listed_lines(rows, columns)
+    if listed is None:
+        return rows
+    lists, used = listed
+    orders = rows.drop(columns=used)
+    lines = _elements(lists, "item_id")
+    if not _has(columns, "item_id", lines):
+        lines = lines.rename(columns={"id": "item_id"})
+
+    if not _has(columns, "order_id", orders):
+        ids = [header for header in orders if says(header, _BARE_ORDER_ID) and orders[header].is_unique]
+        orders["order_id"] = orders.pop(ids[0]) if ids else _made_up_ids(orders, lists)
+    known = [header for role in ("order_id", "timestamp") if (header := columns.likeliest(role, _text(orders)))]
+    if known and set(orders) <= set(known):
+        orders["user_id"] = orders[known[0]]  # a till knows no customers, so each basket stands for one
+    orders = _repeated(orders, lists)
+    lines = lines.set_axis(orders.index)
+    for header in lines:  # an event about one item has the fields of a line beside the list
+        if (beside := f"{used[0].rpartition('.')[0]}.{header}") in orders:
+            lines[header] = np.where(lines[header].isna(), orders.pop(beside), lines[header])
+    if "title" not in lines and "item_name" not in lines:  # a bare `name` might be taken for the customer's
+        lines = lines.rename(columns={"name": "item_name"})
+    orders = orders.rename(columns={header: f"order {header}" for header in orders.columns.intersection(lines.columns)})
+    return pd.concat([orders, lines], axis="columns")
+
+
+def _by_variant(products: pd.DataFrame) -> pd.DataFrame:
+    """A row for each of a product's `variants`, with the product as its parent."""
+    lists = [list(cell) if _is_list(cell) else [] for cell in products["variants"]]
+    parents = _repeated(products.drop(columns="variants").rename(columns={"id": "parent_id"}), lists)
+    variants = _elements(lists, "sku").rename(columns={"id": "variant_id"}).set_axis(parents.index)
+    shared = [*parents.columns.intersection(variants.columns), "product_id"]
+    return pd.concat([parents, variants.drop(columns=shared, errors="ignore")], axis="columns")
+
+
+def _elements(lists: list[list[Any]], header: str) -> pd.DataFrame:
+    """A row for each element, and a blank one for an empty list. An element that is no record goes under `header`."""
+    elements = [element for cell in lists for element in cell or [None]]
+    records = [element if isinstance(element, dict) else {header: element} for element in elements]
+    return _flattened(pd.DataFrame(records, dtype=object)).dropna(axis="columns", how="all")
+
+
+def _repeated(rows: pd.DataFrame, lists: list[list[Any]]) -> pd.DataFrame:
+    return rows.iloc[np.repeat(np.arange(len(rows)), [len(cell) or 1 for cell in lists])]
+
+
+def _flattened(rows: pd.DataFrame) -> pd.DataFrame:
+    """A column of records becomes a column for each field, such as `customer.id`."""
+    flat: dict[str, pd.Series] = {}
+    for header, cells in rows.items():
+        cells = _parsed(cells)
+        if isinstance(_first(cells), dict):
+            fields = pd.DataFrame([cell if isinstance(cell, dict) else {} for cell in cells], dtype=object)
+            flat |= {f"{header}.{field}": inner.set_axis(rows.index) for field, inner in _flattened(fields).items()}
+        else:
+            flat[str(header)] = cells
+    return pd.DataFrame(flat, index=rows.index, copy=False)
+
+
+def _parsed(cells: pd.Series) -> pd.Series:
+    """Databases and CSV exports hold nested values as JSON text, and pandas writes them as Python would."""
+    first = _first(cells)
+    if not isinstance(first, str) or not re.fullmatch(_NESTED_TEXT, first):
+        return cells
+    parse = python_literal if re.match(r"[\s\[{]*'", first) else json.loads
+    try:
+        values = [parse(cell) if isinstance(cell, str) and cell.strip() else None for cell in cells]
+    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+        return cells
+    return pd.Series(values, index=cells.index, dtype=object)
+
+
+def _listed_lines(rows: pd.DataFrame, columns: Columns) -> tuple[list[list[Any]], list[str]] | None:
+    """Each row's lines, and the columns that they replace."""
+    records = {header: first[0] for header in rows if _is_list(first := _first(rows[header]))}
+    is_plural = [header for header in rows if says(header, _LINES) or header == columns.chosen.get("item_id")]
+    flat = rows.drop(columns=[*records, *(header for header in is_plural if says(header, _LINES))], errors="ignore")
+    of_items = [
+        header
+        for header, first in records.items()
+        if _has(columns, "item_id", _flattened(pd.DataFrame([first])) if isinstance(first, dict) else rows[[header]])
+    ]
+    for header in sorted(of_items or records, key=lambda header: (header not in is_plural, len(header))):
+        lists = [list(cell) if _is_list(cell) else [] for cell in rows[header]]
+        # Where a row names an item and has a list as well, the list is of something else, such as related items.
+        if header in (*of_items, *is_plural) and not _names_items(columns, flat[[bool(cell) for cell in lists]]):
+            return lists, [header, *(other for other in records if other != header)]
+    if _has(columns, "item_id", flat):
+        return None
+    if len(numbered := [header for header in rows if says(header, _NUMBERED)]) > 1:
+        counts = [header for header in rows if says(header, "item s")]
+        return [list(filter(as_text, cells)) for cells in rows[numbered].to_numpy(object)], [*numbered, *counts]
+    for header in [header for header in is_plural if header not in records and says(header, _LINES)]:
+        cells = column_as_text(rows[header]).str.strip("[]{}")
+        for mark in [mark for mark in "|;," if cells.str.contains(mark, regex=False).any()]:
+            return [list(_split(cell, mark)) for cell in cells], [header]
+    return None
+
+
+def _split(cell: str, mark: str) -> Iterator[str]:
+    return filter(None, (part.strip(" '\"") for part in cell.split(mark)))
+
+
+def _made_up_ids(orders: pd.DataFrame, lists: list[list[Any]]) -> pd.Series:
+    """An id from each order's content, so that it does not depend on where the row stands."""
+    content = orders.apply(column_as_text).assign(lines=[as_text(cell) for cell in lists])
+    hashes = pd.util.hash_pandas_object(content, index=False)
+    return "basket:" + hashes.map("{:016x}".format) + "-" + hashes.groupby(hashes).cumcount().astype("str")
+
+
+def _names_items(columns: Columns, rows: pd.DataFrame) -> bool:
+    text = _text(rows)
+    return any(text[group[0]].ne("").any() for group in columns.candidates("item_id", text))
+
+
+def _has(columns: Columns, role: str, rows: pd.DataFrame) -> bool:
+    return bool(columns.candidates(role, _text(rows)))
+
+
+def _text(rows: pd.DataFrame) -> pd.DataFrame:
+    return pd.DataFrame({header: column_as_text(cells.head(100)) for header, cells in rows.items()})
+
+
+def _first(cells: pd.Series) -> Any:
+    """The first filled cell of a column that can hold text or nested values."""
+    if cells.dtype != object and not isinstance(cells.dtype, pd.StringDtype):
+        return None
+    if cells.dtype != object:
+        return next(iter(cells[cells.fillna("") != ""].head(1)), None)
+    return next((cell for cell in cells.dropna() if not isinstance(cell, Sized) or len(cell)), None)
+
+
+def _is_list(cell: object) -> bool:
+    return isinstance(cell, list | tuple | np.ndarray) and len(cell) > 0

@@ -1,0 +1,388 @@
+import re
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from playwright.sync_api import expect
+from scipy import stats
+
+from rulerec.apps.report import write_report
+from rulerec.apps.report.charts import Axis, training_charts
+from rulerec.apps.report.products import RELATED_OF_A_KIND, product_index
+from rulerec.apps.report.results import LABELS, METHODS, results_of
+from rulerec.evaluation.metrics import Gain
+from rulerec.explain.sheet import write_sheet
+from rulerec.model.published import recommend
+from rulerec.model.recommender import Recommender
+from tests.browser import NARROWEST, chromium, visit
+from tests.hostile_shop import MARKUP, frames, run_on, shop_run
+
+SHOWN_RULES = "#rule-list tbody tr:visible code"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as browser:
+        yield browser
+
+
+def report_of(run, folder, **changes):
+    arguments = {
+        "model": run.trained.model,
+        "recommendations": run.recommendations,
+        "evaluation": run.evaluation,
+        "record": run.trained.record,
+        "dataset": run.dataset,
+        "links": run.links if run.settings.uses_graph_rules else None,
+        "settings": run.settings,
+    }
+    write_report(folder / "report.html", **arguments | changes)
+    return (folder / "report.html").as_uri()
+
+
+@pytest.fixture(scope="module")
+def sample_report(sample_run, tmp_path_factory):
+    return report_of(sample_run, tmp_path_factory.mktemp("sample"))
+
+
+def first_figures(page, card):
+    """The first figure in each row of a card's table."""
+    return [float(text) for text in page.locator(f"{card} td:first-of-type").all_inner_texts()]
+
+
+def test_the_page_gives_the_figures_of_the_run(browser, sample_run, sample_report):
+    metrics = sample_run.evaluation.metrics
+    gain = metrics["ndcg@10_gain_over"][metrics["best_baseline"]]
+    with visit(browser, sample_report, width=1280) as page:
+        assert page.inner_text("#verdict").startswith(metrics["verdict"])
+        assert metrics["protocol"] in page.inner_text("#protocols")
+        assert f"{gain['low']:+.4f} to {gain['high']:+.4f}" in page.locator(".intervals").last.inner_text()
+        bars = [bar.bounding_box()["width"] for bar in page.locator(".intervals .bar").all()]
+        figures = np.array([row["ndcg@10"] for row in (metrics["test"], *metrics["baselines"].values())])
+        assert np.divide(bars, bars[0]) == pytest.approx(figures / figures[0], abs=0.01)
+        for part in ("repeats", "new_to_customer"):
+            expected = [row["ndcg@10"] for row in (metrics[part], *metrics[part]["baselines"].values())]
+            assert first_figures(page, f"#{part}") == pytest.approx(expected, abs=1e-4)
+        assert page.locator("#choices li").all_inner_texts() == sample_run.trained.record["choices"]
+        assert f"{sample_run.links['item_id'].nunique()} of {len(sample_run.dataset.items)}" in page.inner_text("#data")
+
+
+def test_rules_are_explained_drawn_sorted_and_filtered(browser, sample_run, sample_report):
+    sheet = sample_run.recommendations.rules
+    with visit(browser, sample_report) as page:
+        shown = page.locator(SHOWN_RULES)
+        page.press("#rule-list .more", "Enter")
+        expect(page.locator("#rule-list .more")).to_be_focused()
+        assert shown.all_inner_texts() == list(sheet["rule"])
+        assert page.evaluate("document.documentElement.scrollWidth") <= NARROWEST
+
+        headings = page.locator("#rule-list th").all_inner_texts()[1:]
+        tags = [text.partition(":")[0] for text in page.locator("#rule-list .tag").all_inner_texts()]
+        assert {*headings, *tags, "brand/^brand"} <= {*page.locator("#key dt").all_inner_texts()}
+        weights = np.array(page.locator("#rule-list [data-label=Weight]").all_inner_texts())
+        assert weights[sheet["share"] >= 0.001].astype(float).all()
+
+        backward = page.locator("#rule-list .edge").evaluate_all("edges => edges.map(edge => edge.matches('.back'))")
+        assert backward == [step[0] == "^" for rule in sheet["rule"][sheet["hops"] > 0] for step in rule.split("/")]
+        for descending in (True, False):
+            page.press("#rule-list button:text('Lift')", "Enter")
+            cells = page.locator("#rule-list [data-label=Lift]").evaluate_all("all => all.map(td => +td.dataset.value)")
+            assert cells == pytest.approx(sorted(sheet["lift"].fillna(0), reverse=descending))
+        view = sheet["view"].max()
+        page.select_option("#rule-list [name=view]", view)
+        assert sorted(shown.all_inner_texts()) == sorted(sheet["rule"][sheet["view"] == view]) != sorted(sheet["rule"])
+
+
+def test_each_task_is_set_beside_its_best_baseline_in_per_cent(browser, tmp_path):
+    def task(ndcg, baseline, margin):
+        gain = ndcg - baseline
+        return {
+            "protocol": "some test",
+            "queries": 1200,
+            "ndcg@10": ndcg,
+            "baselines": {"co_purchase": {"ndcg@10": baseline}, "popularity": {"ndcg@10": baseline / 2}},
+            "ndcg@10_gain_over": {"co_purchase": Gain(gain, gain - margin, gain + margin, 0)._asdict()},
+        }
+
+    evaluation = shop_run().evaluation
+    tasks = {"cart": task(0.25, 0.2, 0.01), "complement": task(0.3, 0.4, 0.01), "alternative": task(0.2, 0.1, 0.15)}
+    metrics = evaluation.metrics | {"tasks": tasks}
+    with visit(browser, report_of(shop_run(), tmp_path, evaluation=replace(evaluation, metrics=metrics))) as page:
+        lists, *others = page.locator("#headlines b").all_inner_texts()
+        assert others == ["25% better", "25% worse", "About the same"]
+        best = metrics["best_baseline"]
+        gain = metrics["ndcg@10_gain_over"][best]
+        share = abs(gain["mean"]) / metrics["baselines"][best]["ndcg@10"]
+        outcome = "better" if gain["low"] > 0 else "worse" if gain["high"] < 0 else None
+        assert lists == (f"{share:.0%} {outcome}" if outcome else "About the same")
+        expect(page.locator("#headlines .card").nth(1)).to_contain_text(
+            re.compile(r"than listing.*\+20% to \+30%", re.S)
+        )
+
+        named = {*page.locator("#results .scroll th").all_inner_texts()}
+        explained = {*page.locator("#results dt").all_inner_texts()}
+        assert {LABELS[name] for name in metrics["baselines"]} | {name for name in named if "@" in name} <= explained
+
+        table = page.locator("#results .scroll").first
+        name = table.locator("tr:last-child th")
+        left = name.bounding_box()["x"]
+        assert table.evaluate("table => (table.scrollLeft = 1000, table.scrollLeft)") > 0
+        assert name.bounding_box()["x"] == pytest.approx(left, abs=1)
+
+
+def test_every_baseline_is_explained():
+    assert {*LABELS} <= {*METHODS}
+
+
+def test_rules_say_what_they_are_used_for_and_are_found_and_sorted_by_their_words(browser, tmp_path):
+    recommendations = shop_run().recommendations
+    sheet = recommendations.rules[:3].assign(
+        rule=["brand/^brand", "category/^category", "price/^price"],
+        description=["Most used", "Shoppers’ favourite", "Is directed by the writer"],
+        example="",
+        share=[1.0, 0, 0],
+        coefficient=[1.0, 0, 0],
+        new_item_weight=[0, 0.5, 0],
+        cart_weight=[0.2, 0, 0.3],
+        complement_weight=0.0,
+        alternative_weight=0.0,
+    )
+    with visit(browser, report_of(shop_run(), tmp_path, recommendations=replace(recommendations, rules=sheet))) as page:
+        words = page.locator("#rule-list tbody tr:visible .words")
+        uses = ["Used for: customers' lists, carts", "Used for: new items", "Used for: carts"]
+        assert page.locator("#rule-list .use").all_inner_texts() == uses
+        assert page.locator("#rule-list [data-label=Weight]").all_inner_texts()[1:] == ["–", "–"]
+        given = list(sheet["description"])
+        for expected in (sorted(given), sorted(given, reverse=True), given):
+            page.press("#rule-list button:text('Rule')", "Enter")
+            assert words.all_inner_texts() == expected
+        page.select_option("#rule-list [name=uses]", "carts")
+        assert words.all_inner_texts() == given[::2]
+        page.select_option("#rule-list [name=uses]", "")
+        for search, found in {"directors": given[2:], "shoppers' favourites": given[1:2], "zebra": []}.items():
+            page.fill("#rule-list [name=search]", search)
+            assert words.all_inner_texts() == found
+
+
+def test_any_product_that_sold_enough_is_found_with_its_lists_and_its_neighbourhood(browser, sample_run, sample_report):
+    model = sample_run.trained.model
+    buyers = model.scorer.histories.popularity
+    sold = np.flatnonzero(buyers >= model.settings.privacy.min_customers)
+    related = sample_run.recommendations.related.merge(
+        model.data.items[["item_id", "title"]].rename(columns={"item_id": "other_item_id"})
+    )
+    with visit(browser, sample_report) as page:
+        page.click("nav [href='#patterns']")
+        for item in (sold[buyers[sold].argmin()], buyers.argmax()):
+            page.fill("#patterns [name=search]", model.titles[item].upper())
+            assert page.inner_text("#product h3") == model.titles[item]
+            page.fill("#patterns [name=search]", model.items.ids[item])
+            own = related[(related["item_id"] == model.items.ids[item]) & (related["rank"] <= RELATED_OF_A_KIND)]
+            own = own.sort_values(["kind", "rank"], ascending=[False, True])
+            assert page.locator("#product .link").all_inner_texts() == list(own["title"]) != []
+            assert page.locator("#product li small").all_inner_texts() == list(own["reason"])
+            assert page.inner_text(".neighbourhood .start") == model.titles[item]
+            assert page.locator(".branch").count() > 2
+
+        neighbour = page.locator("button.node.end span").first
+        name = neighbour.inner_text()
+        neighbour.click()
+        expect(page.locator("#product h3")).to_be_focused()
+        page.reload()
+        assert page.inner_text("#product h3") == name
+        page.fill("#patterns [name=search]", "cables")
+        assert "Cable" in page.inner_text("#product h3")
+        page.fill("#patterns [name=search]", "zebra")
+        expect(page.locator("#products")).to_have_text("No product with enough buyers matches.")
+
+
+def test_every_branch_of_a_neighbourhood_is_true_of_the_data_and_none_is_private():
+    run = shop_run()
+    model = run.trained.model
+    bought = run.dataset.interactions.groupby("item_id")["user_id"].agg(set)
+    having = run.dataset.item_attributes.groupby(["attribute", "value"])["item_id"].agg(set)
+    ids = dict(zip(model.titles, model.items.ids, strict=True))
+    index = product_index(model, run.recommendations.related)
+    assert {item: buyers for item, buyers, *_ in index["products"]} == bought.map(len).to_dict()
+    met = set()
+    for item, *_, branches in index["products"]:
+        for relation, _, shared, other, more in branches:
+            relation, shared, other = index["texts"][relation], index["texts"][shared], ids[index["names"][other]]
+            met.add(relation)
+            assert other != item
+            if relation == "bought":
+                assert shared == f"{len(bought[item] & bought[other])} customers"
+            elif relation in ("brand", "category"):
+                assert {item, other} <= having[relation, shared]
+                assert more == len(having[relation, shared]) - 2
+    assert met >= {"bought", "brand", "category"}
+
+    attributes = model.data.item_attributes.replace({"attribute": {"brand": "supplier"}})
+    settings = model.settings.changed({"privacy": {"min_customers": 17}})
+    stored = model.stored._replace(data=replace(model.data, item_attributes=attributes), settings=settings)
+    private = Recommender(*stored._replace(scorer=replace(model.scorer, graph=None, rules=None)))
+    index = product_index(private, run.recommendations.related.assign(reason=""))
+    assert {item for item, *_ in index["products"]} == {*bought.index[bought.map(len) >= 17]} != set()
+    assert "category" in index["texts"]
+    assert not re.search(r"supplier|src=b|\b(\d|1[0-6]) customers", " ".join(index["texts"]))
+
+
+def test_patterns_are_shown(browser, sample_run, sample_report):
+    patterns = sample_run.recommendations.patterns
+    with visit(browser, sample_report) as page:
+        page.press("#pattern-list .more", "Enter")
+        assert page.locator("#pattern-list .words").all_inner_texts() == list(patterns["description"]) != []
+        examples = patterns["example"][patterns["about"] != "item"]
+        assert page.locator("#pattern-list .example").all_inner_texts() == list(examples) != []
+
+
+@pytest.mark.parametrize("come_back", ["go_back", "reload"])
+def test_the_search_box_and_the_table_stay_in_step(browser, sample_run, sample_report, come_back):
+    rules = sample_run.recommendations.rules["rule"]
+    longest = max(rules, key=len)
+    with visit(browser, sample_report) as page:
+        page.fill("#rule-list [name=search]", longest.upper())
+        page.click("nav [href='#data']")
+        if come_back == "go_back":
+            page.goto("about:blank")
+        getattr(page, come_back)()
+        expect(page.locator("#rule-list [name=search]")).to_have_value(longest.upper())
+        assert {*page.locator(SHOWN_RULES).all_inner_texts()} == {longest}
+
+
+def test_a_customers_history_words_and_diagrams_match_the_reasons(browser, sample_run, tmp_path):
+    settings = sample_run.settings.changed({"privacy": {"show_ids": True}})
+    model = sample_run.trained.model
+    with visit(browser, report_of(sample_run, tmp_path, settings=settings)) as page:
+        page.locator(".tabs button").last.press("Enter")
+        expect(page.locator(".tabs button").last).to_be_focused()
+        user = page.locator(".tabs span").last.inner_text()
+        panel = page.locator(".user:visible")
+        expected = sample_run.recommendations.lists.query("user_id == @user")
+        assert panel.locator("summary b").all_text_contents() == list(expected["title"])
+        parts = panel.locator(".parts").first.locator(".figure").all_inner_texts()
+        assert sum(map(float, parts)) == pytest.approx(expected["score"].iloc[0], abs=0.04)
+        assert not re.search(r"[\^_]|\w/\w", " ".join(panel.locator(".parts small").all_text_contents()))
+
+        panel.locator(".history summary").click()
+        assert sorted(panel.locator(".history li:visible").all_inner_texts()) == sorted(model.history(user)["title"])
+
+        diagrams = page.locator(".pick:has(.path)").evaluate_all(
+            """picks => picks.map(pick => [
+                pick.querySelector("summary b").textContent,
+                pick.querySelector("summary .note").textContent,
+                [...pick.querySelectorAll(".node")].map(node => node.textContent),
+                [...pick.closest(".user").querySelectorAll(".cited li")].map(row => row.textContent),
+            ])"""
+        )
+        assert diagrams
+        for title, reason, nodes, cited in diagrams:
+            assert nodes[-1] == title
+            assert nodes[0] in reason
+            assert nodes[0] in cited
+            assert nodes[0] not in nodes[1:-1]
+
+
+@pytest.mark.parametrize("width", [320, 1280])
+def test_customers_are_numbered_and_names_stay_text(browser, tmp_path, width):
+    with visit(browser, report_of(shop_run(), tmp_path), width) as page:
+        assert page.locator(".tabs span").all_inner_texts() == [f"Customer {number}" for number in range(1, 7)]
+        assert MARKUP in page.locator(".pick b").first.text_content()
+        assert "shopper" not in page.content()
+        page.evaluate("document.querySelectorAll('details').forEach(details => details.open = true)")
+
+
+def test_no_count_of_other_customers_is_under_the_least_allowed(tmp_path):
+    settings = shop_run().settings.changed({"privacy": {"min_customers": 12}})
+    model = Recommender(*shop_run().trained.model.stored._replace(settings=settings))
+    report_of(shop_run(), tmp_path, model=model, recommendations=recommend(model, settings), settings=settings)
+    page = (tmp_path / "report.html").read_text()
+    counts = re.findall(r"(\d+) (?:other )?customers?\b", page.partition("<footer>")[0])
+    assert min(map(int, counts)) >= 12
+
+
+def test_test_rows_in_a_list_are_marked(browser, tmp_path):
+    run = shop_run()
+    seconds = run.recommendations.lists.query("rank == 2")[["user_id", "item_id"]]
+    dataset = replace(run.dataset, interactions=pd.concat([run.dataset.interactions, seconds.assign(split="test")]))
+    with visit(browser, report_of(run, tmp_path, dataset=dataset)) as page:
+        expect(page.locator("#held-out")).to_contain_text("never saw the test rows")
+        assert page.locator(".user:visible summary:has(.tag) .rank").all_inner_texts() == ["2"]
+
+
+def test_the_effect_of_an_edit_is_shown(browser, tmp_path):
+    unedited = shop_run()
+    sheet = unedited.recommendations.rules
+    write_sheet(sheet.assign(enabled=sheet["rule"].str.startswith("trend")), tmp_path / "rules.csv")
+    edited = run_on(frames(), tmp_path / "rules.csv")
+    before, after = (run.evaluation.metrics["test"]["ndcg@10"] for run in (unedited, edited))
+    with visit(browser, report_of(edited, tmp_path, unedited=unedited.evaluation)) as page:
+        assert first_figures(page, "#edit") == pytest.approx([before, after], abs=1e-4)
+        outcome, *figures = re.search(
+            r"It (.*): NDCG@10 (\S+) \D+95% interval (\S+) to (\S+)\)", page.inner_text("#edit")
+        ).groups()
+        gain, low, high = map(float, figures)
+        assert low < gain == pytest.approx(after - before, abs=1e-4)
+        assert outcome == ("hurt" if high < 0 else "helped" if low > 0 else "made no clear difference")
+        assert page.locator("#rule-list .off").count() == (~edited.recommendations.rules["enabled"]).sum() > 0
+
+
+def test_a_shop_of_15_customers_gets_one_message(browser, tmp_path):
+    tables = frames()
+    tables["interactions"] = tables["interactions"].query("user_id < '<img>shopper015'")
+    with visit(browser, report_of(run_on(tables), tmp_path)) as page:
+        assert page.inner_text("#verdict").startswith("Too few customers")
+        assert not re.search(r"\d\.\d{4}", page.inner_text("#results"))
+        assert page.locator(".intervals").count() == 0
+
+
+def test_every_curve_has_a_style_of_its_own(browser, tmp_path):
+    curves = [{"name": f"run {n}", "losses": [n + 1, n], "validation": []} for n in range(12)]
+    with visit(browser, report_of(shop_run(), tmp_path, record=shop_run().trained.record | {"curves": curves})) as page:
+        look = "lines => lines.map(line => getComputedStyle(line)).map(style => style.stroke + style.strokeDasharray)"
+        styles = page.locator(".chart polyline").evaluate_all(look)
+        assert len(set(styles)) == len(curves)
+        assert page.locator(".legend polyline").evaluate_all(look) == styles
+
+
+def test_a_model_with_no_rules_titles_or_test_rows(browser, tmp_path):
+    rows = frames()["interactions"].groupby("user_id").head(1)
+    run = run_on({"interactions": rows}, model="ease", training={"variant": "none"})
+    with visit(browser, report_of(run, tmp_path)) as page:
+        assert page.inner_text("#verdict").startswith("Nothing was measured")
+        assert "This model has no rules" in page.inner_text("#rules")
+        assert re.fullmatch(r"i\d\d", page.locator("summary b").first.inner_text())
+
+
+def test_a_model_with_rules_of_its_own_and_no_paths(browser, tmp_path):
+    tables = frames()
+    users = tables["interactions"][["user_id"]].drop_duplicates()
+    tables["users"] = users.assign(club=[f"<img src=c{number % 6}.png>" for number in range(len(users))])
+    run = run_on(tables, model="nsicf", nsicf={"nodes": 4, "rules": 4})
+    with visit(browser, report_of(run, tmp_path)) as page:
+        assert page.locator("#rule-list code").all_text_contents() == list(run.recommendations.rules["rule"])
+        assert page.locator(".user .bar.own").count() > 0
+        assert page.locator(".chain, .path").count() == 0
+        assert "path" not in page.inner_text("#customers > .note")
+
+
+def test_an_interval_is_that_of_the_mean_over_users():
+    evaluation = shop_run().evaluation
+    users = evaluation.users.query("scoring == 'model'")["ndcg@10"]
+    model = results_of(evaluation).levels.estimates[0]
+    assert (model.low, model.high) == pytest.approx(stats.norm.interval(0.95, users.mean(), stats.sem(users)), 1e-3)
+
+
+@given(st.lists(st.floats(-1e6, 1e6), min_size=1))
+def test_an_axis_covers_its_values_in_a_few_steps(values):
+    axis = Axis.over(values)
+    assert 2 <= len(axis.ticks) <= 7
+    assert all(0 <= axis.at(value) <= 100 for value in values)
+
+
+def test_a_diverged_loss_is_left_off_the_chart():
+    (chart,) = training_charts([{"name": "run", "losses": [2.0, float("nan")], "validation": []}])
+    assert chart.lines[0].points == [(1, 2.0)]
