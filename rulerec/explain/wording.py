@@ -1,4 +1,4 @@
-"""Rules and paths in words, from the templates in `rulerec.settings.wording`.
+"""Rules and paths in words, from the templates in `rulerec/settings/languages`.
 
 A path is an array of nodes, from an item of the customer's to the item recommended. Its sentence reads the other way,
 with a clause for each leg: one hop, or a hop to something shared and back.
@@ -39,6 +39,13 @@ RARE_COUNT = 20
 """A fact is rare if no more than that share of the items have it, or no more than this many."""
 SEVERAL = 1.2
 """If items have more values than this on average, a sentence says "a writer" in place of "the writer"."""
+_WORD_LEGS = {
+    (False, False): "unnamed_word",
+    (True, True): "kind",
+    (False, True): "own_kind",
+    (True, False): "others_kind",
+}
+"""The template of a shared title word, by whether it says the kind of the earlier item, and that of the later one."""
 _CATEGORY = re.compile(r"(.* )?(sub)?(category|type|kind|class|group|department|aisle|genre)")
 _ITS = re.compile(r"^It has a (\w+) that ")
 _WHICH_IS = re.compile(r"(?:(, )which|something that) is (the|an?) (?!good )")
@@ -82,6 +89,9 @@ class Wording:
                 form, name = "unnamed", self.say("item.hidden")
             elif form == "unnamed" and node < graph.n_items:
                 name = self._untitled(node)
+            elif form == "range":
+                low, high = name.split(" to ")
+                name = self.say("range", low=low, high=high)
             self._nodes[node] = form, name
         return self._nodes[node]
 
@@ -90,7 +100,7 @@ class Wording:
         return self.node(item)[1]
 
     def noun(self, relation: str) -> str:
-        return self._relation(relation).noun or relation_words(relation)
+        return self._translated(self._relation(relation).noun or relation_words(relation))
 
     def date(self, day: datetime.date, today: datetime.date) -> str:
         month = self.templates["date.months"].split("|")[day.month - 1]
@@ -210,6 +220,8 @@ class Wording:
             return True
         if self._is_backward(there) or not self._is_backward(back):
             return False
+        if kind == "word":
+            return True
         if self._is_behaviour(there):
             return back == there.inverse and f"{association_type(there.relation)}.both" in self.templates
         # A graph may have two relations of one meaning, as DBpedia has two for an author.
@@ -237,6 +249,9 @@ class Wording:
             step = steps[leg.start]
             if link := self.link(steps[leg.start : leg.stop]):
                 clause = self.say(self.link_key(link), other=other)
+            elif step in self._word_steps and len(leg) == 2 and (general or forms[leg.start] == "unnamed"):
+                are_kinds = step.relation == KIND_WORD, steps[leg.stop - 1].relation == KIND_WORD
+                clause = self.say(f"shared.{_WORD_LEGS[are_kinds]}", other=other)
             elif len(leg) == 2:
                 clause = self._shared(step, forms[leg.start], None if general else f"{{{leg.start + 1}}}", other)
             else:
@@ -261,7 +276,7 @@ class Wording:
             key = "heading"
         else:
             key = "value" if noun else "verb"
-        relation = verb if key == "verb" else noun or f"“{relation_words(step.relation)}”"
+        relation = verb if key == "verb" else self._translated(noun) or f"“{relation_words(step.relation)}”"
         return self.say(f"shared.{key}", relation=relation, value=value, other=other)
 
     def _hop(self, step: Step, other: str) -> str:
@@ -272,17 +287,23 @@ class Wording:
         if self.graph.relations[step.relation].kind == "association":
             return self.say(f"{association_type(step.relation) or 'link'}.{way}", relation=words, other=other)
         if step.relation in self._text_mentions:
-            return self.say(f"mention.{way}", relation=noun, other=other)
+            return self.say(f"mention.{way}", relation=self._translated(noun), other=other)
         if words.startswith("inferred "):
             return self.say(f"inferred.{way}", relation=words.removeprefix("inferred "), other=other)
         if noun in OPPOSITES:
-            return self.say("fact.forward", relation=OPPOSITES[noun] if way == "backward" else noun, other=other)
+            noun = OPPOSITES[noun] if way == "backward" else noun
+            return self.say("fact.forward", relation=self._translated(noun), other=other)
         if verb and way == "backward":
             return self.say("fact.verb", relation=verb, other=other)
         if not noun:
             return self.say(f"link.{way}", relation=words, other=other)
         key = "cast" if noun in CAST else "one_of" if way == "forward" and self._has_several(step) else "fact"
-        return self.say(f"{key}.{way}", a="an" if noun[0] in "aeio" else "a", relation=noun, other=other)
+        return self.say(
+            f"{key}.{way}", a="an" if noun[0] in "aeio" else "a", relation=self._translated(noun), other=other
+        )
+
+    def _translated(self, noun: str) -> str:
+        return self.templates.get(RELATION + noun, noun)
 
     def _relation(self, relation: str) -> RelationName:
         if RELATION + relation in self.templates:

@@ -10,12 +10,12 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from rulerec.settings import Settings
+from rulerec.settings.wording import upgraded_templates
 from rulerec.support.errors import InputError
 from rulerec.support.files import files_in, is_litter, latest_whole, replacing, sha256
 
 FORMAT = 3
 MANIFEST = "model.json"
-RETIRED_TEMPLATES = ("related.variant", "related.context")
 _MOUNT_THE_PARENT = "Each save replaces the model folder itself, so a container must mount the folder's parent."
 T = TypeVar("T")
 
@@ -101,9 +101,9 @@ def checked_manifest(folder: Path) -> dict[str, Any]:
 
 
 def stored_settings(manifest: dict[str, Any], folder: Path) -> Settings:
-    """A model's settings, without any of its templates that are `RETIRED_TEMPLATES`."""
+    """A model's settings, with its templates brought up to date."""
     values = manifest["settings"]
-    wording = {key: text for key, text in values.get("wording", {}).items() if key not in RETIRED_TEMPLATES}
+    wording = upgraded_templates(values.get("wording", {}))
     return Settings.from_values(values | {"wording": wording}, str(folder / MANIFEST))
 
 

@@ -103,6 +103,8 @@ class Settings(Section):
     def _in_words(cls, error: Mapping[str, Any]) -> str:
         key = ".".join(map(str, error["loc"]))
         message = error["msg"].removeprefix("Value error, ")
+        if key == "wording":  # a whole translation is too long to quote
+            return f"wording: {message}."
         if error["type"] != "extra_forbidden":
             return f"{key} = {error['input']!r}: {message}." if key else f"{message}."
         keys = [

@@ -129,3 +129,17 @@ def test_a_rule_is_described_as_its_task_reads_it(wording):
     assert wording.describe(term).endswith("as A, which you bought last time")
     assert wording.describe(term, "cart").endswith("as A, which is in your cart")
     assert wording.describe(term, "alternative").endswith("as A")
+
+
+def test_rules_between_title_words_and_kinds_are_sentences():
+    titles = [f"{colour} {kind}" for colour in ("Red Rose", "Blue Tulip", "Mug") for kind in ("Mug", "Plate", "Tray")]
+    items = pd.DataFrame({"item_id": titles, "title": titles})
+    dataset = rulerec.Dataset.from_frames(pd.DataFrame({"user_id": "u", "item_id": titles}), items)
+    wording = Wording(build_graph(dataset, pd.DataFrame(columns=["item_id", "entity_id", "kind", "field"])))
+    words = ("title_word", "kind_word")
+    assert [wording.describe(Term(f"{there}/^{back}"), "alternative") for there in words for back in words] == [
+        "B shares a word of its name with A",
+        "B is a kind of thing named in the title of A",
+        "B names in its title the same kind of thing as A",
+        "B is, by its name, the same kind of thing as A",
+    ]
