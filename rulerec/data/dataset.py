@@ -12,6 +12,10 @@ def no_browsing() -> pd.DataFrame:
     return pd.DataFrame(columns=["user_id", "item_id", "kind"], dtype="str")
 
 
+def no_prices() -> pd.DataFrame:
+    return pd.DataFrame(columns=["item_id"], dtype="str")
+
+
 @dataclass(frozen=True)
 class Dataset:
     """Every table is present, perhaps empty, and sorted, so the order of the input's rows changes nothing."""
@@ -56,6 +60,8 @@ class Dataset:
     conventions: dict[str, dict[str, str]] = field(default_factory=dict)
     """For each table, what its cells showed of how they are written, such as the order of day and month. One night's
     rows may be too few to show it, so an update falls back on these."""
+    prices: pd.DataFrame = field(default_factory=no_prices)
+    """`item_id`, `timestamp`, `number`: an item's usual price from that time on, if dated order lines give it."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "items", with_item_defaults(self.items))

@@ -13,7 +13,7 @@ from rulerec.data.vocabulary import Vocabulary
 from rulerec.support.errors import InputError
 
 SECONDS_PER_DAY = 86_400
-CARRIED = ("timestamp", "order_id", "position", "quantity", "split", "utc_offset")
+CARRIED = ("timestamp", "order_id", "position", "quantity", "split", "utc_offset", "returned")
 """Columns that stay with an event, where the data has them."""
 STRAY_SHARE = 0.01
 STRAY_DAYS = 365

@@ -10,6 +10,7 @@ from rulerec.data.cells import run_starts
 from rulerec.data.dataset import Dataset
 from rulerec.data.events import SECONDS_PER_DAY, Timeline, browsing_of, customers_of, events_of
 from rulerec.data.histories import Histories
+from rulerec.data.past import with_returned_purchases
 from rulerec.data.vocabulary import Vocabulary
 from rulerec.settings.method import SplitSettings
 from rulerec.support.errors import InputError
@@ -41,6 +42,8 @@ class Split:
     description: str
     browsing: pd.DataFrame
     """The columns of `browsing_of`, and `part`."""
+    cut: float | None = None
+    """The midnight that divides the test rows from all others, if one does."""
 
     @cached_property
     def users(self) -> Vocabulary:
@@ -92,8 +95,15 @@ class Split:
         """Whether items already bought are offered: as the setting says, or else as the data suggests."""
         return self.repeat_share >= REPEAT_SHARE if setting is None else setting
 
+    def events_until(self, part: int) -> pd.DataFrame:
+        """The events up to that part. A purchase that was `returned` after the cut stands only until the test."""
+        events = self.events[self.events["part"] <= part]
+        if part == TEST and "returned" in events:
+            events = events[events["returned"].ne(True)]
+        return events.drop(columns="returned", errors="ignore")
+
     def _histories(self, *parts: int) -> Histories:
-        tables = (self.events.drop(columns="order_id", errors="ignore"), self.browsing)
+        tables = (self.events_until(parts[-1]).drop(columns="order_id", errors="ignore"), self.browsing)
         events, browsing = (rows[rows["part"].between(parts[0], parts[-1])] for rows in tables)
         return Histories.of_users(events, len(self.users), len(self.items), browsing)
 
@@ -110,11 +120,16 @@ def split_dataset(dataset: Dataset, settings: SplitSettings, seed: int) -> Split
             f'split.method is "{settings.method}", but the interactions have a `split` column. Remove one of the two.'
         )
 
+    cut = None
     if given:
         events["part"] = events.pop("split").map(PARTS).astype(np.int8)
         description = "the data's own split"
     else:
         test, description = _test_rows(events, settings, seed)
+        cut = _cut(events, test)
+        if cut and len(dataset.returns):
+            events = events_of(with_returned_purchases(dataset, cut), users, items, seed).query("user >= 0")
+            test = events["timestamp"] >= cut
         events["part"] = np.where(test, TEST, TRAIN).astype(np.int8)
     if not (events["liked"] & (events["part"] == VALID)).any():
         valid = _valid_rows(events, settings, given)
@@ -122,7 +137,7 @@ def split_dataset(dataset: Dataset, settings: SplitSettings, seed: int) -> Split
     if not (events["liked"] & (events["part"] == TRAIN)).any():
         raise InputError(f"No interaction is left to train on under {description}. Mark or keep some rows as train.")
     browsing = _with_parts(browsing_of(dataset, users, items), events, given)
-    return Split(events, customers, items, given, description, browsing)
+    return Split(events, customers, items, given, description, browsing, cut)
 
 
 def _with_parts(browsing: pd.DataFrame, events: pd.DataFrame, given: bool) -> pd.DataFrame:
@@ -167,6 +182,13 @@ def _test_rows(events: pd.DataFrame, settings: SplitSettings, seed: int) -> tupl
     if automatic and timeline.dated:
         description += ", since too few customers bought on both sides of any late date"
     return _last_orders(events, share), description
+
+
+def _cut(events: pd.DataFrame, test: pd.Series) -> float | None:
+    if "timestamp" not in events:
+        return None
+    midnight = events["timestamp"][test].min() // SECONDS_PER_DAY * SECONDS_PER_DAY
+    return midnight if midnight > events["timestamp"][~test].max() else None
 
 
 def _valid_rows(events: pd.DataFrame, settings: SplitSettings, given: bool) -> pd.Series:

@@ -1,13 +1,13 @@
 """Windows of time that end a dataset, and one table of a model's figures on each of them."""
 
 from collections.abc import Sequence
-from dataclasses import fields, replace
 
 import numpy as np
 import pandas as pd
 
 from rulerec.data.dataset import Dataset
 from rulerec.data.events import SECONDS_PER_DAY
+from rulerec.data.past import as_of
 from rulerec.data.splits import WINDOW_SHARE, Split, split_dataset
 from rulerec.evaluation.measuring import BACKBONE, Evaluation
 from rulerec.evaluation.verdict import FEWEST_USERS, NAMES
@@ -44,10 +44,7 @@ def window_dates(dataset: Dataset, back: int, days: int | None) -> tuple[pd.Time
 def split_at_window(dataset: Dataset, back: int, days: int | None, settings: Settings) -> Split:
     """The window's orders are the test rows, and whatever happened after it is gone."""
     first, last = window_dates(dataset, back, days)
-    end = last.timestamp() + SECONDS_PER_DAY
-    values = {field.name: getattr(dataset, field.name) for field in fields(dataset)}
-    dated = {name: rows for name, rows in values.items() if isinstance(rows, pd.DataFrame) and "timestamp" in rows}
-    earlier = replace(dataset, **{name: rows[~(rows["timestamp"] >= end)] for name, rows in dated.items()})
+    earlier = as_of(dataset, last.timestamp() + SECONDS_PER_DAY)
     by_date = SplitSettings(method="date", date=first.date(), valid_share=settings.split.valid_share)
     return split_dataset(earlier, by_date, settings.seed)
 

@@ -85,7 +85,8 @@ def train(
 
     def model_of(scorer: Scorer, last_part: int) -> Recommender:
         events, browsing = (
-            rows[rows["part"] <= last_part].drop(columns="part") for rows in (split.events, split.browsing)
+            rows[rows["part"] <= last_part].drop(columns="part")
+            for rows in (split.events_until(last_part), split.browsing)
         )
         data = ShopData.of(dataset, split.customers, events, links, inferred, browsing)
         vars(data)["histories"] = scorer.histories  # fills the cache, since they hold the same rows

@@ -87,6 +87,7 @@ def assemble(given: Tables, settings: DataSettings, rdf: Sequence[Path] | Knowle
         returns=feedback.returns,
         not_products=sales.not_products,
         browsing=sales.browsing,
+        prices=sales.prices,
         conventions={name: table.conventions for name, table in tables.items() if table.conventions},
     )
 

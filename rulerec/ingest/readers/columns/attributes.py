@@ -5,6 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 
+from rulerec.data.bins import bin_labels
 from rulerec.data.cells import unescaped
 from rulerec.ingest.readers.columns.headers import says, words
 from rulerec.ingest.readers.columns.meanings import NO_VALUE
@@ -15,7 +16,6 @@ from rulerec.ingest.readers.tables.numbers import bare_numbers, parse_numbers
 from rulerec.ingest.readers.tables.table import Table, counted, samples
 from rulerec.settings.data import DataSettings
 
-BINS = 10
 NUMERIC_SHARE = 0.8
 _CODE_WORDS = {"id", "ids", "code", "number", "no", "nr", "prefix", "suffix", "phone", "barcode"}
 _CODE_WORDS |= {"sku", "ean", "upc", "isbn", "brand", "category", "department", "genre", "model", "occupation", "store"}
@@ -176,19 +176,4 @@ def measures_of(table: Table, column: str, settings: DataSettings) -> pd.DataFra
         count = counted(len(unread), "value")
         example = unread.min()[:40]
         table.note(f"column {column} has no number in {count}, such as {example!r}; counted as missing")
-    return pd.DataFrame({"value": pd.concat([_bin_labels(numbers.dropna()), cells[open_ended]])}).assign(number=numbers)
-
-
-def _bin_labels(numbers: pd.Series) -> pd.Series:
-    """Bins of about equal count."""
-    few = numbers.nunique() <= BINS
-    return named_bins(numbers, numbers if few else np.floor((numbers.rank() - 1) * BINS / len(numbers)))
-
-
-def named_bins(numbers: pd.Series, bins: pd.Series) -> pd.Series:
-    """Each number's bin, named by the values at its ends: `1990 to 1994`."""
-    labels = {
-        name: " to ".join(np.format_float_positional(end, trim="-") for end in sorted({low, high}))
-        for name, low, high in numbers.groupby(bins).agg(["min", "max"]).itertuples()
-    }
-    return bins.map(labels).astype("str")
+    return pd.DataFrame({"value": pd.concat([bin_labels(numbers.dropna()), cells[open_ended]])}).assign(number=numbers)

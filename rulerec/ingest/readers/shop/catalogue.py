@@ -10,7 +10,6 @@ from rulerec.ingest.readers.columns.headers import plain
 from rulerec.ingest.readers.columns.item_columns import commonest, drop_varying_columns
 from rulerec.ingest.readers.columns.meanings import is_charge
 from rulerec.ingest.readers.columns.roles import COLUMNS
-from rulerec.ingest.readers.shop.prices import is_selling_price
 from rulerec.ingest.readers.shop.stock import SALE_FACTS, take_sale_facts, with_availability
 from rulerec.ingest.readers.shop.variants import (
     clear_shared_ids,
@@ -114,8 +113,6 @@ def completed(items: Table, described: Table) -> Table:
         return described
     spellings = {plain(column): column for column in items.rows}
     extra = described.rows.rename(columns=lambda column: spellings.get(plain(column), column)).set_index("item_id")
-    if any(is_selling_price(column) and items.rows[column].ne("").any() for column in items.rows):
-        extra = extra.drop(columns="price", errors="ignore")
     ids = items.rows["item_id"]
     unlisted = extra[~among(extra.index.to_series(), ids).to_numpy()].reset_index()
     unlisted.index += items.rows.index.max() + 1

@@ -8,9 +8,9 @@ import pandas as pd
 from rulerec.data.cells import coded, decoded, run_starts, sorted_by
 from rulerec.data.dataset import low_ratings
 from rulerec.data.events import order_starts
+from rulerec.data.past import PAIR, kept_units
 from rulerec.ingest.readers.tables.table import counted
 
-PAIR = ["user_id", "item_id"]
 UNNUMBERED = "unnumbered:"
 """The start of the id that is made up for an order with none."""
 _COLUMNS = [*PAIR, "timestamp", "order_id", "position", "quantity", "rating", "split", "guest", "utc_offset"]
@@ -52,7 +52,13 @@ def settle(lines: pd.DataFrame, min_rating: float | None) -> Feedback:
     with_returns = lines["pair"].isin(lines["pair"][lines["units"] < 0]) & ~lines["disliked"] & ~cancelled
     # A cancellation is remembered by its order's id. An order whose payment failed may still be paid.
     returns = lines[with_returns | (cancelled & ~lines["payment_failed"] & ("order_id" in lines))]
-    lines.loc[with_returns, "units"] = _kept_units(lines[with_returns], notes)
+    if with_returns.any():
+        lines.loc[with_returns, "units"], unmatched = kept_units(lines[with_returns])
+        undone = counted((with_returns & (lines["units"] == 0) & ~lines["returned"]).sum(), "purchase")
+        notes.append(
+            f"Took {counted((with_returns & lines['returned']).sum(), 'row')} as returns, which cancel {undone} "
+            f"in full; {unmatched:,} had no earlier purchase."
+        )
     lines = _latest_opinions(lines[lines["units"] > 0], notes)
     if "quantity" in lines:
         lines["quantity"] = lines["units"]
@@ -85,9 +91,9 @@ def with_whole_orders(lines: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
             lines[column] = lines[column].mask(sold, starts)
     for column in times:
         if undated := lines[column].isna().sum():
-            what = "time" if column == "timestamp" else column
-            notes.append(f"Counted {counted(undated, 'interaction')} without a {what} as the oldest.")
-            lines[column] = lines[column].fillna(min(0.0, lines[column].min()))
+            what = column.removesuffix("stamp")
+            notes.append(f"Gave the data's first {what} to {counted(undated, 'interaction')} without a {what}.")
+            lines[column] = lines[column].fillna(lines[column].min()).fillna(0.0)
     return lines
 
 
@@ -132,38 +138,6 @@ def _one_per_order(lines: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
     for column, values in merged.items():
         lines.loc[repeated, column] = values
     return lines[first]
-
-
-def _kept_units(lines: pd.DataFrame, notes: list[str]) -> np.ndarray:
-    """The units left of each line. A return undoes its own order if it names one, and else the latest purchases."""
-    units = lines["units"].to_list()
-    orders = lines["order_id"].to_list() if "order_id" in lines else range(len(lines))
-    bought_in: dict[tuple[int, object], int] = {}
-    earlier: dict[int, list[int]] = {}
-    unmatched = 0
-    for line, (pair, order) in enumerate(zip(lines["pair"], orders, strict=True)):
-        standing = earlier.setdefault(pair, [])
-        if units[line] > 0:
-            standing.append(line)
-            bought_in[pair, order] = line
-            continue
-        if (pair, order) in bought_in:
-            standing = [bought_in[pair, order]]
-        unmatched += not standing
-        while standing and units[line] < 0:
-            taken = min(units[standing[-1]], -units[line])
-            units[line] = round(units[line] + taken, 9)
-            units[standing[-1]] = round(units[standing[-1]] - taken, 9)
-            if not units[standing[-1]]:
-                standing.pop()
-    kept = np.array(units)
-    if len(lines):
-        cancelled = ((kept == 0) & ~lines["returned"]).sum()
-        notes.append(
-            f"Took {counted(lines['returned'].sum(), 'row')} as returns, which cancel {counted(cancelled, 'purchase')} "
-            f"in full; {unmatched:,} had no earlier purchase."
-        )
-    return kept
 
 
 def _latest_opinions(lines: pd.DataFrame, notes: list[str]) -> pd.DataFrame:

@@ -5,9 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from rulerec.data.bins import named_bins
 from rulerec.data.cells import among
 from rulerec.data.dataset import Dataset
-from rulerec.ingest.readers.columns.attributes import attribute_columns, categories_of, folded, measures_of, named_bins
+from rulerec.ingest.readers.columns.attributes import attribute_columns, categories_of, folded, measures_of
 from rulerec.ingest.readers.columns.headers import plain
 from rulerec.ingest.readers.shop.catalogue import catalogue_of
 from rulerec.ingest.readers.shop.stock import with_availability

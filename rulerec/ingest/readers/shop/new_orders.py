@@ -7,7 +7,8 @@ import pandas as pd
 from rulerec.data.cells import among
 from rulerec.data.dataset import Dataset
 from rulerec.data.events import SECONDS_PER_DAY
-from rulerec.ingest.readers.shop.feedback import PAIR, UNNUMBERED, Feedback, order_columns, settle, with_whole_orders
+from rulerec.data.past import PAIR
+from rulerec.ingest.readers.shop.feedback import UNNUMBERED, Feedback, order_columns, settle, with_whole_orders
 from rulerec.ingest.readers.shop.order_lines import sorted_browsing
 from rulerec.ingest.readers.tables.table import Table, counted
 

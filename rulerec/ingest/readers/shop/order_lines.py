@@ -106,6 +106,7 @@ def typed_lines(
     meanings = meanings.reindex(lines.index)
     is_browsing = meanings.isin(BROWSING_KINDS).any(axis="columns")
     browsing = lines[is_browsing].assign(kind=_kinds(meanings[is_browsing]))
+    browsing = browsing.fillna(lines.filter(["timestamp", "position"]).min())
     if len(browsing):
         table.note(f"took {counted(len(browsing), 'row')} as browsing and no purchase ({tally(browsing['kind'])})")
         lines = lines[~is_browsing]
@@ -137,12 +138,12 @@ def typed_lines(
 
 
 def sorted_browsing(rows: pd.DataFrame) -> pd.DataFrame:
-    """The columns of `Dataset.browsing`, by user and time. Repeats stay, and a row with no time is the oldest."""
+    """The columns of `Dataset.browsing`, by user and time. Repeats stay."""
     if rows.empty:
         return no_browsing()
     clock = [column for column in ("timestamp", "position") if column in rows]
     split = ["split"] if "split" in rows else []
-    rows = rows[["user_id", "item_id", "kind", *clock, *split]].fillna(dict.fromkeys(clock, 0.0))
+    rows = rows[["user_id", "item_id", "kind", *clock, *split]]
     return sorted_by(rows, ["user_id", *clock, "item_id", "kind", *split]).apply(decoded)
 
 

@@ -3,7 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from rulerec.data.cells import decoded
+from rulerec.data.cells import run_starts, sorted_by
+from rulerec.data.dataset import no_prices
 from rulerec.ingest.readers.columns.headers import says
 from rulerec.ingest.readers.tables.numbers import parse_numbers
 from rulerec.ingest.readers.tables.table import Table
@@ -16,14 +17,11 @@ def is_selling_price(header: str) -> bool:
     return says(header, ".*(price|preis).*") and not says(header, ".*(cost|purchase|buy|supplier|wholesale|compare).*")
 
 
-def usual_prices(orders: Table, decimal: str | None) -> pd.Series:
-    """The median unit price of each item, as text by item id, so that a discount or a mistyped price changes nothing.
-
-    Free lines, refunds and rows marked as test do not count. Empty if the lines give no price.
-    """
+def unit_prices(orders: Table, decimal: str | None) -> pd.Series:
+    """The price of one unit, for the lines that give one. Free lines, refunds and rows marked as test do not."""
     rows = orders.rows
     if "price" not in rows:
-        return pd.Series(dtype="str")
+        return pd.Series(dtype=float)
     amounts = parse_numbers(orders, "price", decimal)
     units = parse_numbers(orders, "quantity", decimal, counts=True).fillna(1) if "quantity" in rows else 1
     usable = (amounts > 0) & (units > 0)
@@ -31,17 +29,31 @@ def usual_prices(orders: Table, decimal: str | None) -> pd.Series:
         usable &= ~rows.duplicated(["order_id", "user_id", "item_id", "price"])
     if "split" in rows:
         usable &= ~rows["split"].str.lower().str.startswith("test")
-    item_ids = decoded(rows["item_id"][usable])
-    items = pd.factorize(item_ids)[0]
+    items = pd.factorize(rows["item_id"][usable])[0]
     # A column may hold the price of one unit or of the whole line. The right reading varies less within an item.
     readings = [amounts[usable], (amounts / units)[usable]]
     is_named_a_price = is_selling_price(orders.headers["price"])
     prices = min(readings if is_named_a_price else readings[::-1], key=lambda reading: _spread(reading, items))
     # A column `amount` may also hold the whole order's total, repeated on each of its lines.
     if not is_named_a_price and _spread(prices, items) > SPREAD_WITHIN_ITEMS * _spread(prices, np.zeros_like(items)):
-        return pd.Series(dtype="str")
+        return prices[:0]
+    return prices.round(4)
+
+
+def usual_prices(prices: pd.Series, item_ids: pd.Series) -> pd.Series:
+    """Each item's median price, as text by item id, so that a discount or a mistyped price changes nothing."""
     # With four decimals, the point cannot be taken for a mark of thousands when the cell is read.
-    return prices.groupby(item_ids).quantile(0.5, "lower").map("{:.4f}".format).astype("str")
+    return prices.groupby(item_ids[prices.index]).quantile(0.5, "lower").map("{:.4f}".format).astype("str")
+
+
+def price_changes(prices: pd.Series, lines: pd.DataFrame) -> pd.DataFrame:
+    """`Dataset.prices`: the same median, of the lines so far, wherever it changes."""
+    if prices.empty or "timestamp" not in lines:
+        return no_prices()
+    rows = lines[["item_id", "timestamp"]].assign(number=prices).dropna()
+    rows = sorted_by(rows, list(rows))
+    rows["number"] = rows.groupby("item_id")["number"].expanding().quantile(0.5, "lower").to_numpy()
+    return rows[run_starts(rows, ["item_id", "number"])].astype({"item_id": "str"}).reset_index(drop=True)
 
 
 def _spread(prices: pd.Series, groups: np.ndarray) -> float:

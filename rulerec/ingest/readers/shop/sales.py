@@ -6,12 +6,12 @@ import pandas as pd
 
 from rulerec.data.cells import among, coded, decoded
 from rulerec.data.dataset import Dataset
+from rulerec.data.past import PAIR
 from rulerec.ingest.readers.columns.headers import says
 from rulerec.ingest.readers.columns.item_columns import commonest, described_items, reduce_order_lines
 from rulerec.ingest.readers.columns.meanings import NO_VALUE
 from rulerec.ingest.readers.columns.roles import THING
 from rulerec.ingest.readers.shop.catalogue import charges_among, completed, tidy_listing, title_from_description
-from rulerec.ingest.readers.shop.feedback import PAIR
 from rulerec.ingest.readers.shop.order_lines import (
     drop_charge_lines,
     drop_repeated_variants,
@@ -19,7 +19,7 @@ from rulerec.ingest.readers.shop.order_lines import (
     fill_orders,
     typed_lines,
 )
-from rulerec.ingest.readers.shop.prices import usual_prices
+from rulerec.ingest.readers.shop.prices import is_selling_price, price_changes, unit_prices, usual_prices
 from rulerec.ingest.readers.tables.ids import bare_ids, check_ids, refuse_rounded_ids
 from rulerec.ingest.readers.tables.table import Table, counted
 from rulerec.settings.data import DataSettings
@@ -32,6 +32,7 @@ class Sales:
     browsing: pd.DataFrame
     items: Table
     """All that either table says of the products."""
+    prices: pd.DataFrame
     not_products: list[str]
     is_shop: bool
     """Whether the rows are a shop's orders, and not a benchmark's ratings or clicks."""
@@ -59,7 +60,10 @@ def read_sales(orders: Table, items: Table, settings: DataSettings, known: Datas
     ordered = decoded(orders.rows["item_id"].drop_duplicates())
     reduce_order_lines(items, ordered)
     tidy_listing(items, pd.concat([ordered, known.items["item_id"]]) if known else ordered, settings)
-    described = described_items(orders, usual_prices(orders, settings.decimal))
+    prices = unit_prices(orders, settings.decimal)
+    if any(is_selling_price(column) and items.rows[column].ne("").any() for column in items.rows):
+        prices = prices[:0]
+    described = described_items(orders, usual_prices(prices, decoded(orders.rows["item_id"])))
     tidy_listing(described, ordered, settings)
     products = completed(items, described)
     if products is described:
@@ -73,7 +77,8 @@ def read_sales(orders: Table, items: Table, settings: DataSettings, known: Datas
     charges = charges_among(ordered, products, is_shop, settings, set(known.items["item_id"]) if known else ())
     _drop_charges(orders, products, charges)
     lines, browsing = typed_lines(orders, settings, set(known.interactions["user_id"].unique()) if known else ())
-    return Sales(lines, browsing, products, charges, is_shop or bool({"status", "price"} & set(orders.headers)))
+    is_shop |= bool({"status", "price"} & set(orders.headers))
+    return Sales(lines, browsing, products, price_changes(prices, lines), charges, is_shop)
 
 
 def _name_lines_without_id(orders: Table) -> None:

@@ -15,10 +15,12 @@ _NUMBER = r"-?\d+(?:[.,]\d+)?(?:[eE]\+\d\d)?"
 _COMPACT = r"(?:19|20)\d\d[01]\d[0-3]\d(?:[0-2]\d[0-5]\d(?:[0-5]\d)?)?"
 _DAY_AND_MONTH = r"^(?:[A-Za-z]+,? )?(\d{1,2})([./ -]) ?(\d{1,2})[./ ,-] ?(?:\d{4}|\d\d)\b.*$"
 _YEAR_FIRST = r"(?:[A-Za-z]+,? )?\d{4}"
+_NO_TIME = r"|(0000|0001|9999)-\d\d-\d\d.*|-?infinity|NULL|\\N"
 _LATEST_SECONDS = 1e11
 _SPREADSHEET_DAYS = (29_221, 54_789)
 """1980 to 2050, as a spreadsheet counts days."""
 _SPREADSHEET_1970 = 25_569
+_YEAR_1980 = 315_532_800
 
 _HOURS_AHEAD: dict[str, float] = {"Z": 0, "UTC": 0, "UT": 0, "GMT": 0}
 _HOURS_AHEAD |= {"WET": 0, "WEST": 1, "BST": 1, "CET": 1, "MEZ": 1, "CEST": 2}
@@ -55,6 +57,8 @@ def times_and_offsets(table: Table, column: str, day_first: bool | None) -> pd.D
             offsets[times.index] = _offsets(str(zone), times)
         except (KeyError, ValueError) as error:
             raise table.error(times.index[0], column, "is in no known time zone. Write it as +01:00.") from error
+    if local.median() > _YEAR_1980:  # programs write their first day, in 1970 or 1900, where there is no time
+        local = local.mask(local < 2 * SECONDS_PER_DAY)
     return pd.DataFrame({"timestamp": local - offsets, "utc_offset": offsets})
 
 
@@ -95,7 +99,10 @@ def _clock_times(texts: pd.Series, table: Table) -> pd.Series:
 
 def _local_times(texts: pd.Series, table: Table, column: str, day_first: bool | None) -> pd.Series:
     seconds = pd.Series(np.nan, index=texts.index)
-    written = texts[~texts.str.fullmatch(r"|0000-00-00.*|NULL|\\N")]
+    written = texts[~texts.str.fullmatch(_NO_TIME)]
+    is_zero = written.str.fullmatch(r"0([.,]0*)?|-1")
+    if written[~is_zero].str.len().median() > 4:  # among real times, and not among counts of seconds from the start
+        written = written[~is_zero]
     numbers = written[written.str.fullmatch(_NUMBER)]
     if numbers.str.removesuffix(".0").str.fullmatch(_COMPACT).all():
         written = written.mask(written.index.isin(numbers.index), numbers.str.removesuffix(".0"))

@@ -60,10 +60,25 @@ def test_a_bad_time_is_named(refusal, bad):
     assert f"line 3, column timestamp: '{bad}'" in refusal(timed("31/12/2025", bad))
 
 
-def test_a_row_without_a_time_is_the_oldest(read):
-    dataset = read(timed("2025-01-01", ""))
-    assert dataset.interactions["timestamp"].idxmin() == 1
+@pytest.mark.parametrize(
+    ("first", "second", "blank"),
+    [
+        *(("2025-01-01", "2025-01-02", blank) for blank in ("", "0", "1970-01-01 01:00", "1899-12-30", "infinity")),
+        ("45658", "45659", "0"),
+        ("1735689600", "1735776000", "0"),
+    ],
+)
+def test_a_row_without_a_time_gets_the_datas_first(read, first, second, blank):
+    dataset = read(timed(first, second, blank))
+    assert dataset.interactions["timestamp"].tolist() == [1735689600, 1735776000, 1735689600]
     assert "1 interaction without a time" in dataset.notes[0]
+
+
+def test_an_undated_line_gets_its_orders_time_and_an_undated_view_the_first(read):
+    rows = "u,a,1,2025-01-01,buy\nu,b,2,2025-01-02,buy\nu,c,2,0,buy\nu,d,,,view"
+    dataset = read({"orders.csv": f"user_id,item_id,order_id,date,event\n{rows}"})
+    assert dataset.interactions["timestamp"].tolist() == [1735689600, 1735776000, 1735776000]
+    assert dataset.browsing["timestamp"].tolist() == [1735689600]
 
 
 @pytest.mark.parametrize("column", ["timestamp", "order_id", "position"])
