@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from rulerec.apps.cli import datasets, evaluating, fetching, models, queries, results
+from rulerec.apps.cli import datasets, evaluating, fetching, models, queries, results, serving
 from rulerec.apps.cli.options import ListsOfIds
 from rulerec.support.errors import InputError, missing_package
 from rulerec.support.escaping import for_terminal
@@ -29,7 +29,7 @@ for command in (
     models.update,
     models.add_items,
     models.export,
-    models.serve,
+    serving.serve,
     evaluating.evaluate,
     results.rollback,
     results.forget,

@@ -1,17 +1,15 @@
-"""The subcommands that extend, export or serve a model."""
+"""The subcommands that extend or export a model."""
 
 import logging
-import os
 from collections.abc import Callable
 from dataclasses import replace
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
 import rulerec
-from rulerec.apps.cli.options import Config, Model, listed, settings_in
+from rulerec.apps.cli.options import Config, Model, settings_in
 from rulerec.apps.cli.printing import new_file, say
 from rulerec.model.folder import MANIFEST
 from rulerec.support.errors import InputError
@@ -60,25 +58,6 @@ def export(
     with new_file(output) as draft:
         write_rdf(graph, draft, histories.bought if purchases else None)
     say([f"Wrote {output}" + ("" if purchases else ". Rules that go through `bought` need --purchases.")])
-
-
-def serve(
-    model: Model,
-    host: Annotated[str, Option(metavar="ADDRESS", help="Where to listen. The server has no login.")] = "127.0.0.1",
-    port: Annotated[int, Option(min=0, max=65535, metavar="N", help="0 takes any free port.")] = 8000,
-    allow_host: Annotated[
-        list[str] | None, Option(metavar="NAME ...", help="Host names to answer to, such as a proxy's.")
-    ] = None,
-    workers: Annotated[int, Option(min=1, metavar="N", help="Processes, each with a copy of the model.")] = 1,
-) -> None:
-    """Answer queries over HTTP, with a page to try them on. A model saved to MODEL later is taken up."""
-    if not (find_spec("fastapi") and find_spec("uvicorn")):
-        raise InputError("The server needs FastAPI and uvicorn. Install them with: pip install 'rulerec[serve]'")
-    # Read when NumPy and torch are first imported. One request's products are too small to share among threads.
-    os.environ.setdefault("OMP_NUM_THREADS", "1")
-    from rulerec.apps.server import run
-
-    run(model, host, port, listed(allow_host) or [], workers)
 
 
 def _extend(model: Path, output: Path, config: Path | None, change: Callable[["rulerec.Recommender"], object]) -> None:

@@ -2,6 +2,7 @@
 
 import multiprocessing
 import socket
+import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
@@ -12,21 +13,25 @@ from threading import Thread
 import uvicorn
 
 from rulerec.apps.server.api import create_app
-from rulerec.apps.server.guard import LOOPBACK_NAMES
+from rulerec.apps.server.guard import LOOPBACK_NAMES, token
 from rulerec.apps.server.reloading import ModelFolder, collect_and_freeze
 from rulerec.support.errors import InputError
-from rulerec.support.progress import log
 
 __all__ = ["create_app", "run"]
+SWITCH_SECONDS = 1e-4
+"""While an audience is ranked or a model loaded, a list waits this long for the interpreter after each array call."""
 
 
-def run(folder: Path, host: str, port: int, allowed_hosts: Sequence[str], workers: int = 1) -> None:
+def run(folder: Path, host: str, port: int, allowed_hosts: Sequence[str], workers: int, behind_proxy: bool) -> None:
     """Serve until interrupted. Off loopback, any Host header is answered unless `allowed_hosts` names some."""
     with _listen(host, port) as listener:
         address, port = listener.getsockname()[:2]
         local = ip_address(address).is_loopback
-        if not local:
-            log.warning("There is no login: whoever reaches %s can read users' purchases in the reasons.", address)
+        if not (local or token() or behind_proxy):
+            raise InputError(
+                f"Whoever reaches {address} could read customers' purchases. Set RULEREC_TOKEN to a secret, "
+                "or pass --behind-proxy if a proxy checks who is asking."
+            )
         hosts = [*LOOPBACK_NAMES, host, address, *allowed_hosts] if local or allowed_hosts else None
         server = _server(folder, hosts)  # first, so that a bad folder gives one message
         for _ in range(workers - 1):
@@ -42,6 +47,7 @@ def _server(path: Path, hosts: list[str] | None) -> uvicorn.Server:
     app = create_app(folder.open(), hosts)
     Thread(target=folder.follow, args=[partial(setattr, app.state, "shop")], daemon=True).start()
     collect_and_freeze()
+    sys.setswitchinterval(SWITCH_SECONDS)
     return uvicorn.Server(uvicorn.Config(app, log_level="warning", access_log=False, ws="none", proxy_headers=False))
 
 

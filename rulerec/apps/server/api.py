@@ -1,14 +1,19 @@
-"""The routes. They are all `async`, so one thread answers them and the model is never shared."""
+"""The routes. One thread answers them all but audiences, which take long and have a thread of their own."""
 
+import asyncio
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from typing import Annotated, Any
 
 from fastapi import FastAPI, Query, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import HTMLResponse
+from prometheus_client import CONTENT_TYPE_LATEST
 
+from rulerec.apps.html import render
 from rulerec.apps.server import schemas
 from rulerec.apps.server.guard import LOOPBACK_NAMES, Guard, refusal
+from rulerec.apps.server.metrics import exposition, measured
 from rulerec.apps.server.shop import Shop
 from rulerec.model import queries
 from rulerec.model.recommender import Recommender
@@ -21,35 +26,39 @@ def create_app(model: Recommender | Shop, hosts: Iterable[str] | None = LOOPBACK
     """
     app = FastAPI(title="rulerec", docs_url=None, redoc_url=None, responses={"4XX": {"model": schemas.Refusal}})
     app.add_middleware(Guard, hosts=hosts)
+    app.add_middleware(measured)
+    slow_lane = ThreadPoolExecutor(1)
+    shop_page = render("rulerec.apps.server", "shop")
     app.state.shop = model if isinstance(model, Shop) else Shop(model)
 
     @app.post("/recommend", response_model=schemas.RankedItems, response_model_exclude_unset=True)
     async def recommend(query: schemas.RecommendQuery) -> Any:
         """The best items for a user, a visitor's history, a cart or what is being viewed, with reasons."""
         shop: Shop = app.state.shop
-        fields = dict(query)
-        request = shop.model.resolve(queries.Query(users=fields.pop("user"), **fields))
+        request = shop.columns.ask(shop.request, **dict(query))
         return shop.answer(items=await shop.batches.answer(request))
 
     @app.post("/explain", response_model=schemas.Explained)
     async def explain(query: schemas.ExplainQuery) -> Any:
         """Any item's score as the base score plus each rule's contribution, with paths."""
         shop: Shop = app.state.shop
-        return shop.answer(**vars(shop.model.explain(**dict(query))))
+        return shop.answer(**vars(shop.columns.veiled(shop.columns.ask(shop.model.explain, **dict(query)))))
 
-    @app.post("/similar", response_model=schemas.RelatedItems)
+    @app.post("/similar", response_model=schemas.RelatedItems, response_model_exclude_unset=True)
     async def similar(query: schemas.SimilarQuery) -> Any:
         """The items that go with one item or could replace it, with reasons."""
         shop: Shop = app.state.shop
-        fields = dict(query)
-        request = shop.model.resolver.page_request(fields.pop("item"), fields.pop("kind"), queries.Query(**fields))
-        return shop.answer(items=await shop.batches.answer(request))
+        request = shop.columns.ask(shop.page_request, **dict(query))
+        is_fallback = isinstance(request, queries.Request)
+        marks = {"kind": query.kind or "complement", "evidence": "popular"} if is_fallback else {}
+        return shop.answer(items=[row | marks for row in await shop.batches.answer(request)])
 
     @app.post("/audience", response_model=schemas.RankedUsers, response_model_exclude_unset=True)
     async def audience(query: schemas.AudienceQuery) -> Any:
         """The customers most likely to buy an item, with reasons."""
         shop: Shop = app.state.shop
-        return shop.answer(users=shop.model.audience(**dict(query)).to_dict("records"))
+        users = slow_lane.submit(lambda: shop.model.audience(**dict(query)).to_dict("records"))
+        return shop.answer(users=await asyncio.wrap_future(users))
 
     @app.get("/items", response_model=schemas.FoundItems)
     async def items(query: Annotated[schemas.ItemsQuery, Query()]) -> Any:
@@ -63,12 +72,15 @@ def create_app(model: Recommender | Shop, hosts: Iterable[str] | None = LOOPBACK
     @app.get("/health")
     async def health() -> schemas.Health:
         """Which model is being served."""
-        shop: Shop = app.state.shop
-        return shop.health
+        return app.state.shop.health
+
+    @app.get("/metrics", include_in_schema=False)
+    async def metrics() -> Response:
+        return Response(exposition(app.state.shop.saved_at), media_type=CONTENT_TYPE_LATEST)
 
     @app.get("/", include_in_schema=False)
     async def page() -> HTMLResponse:
-        return HTMLResponse(app.state.shop.page)
+        return HTMLResponse(shop_page)
 
     app.exception_handler(queries.QueryError)(_refused_query)
     app.exception_handler(RequestValidationError)(_invalid_request)
@@ -78,7 +90,7 @@ def create_app(model: Recommender | Shop, hosts: Iterable[str] | None = LOOPBACK
 
 async def _refused_query(request: Request, error: queries.QueryError) -> Response:
     field = "user" if error.field == "users" else error.field
-    return refusal(404 if isinstance(error, queries.UnknownId) else 422, [{"loc": ["body", field], "msg": str(error)}])
+    return refusal(404 if isinstance(error, queries.UnknownId) else 422, {("body", field): str(error)})
 
 
 async def _invalid_request(request: Request, error: RequestValidationError) -> Response:
@@ -86,9 +98,13 @@ async def _invalid_request(request: Request, error: RequestValidationError) -> R
     is_other_type = isinstance(error.body, bytes)  # FastAPI hands on as bytes a body that was not sent as JSON
     if is_empty or is_other_type or error.errors()[0]["type"] == "json_invalid":
         return await _unreadable_body(request, error)
-    return refusal(422, list(error.errors()))
+    # A field that takes several forms fails once for each. The form that the client meant is the one that got furthest.
+    problems = sorted(error.errors(), key=lambda problem: len(problem["loc"]))
+    depths = {problem["loc"][:2]: len(problem["loc"]) for problem in problems}
+    furthest = [problem for problem in problems if len(problem["loc"]) == depths[problem["loc"][:2]]]
+    return refusal(422, {problem["loc"]: problem["msg"] for problem in furthest})
 
 
 async def _unreadable_body(request: Request, error: Exception) -> Response:
     message = "The body cannot be read. Send valid JSON, with the header Content-Type: application/json."
-    return refusal(400, [{"loc": ["body"], "msg": message}])
+    return refusal(400, {("body",): message})

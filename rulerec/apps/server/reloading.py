@@ -1,7 +1,6 @@
 """Follows a model folder, so that a server takes up each model that is saved there."""
 
 import gc
-import hashlib
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -9,6 +8,7 @@ from pathlib import Path
 from rulerec.apps.server.shop import Shop
 from rulerec.model.folder import MANIFEST
 from rulerec.model.recommender import Recommender
+from rulerec.support.files import sha256
 from rulerec.support.progress import log
 
 SECONDS_BETWEEN_LOOKS = 1.0
@@ -23,7 +23,8 @@ class ModelFolder:
         """The folder's model, ready to answer. Files that change meanwhile are noticed at the next look."""
         self.files_tried = self._files()
         model = Recommender.load(self.path)
-        return Shop(model, hashlib.sha256((self.path / MANIFEST).read_bytes()).hexdigest()[:12])
+        manifest = self.path / MANIFEST
+        return Shop(model, sha256(manifest)[:12], manifest.stat().st_mtime)
 
     def replacement(self) -> Shop | None:
         """The folder's model if its files have changed and it is whole. A half-copied one is tried again later."""

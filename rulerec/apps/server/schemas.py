@@ -29,12 +29,12 @@ class _Query(BaseModel):
 
 
 class _Scored(_Query):
-    boost: dict[Text, dict[Text, StrictFloat]] | None = Field(
-        None, description="What to add to the scores, by attribute and value."
+    boost: dict[Text, dict[Text, StrictFloat] | StrictFloat] | None = Field(
+        None, description="What to add to the scores, by attribute and value, or by a measure."
     )
     unknown: Literal["error", "fallback"] = Field(
         "error",
-        description="With `fallback`, an unknown user gets popular items. Unknown items and values are passed over.",
+        description="With `fallback`, an unknown user or page gets popular items. Other unknowns are passed over.",
     )
 
 
@@ -94,25 +94,27 @@ class Item(BaseModel):
     title: str
 
 
-class RankedItem(Item):
+class _Ranked(BaseModel):
     rank: int
     score: float
     reason: str | None = None
 
 
-class RelatedItem(RankedItem):
+class RankedItem(_Ranked, Item):
+    group: str | None = Field(None, description="In an experiment, `model` or `holdout`.")
+
+
+class RelatedItem(_Ranked, Item):
     kind: str
+    evidence: str | None = None
 
 
 class FoundItem(Item):
     detail: str = Field(description="Where other items have the same title, the values that tell this one apart.")
 
 
-class RankedUser(BaseModel):
+class RankedUser(_Ranked):
     user_id: str
-    rank: int
-    score: float
-    reason: str | None = None
 
 
 class _Answer(BaseModel):

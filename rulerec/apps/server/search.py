@@ -6,7 +6,6 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from rulerec.explain.privacy import why_private
 from rulerec.model.recommender import Recommender
 from rulerec.support.words import singular, words_of
 
@@ -15,8 +14,9 @@ MOST_DIFFERENCES = 3
 
 
 class ItemSearch:
-    def __init__(self, model: Recommender) -> None:
+    def __init__(self, model: Recommender, public_columns: list[str]) -> None:
         self.model = model
+        self.attributes = model.data.item_attributes[lambda rows: rows["attribute"].isin(public_columns)]
         by_sales = np.argsort(-model.scorer.histories.popularity, kind="stable")
         # A space at each end lets a plain search find whole words.
         self.titles = pd.Series([f" {_folded(title)} " for title in model.titles[by_sales]], by_sales, dtype="str")
@@ -45,14 +45,10 @@ class ItemSearch:
         twins = self.ids.index[self.titles == self.titles[item]]
         if len(twins) == 1 or not self.model.titles[item]:
             return ""
-        attributes = self.model.data.item_attributes
-        rows = attributes[attributes["item_id"].isin(self.model.items.ids[twins])]
+        rows = self.attributes[self.attributes["item_id"].isin(self.model.items.ids[twins])]
         differs = rows.groupby(["attribute", "value"])["item_id"].transform("size") < len(twins)
         own = rows[differs & (rows["item_id"] == self.model.items.ids[item])]
-        public_columns = self.model.settings.privacy.public_columns
-        pairs = zip(own["attribute"], own["value"], strict=True)
-        details = [f"{name} {value}" for name, value in pairs if not why_private(name, [value], public_columns)]
-        return ", ".join(details[:MOST_DIFFERENCES])
+        return ", ".join((own["attribute"] + " " + own["value"])[:MOST_DIFFERENCES])
 
 
 def _matches(titles: pd.Series, words: list[str]) -> list[int]:

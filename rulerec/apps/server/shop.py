@@ -1,11 +1,12 @@
 """A model with all that the routes need from it, so that it can be replaced in one step."""
 
+import time
 from typing import Any
 
 import numpy as np
 
-from rulerec.apps.html import render
 from rulerec.apps.server.batches import Batches
+from rulerec.apps.server.columns import Columns
 from rulerec.apps.server.schemas import Health
 from rulerec.apps.server.search import ItemSearch
 from rulerec.data.assortment import FAMILY
@@ -18,36 +19,46 @@ NAMED_ITEMS = 30_000
 
 
 class Shop:
-    def __init__(self, model: Recommender, model_id: str | None = None) -> None:
+    def __init__(self, model: Recommender, model_id: str | None = None, saved_at: float | None = None) -> None:
         self.model = model
         self.batches = Batches(model)
-        self.search = ItemSearch(model)
+        self.saved_at = saved_at or time.time()
+        self.columns = Columns(model)
+        self.search = ItemSearch(model, self.columns.public)
+        customers = model.users.ids[~model.resolver.guests]
         self.health = Health(
             model=model.settings.model,
             model_id=model_id,
             last_day=model.last_day,
-            users=int((~model.resolver.guests).sum()),
+            users=len(customers),
             items=len(model.items),
             rules=len(model.scorer.term_table),
         )
-        self.page = render("rulerec.apps.server", "shop")
-        self._warm_up()
+        self._warm_up(customers)
 
     def answer(self, **fields: Any) -> dict[str, Any]:
         """An answer's body. It names its model, so that the shop can join what it showed to what it sold."""
         return {"model_id": self.health.model_id, **fields}
 
-    def _warm_up(self) -> None:
+    def request(self, user: str | None = None, **fields: Any) -> Request:
+        return self.model.resolve(Query(users=user, **fields))
+
+    def page_request(self, item: str, kind: Any = None, **fields: Any) -> Request | PageRequest:
+        """With `fallback`, an item that is newer than the model gets what a new visitor would."""
+        if fields.get("unknown") == "fallback" and self.model.items.find([item])[0] < 0:
+            return self.request(history=[], **fields)
+        return self.model.resolver.page_request(item, kind, Query(**fields))
+
+    def _warm_up(self, customers: np.ndarray) -> None:
         """Ask every kind of question once, so that no request waits for hops, kinds, families, kernels or names."""
         model = self.model
         bestsellers = np.argsort(-model.scorer.histories.popularity, kind="stable")
         for item in bestsellers[:NAMED_ITEMS].tolist():
             model.wording.name(item)
         ids = model.items.ids[bestsellers[:WARMING_ITEMS]]
-        requests: list[Request | PageRequest] = [model.resolver.page_request(item, None, Query()) for item in ids]
-        for item in ids:
-            requests += map(model.resolve, [Query(history=item), Query(cart=item), Query(viewed=item)])
-        requests += [model.resolve(Query(users=user)) for user in model.users.ids[~model.resolver.guests][: len(ids)]]
-        requests.append(model.resolve(Query(history=ids[:1], max_per={FAMILY: 1})))
+        requests = [*map(self.page_request, ids)]
+        requests += [self.request(**{field: item}) for item in ids for field in ("history", "cart", "viewed")]
+        requests += map(self.request, customers[: len(ids)])
+        requests.append(self.request(history=ids[:1], max_per={FAMILY: 1}))
         for row in model.answer(requests)[-1][:3]:
             model.explain(None, row["item_id"], history=ids[:1])

@@ -1,11 +1,16 @@
 import asyncio
 import json
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from threading import Event
 from unittest.mock import ANY, Mock
 
 import numpy as np
+import pandas as pd
 import pytest
 from fastapi.testclient import TestClient
+from prometheus_client.parser import text_string_to_metric_families
 
 from rulerec.apps.server import create_app
 from rulerec.apps.server.batches import FULL_BATCH, Batches
@@ -75,6 +80,53 @@ def test_explain_gives_the_librarys_explanation(client, model, options):
 def test_audience_gives_the_librarys_customers(client, model, options):
     answer = client.post("/audience", json={"item": "i01", **options}).json()["users"]
     assert answer == [pytest.approx(row) for row in model.audience("i01", **options).to_dict("records")] != []
+
+
+def test_an_unknown_page_falls_back_on_bestsellers(client, model):
+    filters = {"k": 3, "where": {"brand": [BRAND]}}
+    answer = client.post("/similar", json={"item": "new", "kind": "alternative", "unknown": "fallback", **filters})
+    marked = model.recommend(history=[], **filters).assign(kind="alternative", evidence="popular")
+    assert answer.json()["items"] == rows_of(marked) != []
+
+
+@pytest.mark.parametrize(("bounds", "message"), [({"max": "5"}, "number"), ({"mx": 5}, "max")])
+def test_a_mistyped_range_gets_one_error(client, bounds, message):
+    (problem,) = client.post("/recommend", json={"user": USER, "where": {"price": bounds}}).json()["detail"]
+    assert message in problem["msg"]
+
+
+def test_an_audience_holds_up_no_other_request(model, monkeypatch):
+    started, answered = Event(), Event()
+
+    def slow_audience(**query):
+        started.set()
+        assert answered.wait(30)
+        return pd.DataFrame()
+
+    monkeypatch.setattr(model, "audience", slow_audience)
+    with TestClient(create_app(model, None)) as in_process, ThreadPoolExecutor() as pool:
+        audience = pool.submit(in_process.post, "/audience", json={"item": "i01"})
+        assert started.wait(30)
+        assert in_process.post("/recommend", json={"user": USER}).json()["items"]
+        answered.set()
+        assert audience.result().status_code == 200
+
+
+def test_metrics_count_requests_errors_and_time_and_name_no_one(client):
+    def scrape():
+        text = client.get("/metrics").text
+        assert "shopper" not in text and "nobody" not in text
+        samples = [sample for family in text_string_to_metric_families(text) for sample in family.samples]
+        return Counter({(sample.name, *sample.labels.values()): sample.value for sample in samples})
+
+    before = scrape()
+    for user in (USER, USER, "nobody"):
+        client.post("/recommend", json={"user": user})
+    client.get("/nobody")
+    added = scrape() - before
+    assert [added["rulerec_requests_total", "/recommend", status] for status in ("200", "404")] == [2, 1]
+    assert added["rulerec_request_seconds_count", "/recommend"] == 3
+    assert 0 < added["rulerec_request_seconds_sum", "/recommend"] < added[("rulerec_model_age_seconds",)] < 60
 
 
 def test_every_answer_names_its_model(client):

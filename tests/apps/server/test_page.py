@@ -70,9 +70,9 @@ def test_the_slots_hold_the_librarys_lists(browser, address, model):
         expect_list(page, "#complements", model.similar("i02", 5, kind="complement"))
         expect_list(page, "#alternatives", model.similar("i02", 5, kind="alternative"))
         page.click("#product > .card [name=cart]")
-        expect_list(page, "#for-cart", model.recommend(USER, 5, cart=["i02"], repeats=False))
+        expect_list(page, "#for-cart", model.recommend(USER, 5, cart=["i02"]))
         page.check("#varied")
-        expect_list(page, "#for-cart", model.recommend(USER, 5, cart=["i02"], repeats=False, max_per={"family": 1}))
+        expect_list(page, "#for-cart", model.recommend(USER, 5, cart=["i02"], max_per={"family": 1}))
 
         boxes = [button.bounding_box() for button in page.locator("button, a, label").filter(visible=True).all()]
         assert min(min(box["width"], box["height"]) for box in boxes) >= 44
@@ -187,3 +187,30 @@ def test_a_bookmark_with_a_pick_that_is_gone_still_gets_its_lists(browser, addre
     with visit(browser, f"{address}#bought=gone&bought=i01") as page:
         expect(page.locator("#notice")).to_contain_text("gone")
         expect_list(page, "#new", model.recommend(history=["i01"], k=5, repeats=False))
+
+
+def test_the_lists_come_back_by_themselves_with_the_server(browser, address, model):
+    with visit(browser, f"{address}#bought=i01&bought=i02") as page:
+        page.clock.install()
+        page.reload()
+        expect(page.locator("#new li")).to_have_count(5)
+        page.route("**/recommend", lambda route: route.abort("connectionrefused"))
+        page.press("#bought [value=i01]", "Enter")
+        expect(page.locator("#new .status")).to_contain_text("Out of date")
+        page.unroute("**/recommend")
+        page.clock.fast_forward(5000)
+        expect_list(page, "#new", model.recommend(history=["i02"], k=5, repeats=False))
+
+
+def test_the_page_asks_for_the_token_and_keeps_it_out_of_the_address(browser, model, monkeypatch):
+    monkeypatch.setenv("RULEREC_TOKEN", "s3cret")
+    with served_here(create_app(model)) as address, visit(browser, f"{address}#bought=i01") as page:
+        for token in ("wrong", "s3cret"):
+            expect(page.locator("#new .status")).to_contain_text("token")
+            page.fill("#token", token)
+            page.press("#token", "Enter")
+        expect_list(page, "#new", model.recommend(history=["i01"], k=5, repeats=False))
+        expect(page.locator("#unlock")).to_be_hidden()
+        page.reload()
+        expect(page.locator("#model")).to_contain_text("60 items")
+        assert "s3cret" not in page.url

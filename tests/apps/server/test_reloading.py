@@ -1,4 +1,5 @@
 import hashlib
+import re
 import shutil
 import signal
 import socket
@@ -68,6 +69,9 @@ def test_workers_take_up_a_replaced_model_and_fail_no_request(folder):
             finally:
                 done.set()
         assert statuses.result() == {200}
+        counted = r'rulerec_requests_total{route="/health",status="200"} (\S+)'
+        (of_both_workers,) = {re.search(counted, client.get("/metrics").text)[1] for _ in range(10)}
+        assert float(of_both_workers) >= 40
 
         first_worker.send_signal(signal.SIGSTOP)
         try:

@@ -6,6 +6,7 @@ const DOUBLE_TAP_PIXELS = 12;
 const find = (selector) => document.querySelector(selector);
 const titles = new Map();
 let modelId;
+let token = sessionStorage.getItem("token"); // it lasts as long as the tab, and never enters the address
 const nameOf = (id) => titles.get(id) || id;
 
 // The picks live after the # in the address, which a browser never sends, so no customer's id reaches a log.
@@ -77,9 +78,13 @@ function markPicks() {
 
 // Resolves to the answer, to the `detail` of a refusal, or to an empty object if the server cannot be reached.
 async function ask(route, query, signal) {
-  const post = query && { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(query) };
+  const post = query && { method: "POST", body: JSON.stringify(query) };
+  // With no token the header is left out, since a proxy in front may have its own use for it.
+  const headers = { "Content-Type": "application/json", ...(token && { Authorization: `Bearer ${token}` }) };
   try {
-    return await (await fetch(route, { ...post, signal })).json();
+    const answer = await fetch(route, { ...post, headers, signal });
+    if (route !== "health") find("#unlock").hidden = answer.status !== 401;
+    return await answer.json();
   } catch {
     return {};
   }
@@ -145,9 +150,15 @@ async function lookUpPicks(ids) {
   find("#notice").textContent = `No longer in the catalogue, so taken out of your picks: ${gone.join(", ")}.`;
 }
 
-// Fills the heading, and asks everything again when the server has taken up another model.
-async function checkModel() {
+function askAgain() {
+  for (const slot of document.querySelectorAll(".slot")) slot.question = null;
+  show();
+}
+
+// Fills the heading, and asks again when the server is back or has taken up another model.
+async function checkModel(isRoutine) {
   const health = await ask("health");
+  if (isRoutine && health.status && find(".slot[data-state=stale]")) show();
   if (!health.model || health.model_id === modelId) return;
   const isFirst = modelId === undefined;
   modelId = health.model_id;
@@ -157,8 +168,7 @@ async function checkModel() {
   find("#model").textContent = facts.join(" · ");
   if (isFirst) return;
   titles.clear();
-  for (const slot of document.querySelectorAll(".slot")) slot.question = null;
-  show();
+  askAgain();
 }
 
 function show() {
@@ -172,7 +182,7 @@ function show() {
   fill(find("#again"), "recommend", { ...shopper, exclude: cart, repeats: "only" });
   fill(find("#new"), "recommend", { ...shopper, exclude: cart, repeats: false });
   find("#for-cart").hidden = !cart.length;
-  if (cart.length) fill(find("#for-cart"), "recommend", { ...shopper, cart, repeats: false });
+  if (cart.length) fill(find("#for-cart"), "recommend", { ...shopper, cart });
   if (all.has("item")) {
     fill(find("#complements"), "similar", { ...shape, item: all.get("item"), kind: "complement" });
     fill(find("#alternatives"), "similar", { ...shape, item: all.get("item"), kind: "alternative" });
@@ -205,6 +215,12 @@ find("#sign-in").onsubmit = (event) => {
   event.preventDefault();
   set("user", find("#user").value.trim());
 };
-setInterval(() => document.hidden || checkModel(), MODEL_CHECK_MS);
+find("#unlock").onsubmit = (event) => {
+  event.preventDefault();
+  token = find("#token").value.trim();
+  sessionStorage.setItem("token", token);
+  askAgain();
+};
+setInterval(() => document.hidden || checkModel(true), MODEL_CHECK_MS);
 checkModel();
 restore();
