@@ -9,7 +9,7 @@ import pandas as pd
 import rulerec
 from rulerec.data.histories import Histories
 from rulerec.graph.graph import BOUGHT, Step
-from rulerec.rules.rule_set import FIGURES, RuleSet, Weights
+from rulerec.rules.weights import FIGURES, RuleSet, Weights
 from rulerec.workflow.stages import STAGES
 
 QUICK = rulerec.Settings.from_values(

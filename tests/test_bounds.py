@@ -7,9 +7,9 @@ import pytest
 
 import rulerec
 from rulerec.graph.graph import Step
-from rulerec.graph.orders import with_orders
+from rulerec.graph.evidence import with_orders
 from rulerec.rules.mining.pairs import MOST_ASSOCIATIONS, derived_types, label_pairs
-from rulerec.training.backbones.history_vectors import next_orders
+from rulerec.backbones.history_vectors import next_orders
 from tests.benchmarks import bounded
 
 

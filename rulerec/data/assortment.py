@@ -10,6 +10,7 @@ from rapidfuzz import process
 from scipy import sparse
 
 from rulerec.data.cells import as_text
+from rulerec.data.devices import Devices
 from rulerec.data.families import title_families
 from rulerec.data.kinds import Kinds
 from rulerec.data.vocabulary import Vocabulary
@@ -17,7 +18,7 @@ from rulerec.data.vocabulary import Vocabulary
 FAMILY = "family"
 NEAREST = 3
 _PRICE = re.compile(r"price|preis|prix|precio|prezzo|prijs|pre[cç]o")
-_CATEGORY = re.compile(r"[ck]at[eé]gor|gruppe|(?<![a-z])(sub)?(type|kind|class|group|department|aisle|genre)s?\b")
+CATEGORY = re.compile(r"[ck]at[eé]gor|gruppe|(?<![a-z])(sub)?(type|kind|class|group|department|aisle|genre)s?\b")
 
 
 class Assortment:
@@ -47,7 +48,7 @@ class Assortment:
     @cached_property
     def categories(self) -> list[str]:
         """The attributes that say what kind of thing an item is."""
-        return [name for name in self._columns if _CATEGORY.search(name.lower().replace("_", " "))]
+        return [name for name in self._columns if CATEGORY.search(name.lower().replace("_", " "))]
 
     def values(self, attribute: str) -> sparse.csr_array:
         """Items by the attribute's values, with 1 where the item has the value."""
@@ -92,6 +93,24 @@ class Assortment:
             items, numbers = self.numbers(name)
             prices[items] = numbers
         return Kinds(self.titles, prices, self._category_values)
+
+    @cached_property
+    def devices(self) -> Devices:
+        return Devices(self.titles, self.kinds.numbers)
+
+    @cached_property
+    def twins(self) -> np.ndarray:
+        """A number for each item, shared by those with one title. A customer cannot tell them apart."""
+        titles = pd.Series(self.titles, dtype="str").str.casefold().str.replace(r"[\s,.]+", " ", regex=True).str.strip()
+        return np.where(titles == "", -1 - np.arange(len(titles)), pd.factorize(titles)[0]).astype(np.int32)
+
+    def is_category(self, name: str) -> bool:
+        return self.attribute(name) in self.categories
+
+    def is_measure(self, name: str) -> bool:
+        """Whether the attribute of that name holds numbers, such as a price."""
+        attribute = self.attribute(name)
+        return attribute is not None and len(self.numbers(attribute)[0]) > 0
 
     @cached_property
     def families(self) -> np.ndarray:

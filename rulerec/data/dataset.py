@@ -72,11 +72,15 @@ class Dataset:
         return pd.concat([self.interactions["item_id"], self.dislikes["item_id"]]).drop_duplicates()
 
 
-def low_ratings(ratings: np.ndarray) -> np.ndarray:
-    """Which of all the ratings are two stars of five or worse, on a scale of 5, 10 or 100. 0 means "not rated"."""
+def low_rating(ratings: np.ndarray) -> float:
+    """Two stars of five, on the scale of 5, 10 or 100 that the ratings are on. 0 if they are on none."""
     highest = np.nanmax(ratings, initial=0)
-    top = next((top for top in (5, 10, 100) if 2 < highest <= top), 0)
-    return (ratings > 0) & (ratings <= 0.4 * top)
+    return 0.4 * next((top for top in (5, 10, 100) if 2 < highest <= top), 0)
+
+
+def low_ratings(ratings: np.ndarray) -> np.ndarray:
+    """Which of all the ratings are `low_rating` or worse. 0 means "not rated"."""
+    return (ratings > 0) & (ratings <= low_rating(ratings))
 
 
 def with_item_defaults(items: pd.DataFrame) -> pd.DataFrame:

@@ -10,6 +10,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from rulerec.support.matrices import places
+
 VISITOR = -1
 View = Literal["all", "recent", "last", "viewed"]
 """How a rule reads a history: every purchase alike, each order fading with its age, the last order alone, or what was
@@ -128,6 +130,17 @@ class Histories:
         numbers -= 1
         return numbers
 
+    @cached_property
+    def order_starts(self) -> np.ndarray:
+        """Where each order's events begin, and where the last order's end."""
+        return np.flatnonzero(np.diff(self.order_numbers, prepend=-1, append=-1))
+
+    @property
+    def by_order(self) -> sparse.csr_array:
+        """Orders by items, 1 for a line."""
+        starts = self.order_starts if len(self.items) else np.zeros(1, int)
+        return self.spans(np.zeros(len(starts) - 1, np.int32), starts[:-1], starts[1:]).bought
+
     @property
     def purchases(self) -> "Histories":
         """The same rows without their dislikes and their browsing."""
@@ -160,7 +173,7 @@ class Histories:
         """For each event, how many orders of its row came after it."""
         return self.order_numbers[self.starts[self.rows + 1] - 1] - self.order_numbers
 
-    @property
+    @cached_property
     def has_baskets(self) -> bool:
         """Whether enough orders have several items to tell what is ordered together."""
         sizes = np.bincount(self.purchases.order_numbers)
@@ -203,6 +216,10 @@ class Histories:
         """Buyers of each item."""
         return np.bincount(self.bought.indices, minlength=self.n_items)
 
+    @cached_property
+    def log_popularity(self) -> np.ndarray:
+        return np.log1p(self.popularity, dtype=np.float32)
+
     def summed(self, values: np.ndarray) -> sparse.csr_array:
         """Rows by items: a value for each event, added up over an item's events."""
         matrix = sparse.csr_array(
@@ -226,21 +243,25 @@ class Histories:
         recent = self.purchases.keep(self.purchases.ages < RECENT_ORDERS)
         return recent.summed(FADING**recent.ages)
 
-    def by_last_item(self) -> np.ndarray:
-        """The rows, sorted so that neighbours start from the same item. Walked together, they share more edges."""
-        return np.argsort(np.append(-1, self.items)[self.starts[1:]], kind="stable")
+    def alike_together(self) -> np.ndarray:
+        """The rows, sorted so that neighbours are of about one length and end in the same item.
+
+        Scored together, they need little padding, and their walks share more edges.
+        """
+        return np.lexsort((np.append(-1, self.items)[self.starts[1:]], np.log2(self.lengths // 16 + 1).astype(int)))
 
     def places(self, items: np.ndarray) -> np.ndarray:
         """The index of each of `items`, (rows, candidates), in `bought.data`, or -1 if its row did not buy it."""
-        keys = np.repeat(np.arange(len(self)) * self.n_items, self.lengths) + self.bought.indices
-        wanted = np.arange(len(self))[:, None] * self.n_items + items
-        places = np.searchsorted(keys, wanted)
-        return np.where((np.append(keys, -1)[places] == wanted) & (items >= 0), places, -1)
+        return places(self.bought, np.arange(len(self))[:, None], items)
 
     @cached_property
     def places_of_events(self) -> np.ndarray:
         """Where `bought.data` has the item of each event, all of which must be purchases."""
-        return np.unique(self.rows * self.n_items + self.items, return_inverse=True)[1]
+        return places(self.bought, self.rows, self.items)
+
+    def by_pair(self, values: np.ndarray) -> np.ndarray:
+        """A value for each event, all of which must be purchases, added up for each entry of `bought`."""
+        return np.bincount(self.places_of_events, values, self.bought.nnz)
 
     def holds(self, items: np.ndarray) -> np.ndarray:
         """For `items` of shape (rows, candidates): whether each one's row bought it. An item of -1 is never bought."""
@@ -267,9 +288,14 @@ class Histories:
         kept = np.flatnonzero(events)
         return self._with_events(self.users, np.searchsorted(kept, self.starts), kept)
 
-    def before(self, time: float) -> Self:
-        """The orders and the browsing up to a moment."""
-        return self._with_browsing_changed(self.keep(self.times < time), lambda browsing: browsing.before(time))
+    def between(self, start: float, end: float) -> Self:
+        """The orders and the browsing from one moment until just before another."""
+        kept = self.keep((start <= self.times) & (self.times < end))
+        return self._with_browsing_changed(kept, lambda browsing: browsing.between(start, end))
+
+    def first_orders(self, count: int) -> Self:
+        """Each row with only that many of its earliest orders."""
+        return self.keep(self.order_numbers - self.order_numbers[self.starts[self.rows]] < count)
 
     def emptied(self, rows: np.ndarray) -> Self:
         """With no event and no browsing in the rows that a mask marks."""

@@ -10,14 +10,13 @@ from scipy import sparse
 
 from rulerec.data.families import title_words
 from rulerec.support.compiling import kernel
+from rulerec.support.matrices import Rows, as_rows
 from rulerec.support.words import STOP_WORDS, singular
 
 SAME_CATEGORY = 0.5
 """Two items' categories agree above this cosine. A shared department alone stays under it: rarer values weigh more."""
 SAME_WORDS = 0.4
 """The same for their titles, which seldom share all their words."""
-CLOSE = 0.75
-"""Above this cosine there is little doubt."""
 PRIOR_TITLES = 3
 """Each word is judged as if this many more titles had it and said nothing, so that a rare word cannot win by luck."""
 FEWEST_PRICES = 100
@@ -47,53 +46,42 @@ class Kinds:
         """
         n_items = len(titles)
         holders = np.bincount(categories.indices, minlength=categories.shape[1])
-        self._categories = _unit_rows(sparse.csr_array(categories * np.log((n_items + 1) / np.maximum(holders, 1))))
+        self._categories = unit_rows(sparse.csr_array(categories * np.log((n_items + 1) / np.maximum(holders, 1))))
         self.has_category = np.diff(self._categories.indptr) > 0
 
         numbers, distinct = pd.factorize(self.words["word"])
         entries = self.words["weight"].to_numpy(), (self.words["item"].to_numpy(), numbers)
-        self._by_word = sparse.csr_array(entries, shape=(n_items, len(distinct)), dtype=np.float32)
+        self.by_word = sparse.csr_array(entries, shape=(n_items, len(distinct)), dtype=np.float32)
         # A shop's titles repeat a few nouns. Those of films or books do not, and say nothing of a kind.
         is_shared = pd.Series(self.nouns).duplicated(keep=False).to_numpy() & (self.nouns != "")
         self.has_words = (self.nouns != "") & (2 * is_shared.sum() > (self.nouns != "").sum())
 
-    def peers(self, items: np.ndarray, ranked: np.ndarray, count: int) -> np.ndarray:
-        """Shape (items, count): the first of the `ranked` items that have each item's rarest category, then -1."""
-        peers = np.full((len(items), count), -1)
-        if self.has_category.any():
-            holders = self._categories[ranked].T.tocsr()
-            rarest = self._rarest_categories[items]
-            at = holders.indptr[rarest, None] + np.arange(count)
-            found = (at < holders.indptr[rarest + 1, None]) & self.has_category[items, None]
-            peers[found] = ranked[holders.indices[at[found]]]
-        return peers
-
     @cached_property
-    def _rarest_categories(self) -> np.ndarray:
-        """The number of each item's rarest category, or 0 for an item with none."""
+    def numbers(self) -> np.ndarray:
+        """A number for each item, shared by those with one rarest category or, without a category, one noun."""
         entries = self._categories.tocoo()
         order = np.lexsort((-entries.col, entries.data))
-        rarest = np.zeros(len(self.has_category), int)
-        rarest[entries.row[order]] = entries.col[order]
-        return rarest
+        numbers = pd.factorize(self.nouns)[0] + self._categories.shape[1]
+        numbers[entries.row[order]] = entries.col[order]
+        return numbers
 
-    def compare(
-        self, items: np.ndarray, others: np.ndarray | None = None, closely: bool = False
-    ) -> tuple[np.ndarray, np.ndarray]:
+    def compare(self, items: np.ndarray, others: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Two masks: which pairs are clearly of one kind, and which are clearly not. Both are false if nothing tells.
 
-        Each of `items` is compared with its row of `others`, or with the whole catalogue. The category settles what
-        is not of one kind. A cup and a saucer may share one, so within it the titles must agree too.
-        With `closely`, only near matches are of one kind.
+        Each of `items` is compared with its row of `others`, or with all of them if that is one list. The category
+        settles both, unless it holds most of the catalogue. Then the titles must agree too.
         """
-        columns = slice(None) if others is None else others
-        have_categories = self.has_category[items, None] & self.has_category[columns]
-        have_words = self.has_words[items, None] & self.has_words[columns]
-        same_category = _are_close(self._categories, items, others, CLOSE if closely else SAME_CATEGORY)
-        same_words = _are_close(self._by_word, items, others, CLOSE if closely else SAME_WORDS) & have_words
-        same = np.where(have_categories, same_category & (same_words | ~have_words), same_words)
-        different = np.where(have_categories, ~same_category, have_words & ~same_words)
-        return same, different
+        have_categories = self.has_category[items, None] & self.has_category[others]
+        have_words = self.has_words[items, None] & self.has_words[others]
+        same_category = have_categories.any() and cosines(self._categories, items, others) > SAME_CATEGORY
+        same_words = have_words.any() and (cosines(self.by_word, items, others) > SAME_WORDS) & have_words
+        is_narrow = self._is_narrow[items, None]
+        same = np.where(have_categories, same_category & (is_narrow | same_words | ~have_words), same_words)
+        return same, np.where(have_categories, np.logical_not(same_category), have_words & np.logical_not(same_words))
+
+    @cached_property
+    def _is_narrow(self) -> np.ndarray:
+        return 2 * np.bincount(self.numbers)[self.numbers] <= len(self.numbers)
 
 
 def weigh_words(titles: np.ndarray, prices: np.ndarray) -> pd.DataFrame:
@@ -142,22 +130,21 @@ def _phrase(text: str) -> list[str]:
     return list(dict.fromkeys(words))
 
 
-def _unit_rows(matrix: sparse.csr_array) -> sparse.csr_array:
+def unit_rows(matrix: sparse.csr_array) -> sparse.csr_array:
     lengths = np.sqrt((matrix * matrix).sum(axis=1))
     return sparse.csr_array(matrix * (1 / np.maximum(lengths, 1e-12))[:, None], dtype=np.float32)
 
 
-def _are_close(vectors: sparse.csr_array, items: np.ndarray, others: np.ndarray | None, least: float) -> np.ndarray:
-    if others is None:
-        return (vectors[items] @ vectors.T > least).toarray()
-    return _cosines(vectors.indptr, vectors.indices, vectors.data, items.astype(int), others.astype(int)) > least
+def cosines(vectors: sparse.csr_array, items: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """Of the unit `vectors` of each of `items` with its row of `others`, or with all of them if that is one list."""
+    if others.ndim == 1:
+        return (vectors[items] @ vectors[others].T).toarray()
+    return _cosines(as_rows(vectors), items.astype(int), others.astype(int))
 
 
 @kernel()
-def _cosines(
-    starts: np.ndarray, columns: np.ndarray, values: np.ndarray, items: np.ndarray, others: np.ndarray
-) -> np.ndarray:
-    """Of each of `items` with its row of `others`. The first three arrays are those of the vectors' CSR matrix."""
+def _cosines(vectors: Rows, items: np.ndarray, others: np.ndarray) -> np.ndarray:
+    starts, columns, values = vectors
     cosines = np.zeros(others.shape, np.float32)
     for row, item in enumerate(items):
         for own in range(starts[item], starts[item + 1]):

@@ -1,6 +1,6 @@
 """Decides which rows each step may see."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -10,7 +10,7 @@ from rulerec.data.cells import run_starts
 from rulerec.data.dataset import Dataset
 from rulerec.data.events import SECONDS_PER_DAY, Timeline, browsing_of, customers_of, events_of
 from rulerec.data.histories import Histories
-from rulerec.data.past import with_returned_purchases
+from rulerec.data.past import attributes_as_of, with_returned_purchases
 from rulerec.data.vocabulary import Vocabulary
 from rulerec.settings.method import SplitSettings
 from rulerec.support.errors import InputError
@@ -24,6 +24,8 @@ WINDOW_SHARE = 0.1
 ENOUGH_CUSTOMERS = 300
 ENOUGH_SHARE = 0.2
 """A window needs `ENOUGH_CUSTOMERS` who bought both before it and in it, or this share of all who ordered twice."""
+FEW_RETURN = 0.05
+"""Under this share of customers with a second order, the latest window is held out whoever bought in it."""
 REPEAT_SHARE = 0.05
 """Customers buy again if this share of the validation purchases are repeats."""
 
@@ -140,6 +142,13 @@ def split_dataset(dataset: Dataset, settings: SplitSettings, seed: int) -> Split
     return Split(events, customers, items, given, description, browsing, cut)
 
 
+def before_the_test(dataset: Dataset, split: Split) -> Dataset:
+    """The dataset with the prices that its order lines gave before the test rows, which is all that training may see."""
+    if split.cut is None or dataset.prices.empty:
+        return dataset
+    return replace(dataset, item_attributes=attributes_as_of(dataset, split.cut))
+
+
 def _with_parts(browsing: pd.DataFrame, events: pd.DataFrame, given: bool) -> pd.DataFrame:
     """Browsing is held out from the moment at which the purchases are, so that no view gives a later purchase away.
 
@@ -216,24 +225,37 @@ def _from(events: pd.DataFrame, start: float) -> tuple[pd.Series, str]:
 
 
 def _window_start(events: pd.DataFrame, share: float | None) -> float | None:
-    """The midnight before the last `share` of the orders, or None if too few customers bought on both sides of it."""
+    """The midnight before the last `share` of the orders, or None if too few customers bought on both sides of it.
+
+    A customer's orders count by the square root of their number, so that no one account can fill the window. Where
+    hardly anyone returns, no other split could predict more, so the window stands.
+    """
     if "timestamp" not in events or not events["liked"].any():
         return None
     orders = _orders(events)
-    start = orders["timestamp"].quantile(1 - (share or WINDOW_SHARE), "higher") // SECONDS_PER_DAY * SECONDS_PER_DAY
     times = orders.groupby("user")["timestamp"]
+    votes = times.transform("size") ** -0.5
+    start = np.quantile(orders["timestamp"], 1 - (share or WINDOW_SHARE), method="inverted_cdf", weights=votes)
+    start -= start % SECONDS_PER_DAY
     spanning = ((times.min() < start) & (times.max() >= start)).sum()
-    enough = min(ENOUGH_CUSTOMERS, ENOUGH_SHARE * (times.size() > 1).sum())
-    return start if spanning >= max(enough, 1) else None
+    returning = (times.size() > 1).sum()
+    is_enough = spanning >= min(ENOUGH_CUSTOMERS, ENOUGH_SHARE * returning) or returning < FEW_RETURN * times.ngroups
+    return start if is_enough and start > orders["timestamp"].min() else None
 
 
 def _last_orders(events: pd.DataFrame, share: float) -> pd.Series:
-    """The last `share` of each customer's orders, at least one and never all, with the events that follow them."""
+    """The last `share` of each customer's orders, at least one and never all, with the events that follow them.
+
+    Of the baskets that are their customer's only order, the latest are held out whole, for carts and pages.
+    """
     orders = _orders(events)
     count = orders.groupby("user")["order"].transform("size")
     held = np.maximum(np.floor(count * share + 0.5), 1).clip(upper=count - 1)
     first_held = orders[orders.groupby("user").cumcount() == count - held].set_index("user")["order"]
-    return events["order"] >= events["user"].map(first_held)
+    only = orders[(count == 1) & (orders["user"].map(events["user"].value_counts()) > 1)].sample(frac=1, random_state=0)
+    only = only.sort_values("timestamp" if "timestamp" in only else "order", kind="stable")
+    latest = only["user"].tail(round(len(only) * WINDOW_SHARE))
+    return (events["order"] >= events["user"].map(first_held)) | events["user"].isin(latest)
 
 
 def _orders(events: pd.DataFrame) -> pd.DataFrame:

@@ -9,13 +9,13 @@ import pandas as pd
 from rulerec.data.dataset import Dataset
 from rulerec.data.events import browsing_of, customers_of, events_of
 from rulerec.data.histories import Histories
+from rulerec.data.labelled import is_repeat
 from rulerec.data.splits import REPEAT_SHARE
 from rulerec.data.vocabulary import Vocabulary
-from rulerec.evaluation.baselines import ItemKnn, plain_baselines
-from rulerec.evaluation.metrics import Gain, paired_gain, user_metrics
-from rulerec.evaluation.protocols import K, is_repeat
+from rulerec.evaluation.metrics import Gain, K, paired_gain, user_metrics
 from rulerec.model.recommender import Recommender
-from rulerec.ranking.ranking import Ranker, Scoring
+from rulerec.ranking.baselines import Baselines
+from rulerec.ranking.ranker import Filters, Ranker
 from rulerec.support.errors import InputError
 
 LISTS = "your_lists"
@@ -76,7 +76,7 @@ def score_lists(dataset: Dataset, lists: pd.DataFrame, since: datetime.date, mod
 
     bought = bought.take(tested)
     repeats = bool(is_repeat(known.take(tested), bought).mean() >= REPEAT_SHARE)
-    ranked |= baseline_lists(known, tested, repeats, {"item_knn": ItemKnn(known)})
+    ranked |= baseline_lists(known, tested, repeats, with_knn=True)
     scores = {name: user_metrics(top, bought) for name, top in ranked.items()}
     own_ndcg = scores[LISTS]["ndcg@10"].to_numpy()
     return Hindsight(
@@ -89,12 +89,16 @@ def score_lists(dataset: Dataset, lists: pd.DataFrame, since: datetime.date, mod
 
 
 def baseline_lists(
-    known: Histories, customers: np.ndarray, repeats: bool, others: dict[str, Scoring] | None = None
+    known: Histories, customers: np.ndarray, repeats: bool, with_knn: bool = False
 ) -> dict[str, np.ndarray]:
-    """Each baseline's top items for those rows of `known`, of shape (customers, 10). `others` are further baselines."""
-    baselines = plain_baselines(known, repeats, others)
+    """Each baseline's top items for those rows of `known`, of shape (customers, 10)."""
+    plain = Baselines(known)
+    baselines = plain.for_customers(repeats) | ({"item_knn": plain.item_knn} if with_knn else {})
     histories = known.take(customers)
-    return {name: Ranker(baseline, K, repeats=repeats).rank(histories).items for name, baseline in baselines.items()}
+    return {
+        name: Ranker(baseline, Filters(K, repeats=repeats)).rank(histories).items
+        for name, baseline in baselines.items()
+    }
 
 
 def _as_array(lists: pd.DataFrame, users: Vocabulary, items: Vocabulary) -> np.ndarray:

@@ -8,6 +8,7 @@ import pandas as pd
 from rulerec.data.histories import Histories
 from rulerec.shards import slices
 
+K = 10
 RESAMPLES = 1_000
 DRAWS_AT_ONCE = 100_000
 
@@ -21,28 +22,28 @@ class Gain(NamedTuple):
     p_value: float
 
 
-def ndcg(lists: np.ndarray, relevant: Histories) -> np.ndarray:
-    """Each row's NDCG at the length of `lists`. Every row must have a relevant item."""
+def ndcg(lists: np.ndarray, labels: Histories) -> np.ndarray:
+    """Each row's NDCG at the length of `lists`. Every row must have a label."""
     discounts = 1 / np.log2(np.arange(2, lists.shape[1] + 2))
-    return relevant.holds(lists) @ discounts / ideal_gain(relevant.lengths, lists.shape[1])
+    return labels.holds(lists) @ discounts / ideal_gain(labels.lengths, lists.shape[1])
 
 
-def ideal_gain(n_relevant: np.ndarray, k: int) -> np.ndarray:
-    """The discounted gain of a perfect list of `k`, for each number of relevant items."""
-    return np.cumsum(1 / np.log2(np.arange(2, k + 2)))[np.minimum(n_relevant, k) - 1]
+def ideal_gain(n_labels: np.ndarray, k: int) -> np.ndarray:
+    """The discounted gain of a perfect list of `k`, for each number of labels."""
+    return np.cumsum(1 / np.log2(np.arange(2, k + 2)))[np.minimum(n_labels, k) - 1]
 
 
-def user_metrics(lists: np.ndarray, relevant: Histories) -> pd.DataFrame:
+def user_metrics(lists: np.ndarray, labels: Histories) -> pd.DataFrame:
     """A row per user, and a column per metric at 10 and at 5.
 
-    `lists` has the shape (users, 10), and `relevant` has what each user bought.
+    `lists` has the shape (users, 10), and `labels` has what each user bought.
     """
     columns: dict[str, np.ndarray] = {}
     for k in (10, 5):
-        hits = relevant.holds(lists[:, :k])
+        hits = labels.holds(lists[:, :k])
         columns |= {
-            f"ndcg@{k}": ndcg(lists[:, :k], relevant),
-            f"recall@{k}": hits.sum(axis=1) / relevant.lengths,
+            f"ndcg@{k}": ndcg(lists[:, :k], labels),
+            f"recall@{k}": hits.sum(axis=1) / labels.lengths,
             f"mrr@{k}": hits.any(axis=1) / (hits.argmax(axis=1) + 1),
             f"hit_rate@{k}": hits.any(axis=1).astype(float),
         }

@@ -1,86 +1,62 @@
-"""Measures carts and product pages on held-out data, beside the cosine of co-purchases."""
+"""Measures carts and product pages on held-out data, beside the textbook rules."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from rulerec.data.histories import Histories
 from rulerec.data.splits import Split
-from rulerec.evaluation.baselines import CoPurchase
-from rulerec.evaluation.metrics import paired_gain, user_metrics
-from rulerec.evaluation.protocols import K
-from rulerec.evaluation.task_queries import FEWEST_QUERIES, cart_queries, page_queries
+from rulerec.evaluation.metrics import K, paired_gain, user_metrics
 from rulerec.model.recommender import Recommender
-from rulerec.ranking.pages import PageScoring, rank_pages
-from rulerec.ranking.ranking import rank_candidates
-from rulerec.rules.rule_set import PAGES, Page
-from rulerec.rules.starting_terms import label_relations
+from rulerec.ranking.baselines import Baselines
+from rulerec.ranking.pages import page_rankers, rank_pages
+from rulerec.ranking.ranker import Filters, Ranker
+from rulerec.ranking.scorer import Scorer
+from rulerec.tasks import PAGES, TASKS
+from rulerec.tasks.task import FEWEST_QUERIES, Draw, Task
 
 MOST_QUERIES = 1_000
-FROM_PURCHASES = {
-    "complement": "things of another kind that were bought with the item, or after it, in the test rows",
-    "alternative": "things of the item's own kind that its buyers went on to, in the test rows",
-}
-FROM_VISITS = "things that were viewed in the same visit as the item, in the test rows"
+RAREST_SHARE = 0.25
 
 
-def measure_tasks(model: Recommender, split: Split, seed: int) -> dict[str, dict[str, Any]]:
-    """The `tasks` of metrics.json, for a model that has not seen the test rows.
-
-    A task with too few queries is left out.
-    """
-    baseline = CoPurchase(split.train_and_valid)
-    tasks = {"cart": _measure_cart(model, split, baseline, seed)}
-    for page in reversed(PAGES):
-        tasks[page] = _measure_page(model, page, split, baseline, seed)
-    return {task: figures for task, figures in tasks.items() if figures}
+def measure_tasks(model: Recommender, split: Split, baselines: Baselines, seed: int) -> dict[str, dict[str, Any]]:
+    """The `tasks` of metrics.json, for a model that has not seen the test rows. One with too few queries is left out."""
+    tasks = {name: _measure(model, task, split, baselines, seed) for name, task in TASKS.items() if task.baselines}
+    return {name: figures for name, figures in tasks.items() if figures}
 
 
-def _measure_cart(model: Recommender, split: Split, baseline: CoPurchase, seed: int) -> dict[str, Any]:
-    if not split.test.has_baskets:
-        return {}
-    repeats = bool(model.settings.recommend.repeats)
-    queries = cart_queries(split.train_and_valid, split.test, repeats, MOST_QUERIES, np.random.default_rng(seed))
+def _measure(model: Recommender, task: Task, split: Split, baselines: Baselines, seed: int) -> dict[str, Any]:
+    draw = Draw(split.test, MOST_QUERIES, bool(model.settings.recommend.repeats), np.random.default_rng(seed), "test")
+    (queries,), snapshot, _, protocol = task.pose(replace(model.snapshot), draw)
     if len(queries) < FEWEST_QUERIES:
         return {}
-    protocol = "the rest of a test order, given one to four of its items; half of them as a visitor's cart"
-    lists = queries.lists(model.tasks.scorer("cart"))
-    return _figures(protocol, lists, queries.lists(baseline), queries.relevant, seed)
-
-
-def _measure_page(model: Recommender, page: Page, split: Split, baseline: CoPurchase, seed: int) -> dict[str, Any]:
-    assortment = model.assortment
-    queries, hiding = page_queries(
-        model.tasks.scorer(page), page, split.test, assortment.kinds, "test", MOST_QUERIES, seed
-    )
-    if len(queries) < FEWEST_QUERIES:
-        return {}
-    scorings = {}
-    for kind in PAGES:
-        rules = model.tasks.scorer(kind).rules
-        assert rules is not None
-        scorings[kind] = PageScoring(hiding.with_rules(rules), assortment, kind)
-    lists = rank_pages(scorings, queries.histories, K)[page].items
-
-    # The baseline obeys the same limits on kinds, or the comparison would measure only those.
-    near, cosines = baseline.neighbours(queries.histories.items)
-    near = np.where(scorings[page].barred(queries.histories.items, near.clip(0)), -1, near)
-    by_cosine = rank_candidates(cosines, near, K, queries.relevant).items
-
-    protocol = FROM_VISITS if page == "alternative" and split.test.visits.has_baskets else FROM_PURCHASES[page]
-    if hiding.rules is not None and not hiding.rules.by_kind:
-        names = ", ".join(label_relations(hiding.walked_graph, page))
-        protocol = f"the shop's own lists ({names}), hidden, for items whose lists were not trained on"
-    return _figures(protocol, lists, by_cosine, queries.relevant, seed)
-
-
-def _figures(protocol: str, lists: np.ndarray, by_cosine: np.ndarray, answers: Histories, seed: int) -> dict[str, Any]:
-    ours = user_metrics(lists, answers)
-    theirs = user_metrics(by_cosine, answers)
+    filters = Filters(K, None, queries.repeats)
+    scorers = {name: Scorer(own, model.weights[name], snapshot) for name, own in TASKS.items()}
+    barred = scorers[task.name].barred
+    if task.is_page:
+        rankers = page_rankers({name: scorers[name] for name in PAGES}, filters)
+        lists = rank_pages(rankers, model.assortment.twins, queries.histories, queries.labels)[task.name].items
+    else:
+        lists = Ranker(scorers[task.name], filters, barred).lists(queries)
+    ours = user_metrics(lists, queries.labels)
+    # The baselines obey the same limits on kinds, or the comparison would measure only those.
+    theirs = {
+        name: user_metrics(Ranker(getattr(baselines, name), filters, barred).lists(queries), queries.labels)
+        for name in task.baselines
+    }
+    buyers = queries.histories.weights("last") @ snapshot.histories.popularity
+    is_rare = buyers <= np.quantile(buyers, RAREST_SHARE)
     return {
         "protocol": protocol,
-        "queries": len(answers),
+        "queries": len(queries),
         **ours.mean().to_dict(),
-        "baselines": {"co_purchase": theirs.mean().to_dict()},
-        "ndcg@10_gain_over": {"co_purchase": paired_gain((ours - theirs)["ndcg@10"].to_numpy(), seed)._asdict()},
+        "baselines": {name: figures.mean().to_dict() for name, figures in theirs.items()},
+        "best_baseline": max(theirs, key=lambda name: theirs[name]["ndcg@10"].mean()),
+        "ndcg@10_gain_over": {
+            name: paired_gain((ours - figures)["ndcg@10"].to_numpy(), seed)._asdict()
+            for name, figures in theirs.items()
+        },
+        "rarest_items": {
+            name: float(figures["ndcg@10"][is_rare].mean()) for name, figures in {"model": ours, **theirs}.items()
+        },
     }

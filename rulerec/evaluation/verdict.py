@@ -1,16 +1,10 @@
 """What the test figures come to, in words."""
 
 from rulerec.evaluation.metrics import Gain
+from rulerec.ranking.baselines import NAMES
 
 FEWEST_USERS = 20
 """With fewer, a bootstrap interval is far too narrow."""
-NAMES = {
-    "popularity": "all-time bestsellers",
-    "recent_bestsellers": "recent bestsellers",
-    "buy_again": "buy again",
-    "recently_viewed": "recently viewed",
-    "item_knn": "item-kNN",
-}
 
 
 def verdict(best_baseline: str, over_baseline: Gain, over_backbone: Gain | None, has_terms: bool, users: int) -> str:

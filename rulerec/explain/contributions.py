@@ -6,7 +6,8 @@ import numpy as np
 
 from rulerec.data.histories import Histories
 from rulerec.explain.explanation import Contribution, Explanation, Path
-from rulerec.explain.reasons import Reasons, WalkedTerm
+from rulerec.explain.reasons import Reasons
+from rulerec.explain.witnesses import Asked, Formula, WalkedRule
 from rulerec.explain.wording import Steps, without_detours
 from rulerec.rules.rule import CO_PURCHASE
 from rulerec.rules.walks.grounding import ground
@@ -25,13 +26,16 @@ def explain(reasons: Reasons, history: Histories, listed: np.ndarray, user_id: s
     `title` are only copied into the result.
     """
     item = int(listed[-1])
-    bases, values = reasons.parts(history, listed[None])
-    reason, part, nodes = (column[0, -1] for column in reasons.of(history, listed[None], bases, values))
+    parts = reasons.scorer.parts(history, listed[None])
+    values = reasons.contributions(history, parts)
+    reason, witness, nodes = (column[0, -1] for column in reasons.of(history, listed[None], parts))
     contributions = _contributions(reasons, history, item, values[0, -1])
-    reason_path = _reason_path(reasons, history, int(part), nodes[nodes >= 0].tolist(), reason)
+    reason_path = _reason_path(
+        reasons, history, reasons.witnesses[witness].position, nodes[nodes >= 0].tolist(), reason
+    )
 
     item_id = reasons.sentences.wording.graph.ids[item]
-    base = float(bases[0, -1])
+    base = float((parts - values)[0, -1].sum(dtype=float))
     score = base + sum(contribution.value for contribution in contributions)
     return Explanation(user_id, item_id, title, score, base, contributions, reason, reason_path)
 
@@ -58,42 +62,46 @@ def _contributions(reasons: Reasons, history: Histories, item: int, values: np.n
 
 def _is_private(reasons: Reasons, position: int) -> bool:
     privacy = reasons.sentences.wording.privacy
-    if reasons.scorer.rules is None:
-        return privacy.hides_formula(reasons.scorer.term_table["description"].iloc[position])
-    rule = reasons.scorer.rules.terms[position].rule
-    return rule is not None and privacy.hides_steps(rule.steps)
+    term = reasons.scorer.terms[position]
+    if term.family == "formula":
+        return privacy.hides_formula(term.name.removeprefix("formula:"))
+    return term.rule is not None and privacy.hides_steps(term.rule.steps)
 
 
 def _contribution(reasons: Reasons, history: Histories, item: int, position: int, value: float) -> Contribution:
     sentences = reasons.sentences
-    rules = reasons.scorer.rules
-    if rules is None:
-        rule, description = reasons.scorer.term_table[["rule", "description"]].iloc[position]
-        (text,) = reasons.of_own_rule(position, history, np.zeros(1, int), np.array([item]))
-        return Contribution(rule, value, text, [], description, "")
+    term = reasons.scorer.terms[position]
+    first = np.zeros(1, int)
+    if term.family == "formula":
+        rule = term.name.removeprefix("formula:")
+        asked = Asked(history, np.array([[item]]), first, first, history)
+        (text,) = Formula(reasons.scorer, sentences, position).testify(asked, first, first)[1]
+        return Contribution(
+            rule,
+            value,
+            text,
+            [],
+            reasons.scorer.snapshot.backbone.own_rules().set_index("rule")["description"][rule],
+            "",
+        )
 
-    term = rules.terms[position]
     paths = []
     if term.rule:
-        paths = _strongest_paths(reasons, _walked(reasons, position, item), history, item)
+        paths = _strongest_paths(reasons, reasons.walked_rules[position], history, item)
         text = paths[0].text if paths else sentences.wording.say("withheld")
-    elif term.name.startswith("trend:"):
+    elif term.family == "trend":
         text = sentences.of_trend(term.name, item, item in history.bought.indices)
     else:
-        in_words = sentences.of_repeats if term.buys_again else sentences.of_views
-        text = in_words(history, np.zeros(1, int), np.array([item]))[0]
+        in_words = sentences.of_repeats if term.family == "buy_again" else sentences.of_views
+        text = in_words(history, first, np.array([item]))[0]
         paths = [_path(reasons, history, (), [item], 1, text)]
-    description = sentences.wording.describe(term, rules.task)
+    description = sentences.wording.describe(term, reasons.scorer.task.name)
     return Contribution(term.name, value, text, paths, description, term.view if term.rule else "")
 
 
-def _walked(reasons: Reasons, position: int, item: int) -> WalkedTerm:
-    return next(walked for walked in reasons.walked_terms if walked.position == position and walked.targets[item])
-
-
-def _strongest_paths(reasons: Reasons, walked: WalkedTerm, history: Histories, item: int) -> list[Path]:
+def _strongest_paths(reasons: Reasons, walked: WalkedRule, history: Histories, item: int) -> list[Path]:
     """The best path that may be shown from each of the purchases that give most."""
-    weights = reasons.sources(history, reasons.unquotable(history), walked.term)
+    weights = walked.sources(history, reasons.sentences.unquotable(history))
     singly = _one_row_each(history, weights.indices)
     chances = _chances(walked, singly, item)
     strengths = chances * weights.data
@@ -112,7 +120,7 @@ def _reason_path(reasons: Reasons, history: Histories, part: int, nodes: list[in
     """The path that the reason spells out. A count of customers who bought both items is a co-purchase path."""
     if len(nodes) < 2:
         return None
-    walked = _walked(reasons, part, nodes[-1]) if part >= 0 else None
+    walked = reasons.walked_rules.get(part)
     is_co_purchase = len(nodes) == 3 and nodes[1] >= reasons.sentences.wording.graph.first_user
     if walked is None or (is_co_purchase and walked.steps != CO_PURCHASE.steps):
         return _path(reasons, history, CO_PURCHASE.steps, nodes, 0, reason)
@@ -125,7 +133,7 @@ def _one_row_each(history: Histories, items: np.ndarray) -> Histories:
     return Histories.of_single_items(items, history.users.repeat(len(items)), history.n_items)
 
 
-def _chances(walked: WalkedTerm, singly: Histories, item: int) -> np.ndarray:
+def _chances(walked: WalkedRule, singly: Histories, item: int) -> np.ndarray:
     """For each row, the chance that the rule's walk ends in the item."""
     return walked.walks.features(singly, np.full((len(singly), 1), item))[:, 0, 0]
 
@@ -133,9 +141,12 @@ def _chances(walked: WalkedTerm, singly: Histories, item: int) -> np.ndarray:
 def _path(reasons: Reasons, history: Histories, steps: Steps, nodes: list[int], probability: float, text: str) -> Path:
     sentences = reasons.sentences
     graph = sentences.wording.graph
+    ends = [(link, nodes[leg.start], nodes[leg.stop]) for link, leg in sentences.wording.links(steps)]
     counts = [
-        sentences.customers(link, history, *np.array([[0], [nodes[leg.start]], [nodes[leg.stop]]])).item()
-        for link, leg in sentences.wording.links(steps)
+        sentences.customers(link, history, *np.array([[0], [head], [tail]])).item()
+        if max(head, tail) < graph.n_items
+        else int(graph.weights(graph.patterns, "customers")[head, tail])
+        for link, head, tail in ends
     ]
     return Path(
         nodes=[graph.ids[node] if node < graph.first_user else None for node in nodes],

@@ -2,24 +2,58 @@
 
 import difflib
 import re
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from rulerec.data.histories import View
-from rulerec.explain.sheet import VIEW_WORDS, view_in_words
 from rulerec.graph.graph import BOUGHT, Graph, Step
 from rulerec.ingest.readers.columns.roles import Columns
 from rulerec.ingest.readers.tables.table import Table
 from rulerec.ingest.readers.tables.table_files import read_table
 from rulerec.rules.rule import MAX_HOPS, Rule
 from rulerec.rules.signals import SIGNALS
-from rulerec.rules.starting_terms import Curation
 from rulerec.rules.terms import VIEWS, Term
+from rulerec.rules.weights import Weights
 from rulerec.support.escaping import from_spreadsheet
+from rulerec.tasks.task import Task
 
 # Spreadsheets save TRUE and FALSE in the user's language.
 _ON = {"", "true", "yes", "y", "on", "1", "1.0", "x", "wahr", "vrai", "verdadero", "vero", "waar", "verdadeiro"}
 _OFF = {"false", "no", "n", "off", "0", "0.0", "falsch", "faux", "falso", "onwaar"}
+
+
+VIEW_WORDS = ("all orders", "recent orders", "last order", "viewed items")
+_GRAMMAR = re.compile(r"\^?[\w.-]+(/\^?[\w.-]+)*")
+
+
+@dataclass(frozen=True)
+class Curation:
+    """What an edited rules.csv says. It applies to every task."""
+
+    typed: Sequence[Term] | None = None
+    """The enabled terms, or None without such a file."""
+    disabled: Sequence[Term] = ()
+    has_views: bool = False
+    """Whether the file has a column `view`. The next order then reads each rule only in the views that it names."""
+    predates: Callable[[Term], bool] = lambda term: False
+    """Whether the release that wrote the file could not list a term of a cart or page, so that nobody removed it."""
+
+    def of(self, task: Task, weights: Weights) -> Weights:
+        """A task's `weights`, without the terms that the file leaves out."""
+        if self.typed is None:
+            return weights
+        names = {term.name for term in self.typed}
+        off = {term.name for term in self.disabled}
+
+        def is_kept(term: Term) -> bool:
+            if term.family in ("base", "formula") or term in self.typed:
+                return True
+            if term.name in names:
+                return not self.has_views or (task.place > 0 and term not in self.disabled)
+            return task.place > 0 and term.name not in off and self.predates(term)
+
+        return weights.keep([*map(is_kept, weights.terms)])
 
 
 @dataclass(frozen=True)
@@ -38,8 +72,15 @@ class EditedRules:
 
     def curation(self, graph: Graph) -> Curation:
         disabled = [_in_graph(term, graph) for term in self.disabled]
-        lacks_tasks = "share" in self.table.rows and "cart_weight" not in self.table.rows
-        return Curation(self.terms(graph), disabled, lacks_tasks)
+        columns = self.table.rows.columns
+        is_older = "share" in columns and "used_for" not in columns
+        new_relations = {*graph.named("likeness"), *graph.named("same_customer")}
+
+        def predates(term: Term) -> bool:
+            is_new = term.rule is not None and any(step.relation in new_relations for step in term.rule.steps)
+            return is_older and (is_new or "cart_weight" not in columns)
+
+        return Curation(self.terms(graph), disabled, "view" in columns, predates)
 
     def graph_rules(self, graph: Graph) -> list[Rule]:
         """The rules of `terms`. Every enabled row is checked against the graph, which has its events."""
@@ -58,14 +99,10 @@ class EditedRules:
                 )
         return set(learned) - {term.name for term in self.enabled.values()}
 
-    def disabled_rows(self, with_views: bool) -> list[tuple[str, str]]:
-        """The `rule` and `view` cells of the disabled terms."""
-        return [(term.name, view_in_words(term) if with_views else "") for term in self.disabled]
-
 
 def read_rules(path: str | Path) -> EditedRules:
     """Only `rule`, `enabled` and `view` count. A blank `enabled` is true, and a blank `view` is all orders."""
-    table = read_table(Path(path), Columns(["rule"], ["enabled", "view", "share", "cart_weight"]))
+    table = read_table(Path(path), Columns(["rule"], ["enabled", "view", "share", "cart_weight", "used_for"]))
     enabled = {}
     disabled = []
     for line, rule, flag, view in table.rows.reindex(columns=["rule", "enabled", "view"], fill_value="").itertuples():
@@ -89,7 +126,7 @@ def _view(table: Table, line: int, cell: str) -> View:
     for view in VIEWS:
         if words == {view} or (not cell and view == "all"):
             return view
-    raise table.error(line, "view", f"is not a view. Write one of: {', '.join(VIEW_WORDS.values())}.")
+    raise table.error(line, "view", f"is not a view. Write one of: {', '.join(VIEW_WORDS)}.")
 
 
 def _in_graph(term: Term, graph: Graph) -> Term:
@@ -103,6 +140,8 @@ def _with_own_names(rule: Rule, graph: Graph) -> Rule:
 
 
 def _problem(rule: Rule, graph: Graph) -> str:
+    if not _GRAMMAR.fullmatch(str(rule)) and ":" not in str(rule):
+        return "is no rule. Write relations' names with / between them, and ^ before one that is walked backwards, as in brand/^brand."
     for name in (step.relation for step in rule.steps):
         if name not in graph.relations:
             nearest = difflib.get_close_matches(name, [*graph.relations, *SIGNALS], cutoff=0)

@@ -7,16 +7,17 @@ from itertools import pairwise
 
 import numpy as np
 
+from rulerec.backbones.frozen import Condition
+from rulerec.data.dataset import low_rating
 from rulerec.data.events import SECONDS_PER_DAY
 from rulerec.data.histories import Histories
-from rulerec.data.kinds import Kinds
 from rulerec.explain.names import relation_words
 from rulerec.explain.wording import Steps, Wording
-from rulerec.graph.together import Link, Together, entries
-from rulerec.ranking.backbones import Condition
-from rulerec.rules.signals import VIEWS_TREND, WEEK
+from rulerec.graph.together import Link, Together
+from rulerec.rules.signals import MONTH, SEASON, WEEK, YEAR
 from rulerec.rules.terms import Term
 from rulerec.settings.wording import RELATION
+from rulerec.support.matrices import entries
 
 TREND_DAYS = {"trend:week": 7, "trend:month": 30, "trend:rising": 30}
 LEAST_RISE = 1.25
@@ -35,33 +36,47 @@ class Sentences:
     customer in row `rows[i]` of `histories`.
     """
 
-    def __init__(self, known: Histories, wording: Wording, min_customers: int) -> None:
-        self.known = known
+    def __init__(
+        self, known: Histories, wording: Wording, min_customers: int, guests: np.ndarray | None = None
+    ) -> None:
+        """`guests` is a mask of the rows. Their orders are evidence, but a quoted number leaves them out, since one
+        guest may have placed many. In a shop of guests alone, each order counts.
+        """
+        self._everyone = known
+        self.known = known if guests is None or guests.all() else known.emptied(guests)
         self.wording = wording
         self.min_customers = min_customers
+        self.low_rating = low_rating(known.ratings)
         self._is_ordered = bool(wording.graph.named("next"))
         self._windows: dict[int, tuple[np.ndarray, np.ndarray]] = {}
+        self._counters: dict[tuple[bool, bool], Together] = {}
         self._page_keys: dict[str, str] = {}
-        self._kinds: Kinds | None = None
-        self._original: Sentences | None = None
 
-    def for_page(self, kinds: Kinds | None) -> "Sentences":
-        """For a product page, whose asker is an item and no customer. With `kinds`, being of one kind is a reason."""
+    def for_page(self) -> "Sentences":
+        """For a product page, whose query is an item and no customer."""
         page = copy(self)
-        page._original = self
         links = ("same_order", "same_time", "same_visit", "next", "same_customer")
-        page._page_keys = {f"counted.{link}": f"related.{link}" for link in links}
-        page._page_keys |= {"sales.counted": "related.bestseller"}
-        page._kinds = kinds
+        page._page_keys = {f"counted.{link}": f"related.{link}" for link in links} | {
+            "popular.counted": "related.bestseller"
+        }
         return page
 
-    @cached_property
-    def together(self) -> Together:
-        return self._original.together if self._original else Together(self.known)
+    def together(self, of_visits: bool = False, with_guests: bool = False) -> Together:
+        rows = self._everyone if with_guests else self.known
+        key = of_visits, rows is self.known
+        if key not in self._counters:
+            self._counters[key] = Together(rows.visits if of_visits else rows)
+        return self._counters[key]
 
-    @cached_property
-    def viewed_together(self) -> Together:
-        return Together(self.known.visits)
+    def rated_low(self, histories: Histories) -> Histories:
+        return histories.keep(self._is_rated_low(histories))
+
+    def unquotable(self, histories: Histories) -> Histories:
+        """The purchases that count in the score but are never a reason: the sensitive, and those rated low."""
+        return histories.keep(self._is_rated_low(histories) | self.wording.privacy.hidden_nodes[histories.items])
+
+    def _is_rated_low(self, histories: Histories) -> np.ndarray:
+        return (histories.ratings > 0) & (histories.ratings <= self.low_rating)
 
     @cached_property
     def repeaters(self) -> np.ndarray:
@@ -77,26 +92,28 @@ class Sentences:
         rows: np.ndarray,
         firsts: np.ndarray,
         seconds: np.ndarray,
-        most: int = 2**31,
+        to_quote: bool = True,
     ) -> np.ndarray:
-        """How many customers besides the one who asks link each pair in that way, up to `most`; 0 if too few."""
-        own, together = (histories.visits, self.viewed_together) if link == "same_visit" else (histories, self.together)
-        askers = np.where(entries(own.bought, rows, seconds) > 0, histories.users[rows], -1)
-        counts = together.count(link, firsts, seconds, askers, most)
+        """How many customers besides the one who asks link each pair of items in that way; 0 if too few.
+
+        Unless the number is `to_quote`, guests count too, and counting stops at `min_customers`.
+        """
+        own = histories.visits if link == "same_visit" else histories
+        left_out = np.where(entries(own.bought, rows, seconds) > 0, histories.users[rows], -1)
+        together = self.together(link == "same_visit", not to_quote)
+        counts = together.count(link, firsts, seconds, left_out, 2**31 if to_quote else self.min_customers)
         return counts * (counts >= self.min_customers)
 
-    def are_bought_together(
-        self, histories: Histories, rows: np.ndarray, firsts: np.ndarray, seconds: np.ndarray
-    ) -> np.ndarray:
-        """For each pair, whether enough other customers bought both for their number to be quoted."""
-        return self.customers("same_customer", histories, rows, firsts, seconds, self.min_customers) > 0
-
     def may_show(self, steps: Steps, histories: Histories, rows: np.ndarray, paths: np.ndarray) -> np.ndarray:
-        """For each path, whether nothing on it is private and enough other customers stand behind each of its links."""
+        """For each path, whether nothing on it is private and enough other customers stand behind each of its links.
+
+        A pattern's edge has enough, or it would not be there.
+        """
         allowed = ~self.wording.is_private(steps, paths)
         for link, leg in self.wording.links(steps):
-            ends = paths[:, leg.start], paths[:, leg.stop]
-            allowed &= self.customers(link, histories, rows, *ends, self.min_customers) > 0
+            ends = paths[:, [leg.start, leg.stop]]
+            asked = allowed & (ends.max(axis=1) < histories.n_items)
+            allowed[asked] = self.customers(link, histories, rows[asked], *ends[asked].T, to_quote=False) > 0
         return allowed
 
     def as_purchases(self, histories: Histories, rows: np.ndarray, items: np.ndarray, view: str = "all") -> list[str]:
@@ -117,28 +134,32 @@ class Sentences:
         assert term.rule is not None
         wording = self.wording
         firsts = self.as_purchases(histories, rows, nodes[:, 0], term.view)
-        link = wording.link(term.rule.steps)
-        if link is None:
-            return wording.sentences(term.rule.steps, nodes, firsts)
-        return self._counted(link, self.customers(link, histories, rows, nodes[:, 0], nodes[:, -1]), firsts)
+        texts = np.full(len(rows), "", object)
+        if link := wording.link(term.rule.steps):
+            texts[:] = self._counted(link, self.customers(link, histories, rows, nodes[:, 0], nodes[:, -1]), firsts)
+        ends = wording.pattern_ends(term.rule.steps, nodes)
+        for at in np.flatnonzero(ends[:, 0] >= 0).tolist():
+            texts[at] = wording.of_pattern(*ends[at].tolist(), wording.name(ends[at, 0]))
+        rest = np.flatnonzero(texts == "")
+        texts[rest] = wording.sentences(term.rule.steps, nodes[rest], [firsts[at] for at in rest])
+        return texts.tolist()
 
     def of_purchases(
-        self, histories: Histories, rows: np.ndarray, sources: np.ndarray, items: np.ndarray
+        self, histories: Histories, rows: np.ndarray, sources: np.ndarray, items: np.ndarray, may_count: bool = True
     ) -> tuple[list[str], np.ndarray]:
-        """Sentences that trace each item to a purchase, and the count of customers that each quotes, or 0."""
-        counts = self.customers("same_customer", histories, rows, sources, items)
-        counts *= counts > self.together.by_chance(sources, items)
+        """Sentences that trace each item to a purchase, and the three nodes of each, padded with -1.
+
+        If more customers than chance bought both, and it `may_count` them, the path goes through a customer.
+        """
+        counts = self.customers("same_customer", histories, rows, sources, items) * may_count
+        counts *= counts > self.together().by_chance(sources, items)
         firsts = self.as_purchases(histories, rows, sources)
-        texts = self._counted("same_customer", counts, firsts)
-        if self._kinds is not None:
-            for at in np.flatnonzero(self._kinds.compare(sources, items[:, None])[0][:, 0] & (counts == 0)).tolist():
-                texts[at] = self.wording.say("related.kind", other=firsts[at])
-        elif self._page_keys:
-            # A complement with nothing to show for it is mostly a bestseller, and is called one.
-            of_popularity = cache(self.of_popularity)
-            for at in np.flatnonzero(counts == 0).tolist():
-                texts[at] = of_popularity(int(items[at])) or texts[at]
-        return texts, counts
+        counted = self._counted("same_customer", counts, firsts)
+        nodes = np.column_stack([sources, np.full(len(rows), self.wording.graph.first_user), items])
+        nodes[counts == 0, 1:] = -1
+        return [
+            text or self.wording.say("base.purchase", other=first) for text, first in zip(counted, firsts, strict=True)
+        ], nodes
 
     def of_repeats(
         self, histories: Histories, rows: np.ndarray, items: np.ndarray, with_others: bool = False
@@ -181,12 +202,13 @@ class Sentences:
         `is_own` says that the customer is one of the item's buyers, and so does not count towards `min_customers`.
         """
         say = self.wording.say
-        if name == VIEWS_TREND:
+        if name == "trend:views":
             viewers = self._viewers_of_the_week[item]
             # The one who asks may be among them.
             return say("trend.viewed", count=viewers, days=WEEK) if viewers > self.min_customers else ""
-        if name not in TREND_DAYS:
-            return self.of_popularity(item, is_own)
+        if name in self._by_date:
+            count = self._by_date[name][item]
+            return say(name.replace(":", "."), count=count) if count - is_own >= self.min_customers else ""
         days = TREND_DAYS[name]
         buyers, rises = self._window(days)
         if buyers[item] - is_own < self.min_customers:
@@ -211,14 +233,19 @@ class Sentences:
             return say("base.history")
         return say("base.rule", rule=reduce(lambda one, other: say("condition.both", first=one, second=other), clauses))
 
-    def of_popularity(self, item: int, is_own: bool = False) -> str:
+    def of_popularity(self, item: int, is_bestseller: bool, is_own: bool) -> str:
+        """Only a bestseller is called popular."""
         buyers = self.known.popularity[item]
-        return self._say("sales.counted", count=buyers) if buyers - is_own >= self.min_customers else ""
+        if buyers - is_own >= self.min_customers:
+            return self._say("popular.counted" if is_bestseller else "sales.counted", count=buyers)
+        return self._say(
+            "popular.plain" if is_bestseller else "sales.few" if self._everyone.popularity[item] else "sales.none"
+        )
 
     def _counted(self, link: Link, counts: np.ndarray, firsts: list[str]) -> list[str]:
-        """With a count of 0, the sentence does not even say that anyone bought the two."""
+        """Empty text for a count of 0."""
         key = f"counted.{self.wording.link_key(link)}"
-        sentence = cache(lambda count, first: self._say(key if count else "base.purchase", count=count, other=first))
+        sentence = cache(lambda count, first: self._say(key, count=count, other=first) if count else "")
         return [*map(sentence, counts.tolist(), firsts)]
 
     def _say(self, key: str, **fields: object) -> str:
@@ -232,7 +259,7 @@ class Sentences:
         return self.wording.say("again.like_others", count=others, date=self._date(times[-1]))
 
     def _date(self, time: float) -> str:
-        return self.wording.date(_day(time), _day(self.known.last_time))
+        return self.wording.date(_day(time), _day(self._everyone.last_time))
 
     def _repeat(self, item: int, ages: list[int], times: list[float], n_orders: int) -> str:
         """The most striking true thing about a customer's purchases of an item.
@@ -255,7 +282,7 @@ class Sentences:
         date = self._date(times[-1])
         if count == 1 and self.repeaters[item] > STAPLE_SHARE * self.known.popularity[item]:
             return say("again.staple", date=date)
-        if count == 1 and self.known.last_time - times[-1] > LONG_AGO_DAYS * SECONDS_PER_DAY:
+        if count == 1 and self._everyone.last_time - times[-1] > LONG_AGO_DAYS * SECONDS_PER_DAY:
             return say("again.long_ago", date=date)
         if count == 1:
             key = "only_order" if n_orders == 1 else "last_order" if streak else "once_on"
@@ -267,15 +294,27 @@ class Sentences:
         return say("again.twice_on" if count == 2 else "again.times_on", count=count, date=date)
 
     @cached_property
+    def _by_date(self) -> dict[str, np.ndarray]:
+        """For three trends, the customers who bear out their sentence for each item."""
+        purchases = self.known.purchases
+        days = (self._everyone.last_time - purchases.times) / SECONDS_PER_DAY
+        is_new = self._everyone.between(-np.inf, self._everyone.last_time - SEASON * SECONDS_PER_DAY).popularity == 0
+        return {
+            "trend:new": purchases.popularity * is_new * (days.max(initial=0) > SEASON),
+            "trend:new_buyers": purchases.popularity - purchases.keep(days > MONTH).popularity,
+            "trend:last_year": purchases.keep(np.abs(days - YEAR + MONTH / 2) < MONTH).popularity,
+        }
+
+    @cached_property
     def _viewers_of_the_week(self) -> np.ndarray:
         looks = self.known.looks
-        return looks.keep(self.known.now - looks.times < WEEK * SECONDS_PER_DAY).popularity
+        return looks.keep(self._everyone.now - looks.times < WEEK * SECONDS_PER_DAY).popularity
 
     def _window(self, days: int) -> tuple[np.ndarray, np.ndarray]:
         """Each item's buyers in the last `days`, and its orders in those days divided by those in the days before."""
         if days not in self._windows:
             purchases = self.known.purchases
-            periods = (self.known.last_time - purchases.times) // (days * SECONDS_PER_DAY)
+            periods = (self._everyone.last_time - purchases.times) // (days * SECONDS_PER_DAY)
             now = purchases.keep(periods == 0)
             before = purchases.keep(periods == 1)
             orders = [np.bincount(part.items, minlength=purchases.n_items) for part in (now, before)]

@@ -9,12 +9,13 @@ import pandas as pd
 from rulerec.data.histories import Histories
 from rulerec.explain.sentences import Sentences
 from rulerec.explain.wording import Wording
-from rulerec.rules.rule_set import Task
 from rulerec.rules.terms import Term
 from rulerec.rules.walks.grounding import ground
+from rulerec.rules.walks.kernels import RuleWeights
 from rulerec.rules.walks.walks import Walks
 from rulerec.shards import slices
 from rulerec.support.files import write_csv
+from rulerec.tasks import TASKS
 
 COLUMN_HELP = {
     "rule": "The path from an item of the customer's to the item recommended. ^ walks a relation backwards.",
@@ -25,54 +26,43 @@ COLUMN_HELP = {
     "confidence": "The share of its finds that are real, among as many real as random pairs. 0.5 is chance.",
     "lift": "How many times as often it finds a real pair as a random pair of equally popular items.",
     "selection_score": "The figure by which selection ranked it.",
-    "weight": "The score that it adds, on average, to a listed item that it applies to.",
-    "share": "Its part of all that the rules add to the published lists.",
+    "weight": "The score that it adds, on average, to an item of the customers' lists.",
+    "share": "Its part of all that the rules add to the customers' lists.",
+    "used_for": "The lists whose scores it is part of.",
     "example": "A real case, in titles and names.",
     "enabled": "Set it to false, and run with this file, to train without the rule.",
-    "view": "Which of the customer's orders the rule starts from, or that it starts from what they viewed.",
-    "role": "Whether it finds substitutes or complements, where that is clear.",
-    "coefficient": "Its trained weight for the next order. Each rule has its own scale, so these do not compare.",
-    "new_item_weight": "The coefficient for items that have not sold yet.",
-    "cart_weight": "The coefficient for the rest of a cart. The view “last order” then reads the cart.",
-    "complement_weight": "The coefficient for a product page's complements. A is then the page's item.",
-    "alternative_weight": "The coefficient for a product page's alternatives.",
-    "shared_weight": "The weight that the tasks share for this rule. Each task's coefficient is this plus an offset.",
+    **{
+        f"{name}_weight": f"The score that it adds, on average, to a listed item: {task.title.lower()}."
+        for name, task in TASKS.items()
+        if task.place
+    },
 }
 COLUMNS = [*COLUMN_HELP]
-VIEW_WORDS = {"all": "all orders", "recent": "recent orders", "last": "last order", "viewed": "viewed items"}
 EXAMPLE_SOURCES = 40
-EXAMPLE_BATCHES = 25
+EXAMPLE_BATCHES = 5
 """An example is sought from `EXAMPLE_SOURCES` bestsellers at a time, in at most this many rounds."""
 
 
-def in_words(
-    table: pd.DataFrame, terms: Mapping[Term, Task], examples: Mapping[str, str], wording: Wording
-) -> pd.DataFrame:
-    """The table, which has a row for each of `terms`, with `description`, `view` and `example`.
-
-    Each term is described as its task reads it.
-    """
-    descriptions = pd.Series([wording.describe(term, task) for term, task in terms.items()], table.index, dtype="str")
+def descriptions_of(terms: Mapping[Term, str], wording: Wording) -> list[str]:
+    """Each term in words, as the task that it maps to reads it."""
+    texts = pd.Series([wording.describe(term, task) for term, task in terms.items()], dtype="str")
     # A shop may have two relations of one meaning, such as `also_buy` and `also_bought`.
-    twins = descriptions.duplicated(keep=False)
-    return table.assign(
-        description=descriptions.mask(twins, descriptions + " (" + table["rule"].astype("str") + ")"),
-        view=[view_in_words(term) for term in terms],
-        example=[examples.get(term.name, "") for term in terms],
+    return texts.mask(
+        texts.duplicated(keep=False), texts + " (" + pd.Series([term.name for term in terms], dtype="str") + ")"
+    ).tolist()
+
+
+def as_sheet(table: pd.DataFrame, disabled: Iterable[str] = ()) -> pd.DataFrame:
+    """The columns of rules.csv, most used rule first, with the user's `disabled` rules kept at the end."""
+    texts = dict.fromkeys(["rule", "description", "association", "example", "used_for"], "str")
+    sheet = table.assign(enabled=True).reindex(columns=COLUMNS)
+    sheet = sheet.sort_values(
+        ["share", *COLUMNS[COLUMNS.index("enabled") + 1 :], "selection_score"], ascending=False, kind="stable"
     )
-
-
-def view_in_words(term: Term) -> str:
-    return VIEW_WORDS[term.view] if term.rule else ""
-
-
-def as_sheet(table: pd.DataFrame, disabled: Iterable[tuple[str, str]] = ()) -> pd.DataFrame:
-    """The columns of rules.csv, most used rule first, with the user's disabled rules and views kept at the end."""
-    texts = dict.fromkeys(["rule", "description", "association", "example", "role", "view"], "str")
-    sheet = table.assign(enabled=True).reindex(columns=COLUMNS).astype(texts).fillna(dict.fromkeys(texts, ""))
-    sheet = sheet.sort_values(["share", "selection_score"], ascending=False, kind="stable")
-    off = pd.DataFrame(disabled, columns=["rule", "view"], dtype="str").assign(enabled=False, weight=0.0, share=0.0)
-    sheet = pd.concat([sheet, off], ignore_index=True).drop_duplicates(["rule", "view"], keep="last")
+    off = pd.DataFrame({"rule": sorted(set(disabled) - set(sheet["rule"]))}, dtype="str").assign(
+        enabled=False, weight=0.0, share=0.0
+    )
+    sheet = pd.concat([sheet, off], ignore_index=True)
     return sheet.astype({**texts, "hops": "Int64", "enabled": bool}).fillna(dict.fromkeys(texts, ""))
 
 
@@ -98,7 +88,8 @@ def example(walks: Walks, sentences: Sentences) -> str:
         asked = Histories.of_visitors(sources[batch, None], n_items)
         rows = np.arange(len(asked))
         scores = np.zeros((len(asked), n_items), np.float32)
-        walks.add_scores(asked, np.ones(1, np.float32), gains, False, scores)
+        weights = RuleWeights(np.ones((1, len(asked)), np.float32), gains, *np.zeros((2, 1), bool))
+        walks.add_scores(asked, weights, scores, np.arange(n_items), np.ones((1, 1), bool))
         scores[rows, sources[batch]] = 0
         paths = ground(walks, asked, rows, scores.argmax(axis=1))
         found = paths[:, 0] >= 0
@@ -108,6 +99,9 @@ def example(walks: Walks, sentences: Sentences) -> str:
                 (-len(set(path)), vague) for path, vague in zip(paths, wording.is_vague(rule.steps, paths), strict=True)
             ]
             best = paths[ranks.index(min(ranks))]
+            source, target = wording.pattern_ends(rule.steps, best[None])[0].tolist()
+            if source >= 0:
+                return wording.of_pattern(source, target, wording.name(source))
             clause = wording.clauses(rule.steps, best[None], [wording.name(best[0])])[0]
             return wording.say("statement", name=wording.name(best[-1]), clause=clause)
     return ""

@@ -27,11 +27,11 @@ from rulerec.explain.names import (
 )
 from rulerec.explain.privacy import Privacy
 from rulerec.graph.associations import association_type
-from rulerec.graph.graph import KIND_WORD, Graph, Step
+from rulerec.graph.graph import COUNTED_KINDS, KIND_WORD, Graph, Step
 from rulerec.graph.together import Link
-from rulerec.rules.rule_set import PAGES, Task
 from rulerec.rules.terms import Term
 from rulerec.settings.wording import RELATION, filled_templates
+from rulerec.tasks import TASKS
 
 Steps = tuple[Step, ...]
 RARE_SHARE = 0.02
@@ -123,11 +123,14 @@ class Wording:
         vague = np.full(len(paths), any(BOOKKEEPING.fullmatch(relation_words(step.relation)) for step in steps))
         pairs = {leg.start for leg in self.legs(steps) if len(leg) == 2}
         for at, step in enumerate(steps[:-1]):
-            if step in self._word_steps:
+            if step in self._word_steps and not self._is_behaviour(steps[at + 1]):
                 vague |= np.array([not self._phrase(step, *nodes) for nodes in paths[:, at : at + 3].tolist()], bool)
             elif not (at in pairs and self._is_behaviour(step)):  # such a clause needs no name for what is between
                 vague |= self._have_form(paths[:, at + 1], "unnamed")
-        return vague
+        values = self.pattern_ends(steps, paths).max(axis=1), self.pattern_ends(steps, paths).min(axis=1)
+        return vague | np.any(
+            [(ends >= self.graph.n_items) & ~self._have_form(ends.clip(0), "named") for ends in values], axis=0
+        )
 
     def sentences(self, steps: Steps, paths: np.ndarray, firsts: Sequence[str]) -> list[str]:
         """A sentence for each path. `firsts` has what each path's first item is called."""
@@ -155,15 +158,15 @@ class Wording:
             clauses.append(first.join(around[key]))
         return clauses
 
-    def describe(self, term: Term, task: Task = "next_order") -> str:
+    def describe(self, term: Term, task: str = "next_order") -> str:
         """The term in general words, of the item recommended (B) and the customer's own, or the page's (A)."""
         if term.rule is None:
             return self.templates[f"signal.{term.name.replace(':', '.')}"]
         steps = term.rule.steps
         forms = tuple(self._usual_form(step) for step in steps[:-1])
-        known_as = {"all": "bought", "last": "cart" if task == "cart" else "last"}.get(term.view, term.view)
-        first = "A" if task in PAGES else self.say(f"own.{known_as}", item="A")
-        clause = self._format(steps, forms, general=True).format(first)
+        key = {"all": "own.bought", "last": TASKS[task].last_order}.get(term.view, f"own.{term.view}")
+        first = "A" if TASKS[task].is_page else self.say(key, item="A")
+        clause = self._pattern(steps, first) or self._format(steps, forms, general=True).format(first)
         return self.say("statement", name="B", clause=clause)
 
     def link(self, steps: Steps) -> Link | None:
@@ -173,7 +176,7 @@ class Wording:
             return "same_customer"
         if kind == "next" and len(steps) == 1:
             return "previous" if steps[0].backward else "next"
-        return kind if (kind == "same_order" or kind == "same_visit") and len(steps) == 1 else None
+        return kind if kind in COUNTED_KINDS and len(steps) == 1 else None  # type: ignore[return-value]
 
     def links(self, steps: Steps) -> list[tuple[Link, range]]:
         """The legs that go through customers, each with its link."""
@@ -196,11 +199,42 @@ class Wording:
         self._legs[steps] = legs
         return legs
 
+    def pattern_ends(self, steps: Steps, paths: np.ndarray) -> np.ndarray:
+        """For each path, the two nodes that it joins by a pattern, of which one is a value. -1 twice if it has none."""
+        ends = np.full((len(paths), 2), -1)
+        for at in [at for at, step in enumerate(steps) if step.relation == self.graph.patterns]:
+            ends = np.where(
+                paths[:, at : at + 2].max(axis=1, keepdims=True) >= self.graph.n_items, paths[:, at : at + 2], ends
+            )
+        return ends
+
+    def of_pattern(self, source: int, target: int, first: str) -> str:
+        """`first` is what the source is called if it is an item."""
+        if source < self.graph.n_items:
+            return self.say("pattern.item", other=first, target=self.name(target))
+        return self.say("pattern.values", source=self.name(source), target=self.name(target))
+
+    def _pattern(self, steps: Steps, first: str) -> str:
+        """The general clause of a rule that goes from a value, or to one, by a pattern. Empty for any other rule."""
+        kinds = [
+            "value" if self.graph.relations[step.relation].kind in ("attribute", "word") else step.relation
+            for step in steps
+        ]
+        shapes = {
+            "both": ["value", self.graph.patterns, "value"],
+            "from": ["value", self.graph.patterns],
+            "to": [self.graph.patterns, "value"],
+        }
+        nouns = {"source": self.noun(steps[0].relation), "target": self.noun(steps[-1].relation)}
+        return next(
+            (self.say(f"pattern.{key}", other=first, **nouns) for key, shape in shapes.items() if shape == kinds), ""
+        )
+
     def _around_first(self, steps: Steps, path: list[int], frame: str) -> list[str]:
         """The text of one path, cut where its first item is named."""
         between = [*map(self.node, path[1:-1])]
         for at in range(len(between) if self._word_steps else 0):
-            if steps[at] in self._word_steps:
+            if steps[at] in self._word_steps and not self._is_behaviour(steps[at + 1]):
                 phrase = self._phrase(steps[at], *path[at : at + 3])
                 between[at] = "named" if phrase else "unnamed", phrase
         key = steps, tuple([form for form, _ in between]), frame
@@ -221,7 +255,7 @@ class Wording:
         if self._is_backward(there) or not self._is_backward(back):
             return False
         if kind == "word":
-            return True
+            return self.graph.relations[back.relation].kind == kind
         if self._is_behaviour(there):
             return back == there.inverse and f"{association_type(there.relation)}.both" in self.templates
         # A graph may have two relations of one meaning, as DBpedia has two for an author.
@@ -286,6 +320,8 @@ class Wording:
         way = "backward" if self._is_backward(step) else "forward"
         if self.graph.relations[step.relation].kind == "association":
             return self.say(f"{association_type(step.relation) or 'link'}.{way}", relation=words, other=other)
+        if self.graph.relations[step.relation].kind == "likeness":
+            return self.say("likeness", other=other)
         if step.relation in self._text_mentions:
             return self.say(f"mention.{way}", relation=self._translated(noun), other=other)
         if words.startswith("inferred "):
@@ -344,7 +380,11 @@ class Wording:
     def _holders(self) -> np.ndarray:
         """For each node, how many items have a fact that leads to it."""
         graph = self.graph
-        facts = [graph.ends(Step(name)) for name, relation in graph.relations.items() if not relation.is_behaviour]
+        facts = [
+            graph.ends(Step(name))
+            for name, relation in graph.relations.items()
+            if not relation.is_behaviour and relation.kind != "likeness"
+        ]
         heads, tails = np.hstack([np.empty((2, 0), np.int32), *facts])
         return np.bincount(tails[heads < graph.n_items], minlength=graph.first_user)
 

@@ -7,7 +7,7 @@ _ASSOCIATIONS = {
     "also_viewed": ("also.?view", "substitute"),
     "substitute": ("substitut|alternativ|similar|up.?sell", "substitute"),
     "bought_together": ("(bought|buy).?together", "complement"),
-    "also_bought": ("also.?(bought|buy)", "complement"),
+    "also_bought": ("also.?(bought|buy)", ""),  # it mixes complements with substitutes
     "accessory": ("complement|accessor|cross.?sell", "complement"),
 }
 
@@ -15,11 +15,6 @@ _ASSOCIATIONS = {
 def association_type(name: str) -> str:
     """Which of the known kinds of association list a name tells of, or empty text."""
     return next((kind for kind, (pattern, _) in _ASSOCIATIONS.items() if re.search(pattern, name, re.I)), "")
-
-
-def association_rank(name: str) -> int:
-    """1 for "also bought", which mixes complements with substitutes, and 0 for any other list."""
-    return int(association_type(name) == "also_bought")
 
 
 def association_role(name: str) -> str:

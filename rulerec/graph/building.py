@@ -1,6 +1,7 @@
 """Joins a dataset's tables and its links into one graph."""
 
 import re
+from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
@@ -8,7 +9,10 @@ import pandas as pd
 from rulerec.data.assortment import Assortment
 from rulerec.data.dataset import Dataset
 from rulerec.data.events import Timeline
+from rulerec.data.likeness import similar_titles
+from rulerec.graph.associations import association_role
 from rulerec.graph.graph import BOUGHT, KIND_WORD, Graph, Relation, RelationKind
+from rulerec.support.errors import InputError
 from rulerec.support.words import STOP_WORDS, singular, words_of
 
 MIRROR_OVERLAP = 0.8
@@ -22,12 +26,19 @@ COMMON_WORD_COUNT = 20
 """A word says little if more than that share of the titles have it, and more than this many."""
 
 
-def build_graph(dataset: Dataset, links: pd.DataFrame, inferred: pd.DataFrame | None = None) -> Graph:
+def build_graph(
+    dataset: Dataset, links: pd.DataFrame, inferred: pd.DataFrame | None = None, roles: Mapping[str, str] | None = None
+) -> Graph:
     """Build the stored graph, which holds facts and associations but no edge that comes from the events.
 
     `inferred` has the columns of `associations` and a `score`; its types become relations named `inferred_<type>`.
+    `roles` is the setting `graph.roles`.
     """
-    graph = _Builder(dataset.items)
+    roles = roles or {}
+    if unknown := sorted(set(roles) - set(dataset.associations["type"])) * bool(len(dataset.associations)):
+        types = ", ".join(sorted(dataset.associations["type"].unique()))
+        raise InputError(f"graph.roles names {unknown[0]!r}, which is no type of the associations. They have: {types}.")
+    graph = _Builder(dataset.items, roles)
     values = dataset.item_attributes
     value_ids = values["attribute"] + "=" + values["value"]
     words = _word_edges(dataset.items)
@@ -67,12 +78,15 @@ def build_graph(dataset: Dataset, links: pd.DataFrame, inferred: pd.DataFrame | 
     # Our own relations are named last, so that one of the user's with the same name keeps it.
     heads = words["item"].to_numpy()
     graph.add_edges("word", words["relation"], heads, graph.find("value", word_ids), words["weight"].to_numpy())
+    alike = similar_titles(dataset.items["title"].to_numpy(object), kinds).tocoo()
+    graph.add_edges("likeness", pd.Series("similar_title", range(alike.nnz)), *alike.coords, alike.data)
     has_visits = len(dataset.browsing) > 0 and Timeline.of(dataset.browsing).ordered
     return graph.finish(stand_ins, Timeline.of(dataset.interactions), has_visits)
 
 
 class _Builder:
-    def __init__(self, items: pd.DataFrame) -> None:
+    def __init__(self, items: pd.DataFrame, roles: Mapping[str, str]) -> None:
+        self.roles = roles
         self.n_items = len(items)
         self.nodes: dict[str, pd.DataFrame] = {}
         self.edges: list[pd.DataFrame] = []
@@ -108,7 +122,8 @@ class _Builder:
         edges = pd.DataFrame({"relation": codes + len(self.relations), "head": heads, "tail": tails}, dtype=np.int32)
         self.edges.append(edges.assign(weight=weights))
         for name in unique:
-            self.relations[self._free_name(name, kind)] = Relation(kind)
+            role = self.roles.get(name, association_role(name)) if kind == "association" else ""
+            self.relations[self._free_name(name, kind)] = Relation(kind, role=role)
 
     def _free_name(self, name: str, prefix: str) -> str:
         name = re.sub(r"[^\w.-]+", "_", name).strip("_.-") or prefix
@@ -132,6 +147,7 @@ class _Builder:
             relations[self._free_name("same_order", "order")] = Relation("same_order")
         if timeline.ordered:
             relations[self._free_name("next", "order")] = Relation("next")
+        relations[self._free_name("same_customer", "order")] = Relation("same_customer")
         if has_visits:
             relations[self._free_name("same_visit", "browsing")] = Relation("same_visit")
         relations[BOUGHT] = Relation("purchase")

@@ -1,10 +1,11 @@
 """Items, attribute values, entities and users as one graph of numbered nodes and relations."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Literal, NamedTuple, Self, TypeAlias
+from typing import Literal, NamedTuple, Self, TypeAlias, get_args
 
 import numpy as np
 import pandas as pd
@@ -12,20 +13,13 @@ from scipy import sparse
 
 from rulerec.graph.adjacency import Adjacency
 
-STOPPING = 5
-"""A step along the orders may end the walk, with this many times the weight of the median item's edges.
-
-Otherwise the one item that once followed a rare item would count as certain to follow it.
-"""
 BOUGHT = "bought"
 KIND_WORD = "kind_word"
 """From an item with no category to the words of its title that say what kind of thing it is."""
-MOST_BUYERS = 500
-RelationKind = Literal[
-    "attribute", "fact", "mention", "word", "association", "same_order", "next", "same_visit", "purchase"
-]
-ORDER_KINDS: tuple[RelationKind, ...] = ("same_order", "next", "same_visit")
-"""The relations between items that are counted from the customers' orders and visits."""
+CountedKind = Literal["same_order", "next", "same_customer", "same_visit"]
+RelationKind = Literal["attribute", "fact", "mention", "word", "likeness", "association", "purchase", CountedKind]
+COUNTED_KINDS: tuple[CountedKind, ...] = get_args(CountedKind)
+"""The relations that are counted from the customers' orders and visits. `evidence.py` gives them their edges."""
 Moves: TypeAlias = sparse.csr_array | sparse.csc_array
 
 
@@ -48,11 +42,13 @@ class Relation:
     kind: RelationKind
     mirrors: str = ""
     """Another name in the data for this relation walked backwards."""
+    role: str = ""
+    """For a list of the shop's own: "substitute" or "complement", or empty if it holds both or nobody has said."""
 
     @property
     def is_behaviour(self) -> bool:
         """Whether it comes from what customers did, so that a new item has no such edge."""
-        return self.kind in ("association", "purchase", *ORDER_KINDS)
+        return self.kind in ("association", "purchase", *COUNTED_KINDS)
 
 
 @dataclass(frozen=True)
@@ -62,14 +58,21 @@ class Graph:
     nodes: pd.DataFrame
     """`kind` (item, value, entity, or outside: an associated item beyond the catalogue), `id`, `label`."""
     edges: pd.DataFrame
-    """`relation` (its position in `relations`), `head`, `tail`, `weight`; sorted and unique."""
+    """`relation` (its position in `relations`), `head`, `tail`, `weight`; sorted and unique.
+
+    A counted edge also has `back_weight`, `customers` and `lift`. Its two weights are already chances.
+    """
     relations: dict[str, Relation]
     """`bought` comes last."""
     n_items: int
     bought: sparse.csr_array | None = None
     """Users by items: the edges of `bought`, which are never stored."""
-    most_buyers: int | None = MOST_BUYERS
+    most_buyers: int | None = None
     """A walk leaves an item through at most this many of its buyers, so a bestseller costs no more than others."""
+    draws_buyers: bool = True
+    """Whether those buyers are drawn by lot. Models of format 3 and before took the last ones."""
+    patterns: str = ""
+    """The counted relation that joins values too, such as two categories."""
 
     @cached_property
     def first_user(self) -> int:
@@ -110,37 +113,68 @@ class Graph:
             heads = np.arange(self.first_user, self.n_nodes, dtype=np.int32).repeat(np.diff(self.bought.indptr))
             tails = self.bought.indices.astype(np.int32, copy=False)
         else:
-            heads, tails = (column[self._edges_of(step.relation)] for column in self._columns[1:])
+            heads, tails = (column[self.edges_of(step.relation)] for column in self._columns[1:])
         return (tails, heads) if step.backward else (heads, tails)
 
     def transition(self, step: Step) -> Moves:
-        """Nodes by nodes: the chance of each move when an edge of `step` is drawn by its weight. See `STOPPING`.
+        """Nodes by nodes: the chance of each move when an edge of `step` is drawn by its weight.
 
         It is stored as the edges are, by their heads, which spares sorting them.
         """
-        edges = self._weights(step.relation)
+        is_counted = self.relations[step.relation].kind in COUNTED_KINDS
+        edges = self.weights(step.relation, "back_weight" if is_counted and step.backward else "weight")
         moves = edges.T if step.backward else edges
+        if is_counted:
+            return moves
         if step == Step(BOUGHT, backward=True) and self.most_buyers:
-            moves = _last_of_each_row(moves.tocsr(), self.most_buyers)
+            moves = self._through_few_buyers(self.most_buyers)
         totals = moves @ np.ones(self.n_nodes, np.float32)
-        if moves.nnz and self.relations[step.relation].kind in ORDER_KINDS:
-            totals += STOPPING * np.median(totals[totals > 0])
         divisors = np.repeat(totals, np.diff(moves.indptr)) if moves.format == "csr" else totals.take(moves.indices)
         return type(moves)((moves.data / divisors, moves.indices, moves.indptr), moves.shape)
 
-    def _weights(self, relation: str) -> sparse.csr_array:
+    def weights(self, relation: str, column: str = "weight") -> sparse.csr_array:
         """Heads by tails."""
         if relation == BOUGHT and self.bought is not None:
             weights = self.bought.data
             tails = self.bought.indices.astype(np.int32, copy=False)
             starts = np.pad(self.bought.indptr, (self.first_user, 0))
         else:
-            weights = self.edges["weight"].to_numpy(np.float32)[self._edges_of(relation)]
+            weights = self.edges[column].to_numpy(np.float32)[self.edges_of(relation)]
             heads, tails = self.ends(Step(relation))
             starts = np.searchsorted(heads, np.arange(self.n_nodes + 1, dtype=np.int32))
         return sparse.csr_array((weights, tails, starts.astype(np.int32)), shape=(self.n_nodes, self.n_nodes))
 
-    def _edges_of(self, relation: str) -> slice:
+    def joined(self, relations: Sequence[str]) -> sparse.csr_array:
+        """Items by items: above 0 where an edge of any of the relations joins two items of the catalogue."""
+        key = tuple(relations)
+        if key not in self._joined:
+            nothing = sparse.csr_array((self.n_items, self.n_items), dtype=np.float32)
+            self._joined[key] = sum((self.weights(name)[: self.n_items, : self.n_items] for name in key), nothing)
+        return self._joined[key]
+
+    @cached_property
+    def _joined(self) -> dict[tuple[str, ...], sparse.csr_array]:
+        return {}
+
+    @cached_property
+    def buyers(self) -> sparse.csr_array:
+        """Items by users. Within a row they stand in a sequence that has nothing to do with their ids."""
+        assert self.bought is not None
+        lots = np.arange(self.n_users, dtype=np.uint32)
+        drawn = np.argsort(pd.util.hash_array(lots) if self.draws_buyers else lots).astype(np.int32)
+        buyers = self.bought[drawn].T.tocsr()
+        return sparse.csr_array((buyers.data, drawn[buyers.indices], buyers.indptr), buyers.shape)
+
+    def _through_few_buyers(self, most: int) -> sparse.csr_array:
+        buyers = self.buyers
+        sizes = np.diff(buyers.indptr).clip(max=most)
+        starts = np.append(0, sizes.cumsum()).astype(np.int32)
+        kept = np.repeat(buyers.indptr[1:] - starts[1:], sizes) + np.arange(starts[-1], dtype=np.int32)
+        starts = np.pad(starts, (0, self.n_nodes - self.n_items), "edge")
+        entries = buyers.data[kept], buyers.indices[kept] + self.first_user, starts
+        return sparse.csr_array(entries, (self.n_nodes, self.n_nodes))
+
+    def edges_of(self, relation: str) -> slice:
         numbers = self._columns[0]
         number = np.int32(self.step_numbers.get(Step(relation), -1) // 2)
         return slice(np.searchsorted(numbers, number), np.searchsorted(numbers, number, side="right"))
@@ -169,7 +203,8 @@ class Graph:
         self.nodes.to_parquet(folder / "nodes.parquet", index=False)
         self.edges.to_parquet(folder / "edges.parquet", index=False)
         relations = {name: asdict(relation) for name, relation in self.relations.items()}
-        (folder / "graph.json").write_text(json.dumps({"relations": relations, "most_buyers": self.most_buyers}))
+        options = {name: getattr(self, name) for name in ("most_buyers", "draws_buyers", "patterns")}
+        (folder / "graph.json").write_text(json.dumps({"relations": relations, **options}))
 
     @classmethod
     def load(cls, folder: Path) -> Self:
@@ -178,14 +213,12 @@ class Graph:
         return cls(
             nodes=nodes,
             edges=pd.read_parquet(folder / "edges.parquet"),
-            relations={name: Relation(**relation) for name, relation in stored["relations"].items()},
+            relations={name: Relation(**relation) for name, relation in stored.pop("relations").items()},
             n_items=int((nodes["kind"] == "item").sum()),
-            most_buyers=stored["most_buyers"],
+            **stored,
         )
 
 
-def _last_of_each_row(matrix: sparse.csr_array, most: int) -> sparse.csr_array:
-    sizes = np.diff(matrix.indptr).clip(max=most)
-    starts = np.append(0, sizes.cumsum()).astype(np.int32)
-    kept = np.repeat(matrix.indptr[1:] - starts[1:], sizes) + np.arange(starts[-1], dtype=np.int32)
-    return sparse.csr_array((matrix.data[kept], matrix.indices[kept], starts), matrix.shape)
+def pair_keys(firsts: np.ndarray, seconds: np.ndarray) -> np.ndarray:
+    """One number for each pair of nodes, whichever way round it is."""
+    return np.minimum(firsts, seconds).astype(np.int64) << 32 | np.maximum(firsts, seconds)

@@ -1,1 +1,1 @@
-"""Models from the papers on logical reasoning. They need torch, also to answer."""
+"""DILR, which infers associations from text. The other logic models are backbones."""

@@ -5,8 +5,9 @@ import numpy as np
 from rulerec.data.histories import Histories
 from rulerec.explain.reasons import Reasons
 from rulerec.model.queries import Request
-from rulerec.ranking.ranking import ROWS_PER_SHARD, is_barred
+from rulerec.ranking.ranker import ROWS_PER_SHARD
 from rulerec.ranking.scorer import Scorer
+from rulerec.rules.terms import STOPPED
 from rulerec.shards import map_threads, slices
 
 ORDINARY_ITEMS = 32
@@ -16,13 +17,13 @@ def audience(reasons: Reasons, request: Request, item: int, k: int, is_sensitive
     """The columns of the `k` best customers of `request` for an item. A sensitive one is only for its buyers."""
     histories = request.histories
     is_eligible = histories.is_known.copy()
-    if request.repeats == "only" or is_sensitive:
+    if request.filters.repeats == "only" or is_sensitive:
         is_eligible &= histories.holds(np.full((len(histories), 1), item))[:, 0]
-    is_eligible[histories.rows[(histories.items == item) & is_barred(histories, request.repeats or False)]] = False
+    is_eligible[histories.rows[(histories.items == item) & request.filters.bars(histories)]] = False
     rows = np.flatnonzero(is_eligible)
 
     blocks = (histories.take(rows[block]) for block in slices(len(rows), ROWS_PER_SHARD))
-    item_and_ordinary = np.append(item, _ordinary_items(reasons.scorer.histories.popularity))
+    item_and_ordinary = np.append(item, _ordinary_items(reasons.scorer.snapshot.histories.popularity))
     parts = map_threads(_comparable_scores, (reasons.scorer, item_and_ordinary), blocks)
     scores = np.concatenate([np.empty(0, np.float32), *parts])
     best = np.argsort(-scores, kind="stable")[:k]
@@ -32,7 +33,7 @@ def audience(reasons: Reasons, request: Request, item: int, k: int, is_sensitive
         for block in slices(len(best), ROWS_PER_SHARD):
             chosen = histories.take(rows[best[block]])
             items = np.full((len(chosen), 1), item)
-            columns["reason"][block] = reasons.of(chosen, items, *reasons.parts(chosen, items)).sentences[:, 0]
+            columns["reason"][block] = reasons.of(chosen, items, reasons.scorer.parts(chosen, items)).sentences[:, 0]
     return columns
 
 
@@ -44,7 +45,9 @@ def _comparable_scores(job: tuple[Scorer, np.ndarray], histories: Histories) -> 
     number of purchases favours those who buy more.
     """
     scorer, items = job
-    scores = scorer.scores(histories, np.tile(items, (len(histories), 1)))
+    scores = scorer.parts(histories, np.tile(items, (len(histories), 1)))[
+        ..., [term != STOPPED for term in scorer.terms]
+    ].sum(axis=2)
     purchases = np.diff(histories.purchases.starts).clip(1)
     return scores[:, 0] - scores[:, 1:].mean(axis=1) + np.log(purchases, dtype=np.float32)
 

@@ -14,7 +14,7 @@ from rulerec.settings.wording import upgraded_templates
 from rulerec.support.errors import InputError
 from rulerec.support.files import files_in, is_litter, latest_whole, replacing, sha256
 
-FORMAT = 3
+FORMAT = 4
 MANIFEST = "model.json"
 _MOUNT_THE_PARENT = "Each save replaces the model folder itself, so a container must mount the folder's parent."
 T = TypeVar("T")

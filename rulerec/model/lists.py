@@ -1,94 +1,74 @@
-"""Ranks and explains lists: many users' a shard at a time, and the two of each product page."""
+"""Ranks lists and gives them their reasons: many customers' a shard at a time, and those of product pages."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from rulerec.data.histories import Histories
 from rulerec.explain.reasons import Reasons
-from rulerec.model.queries import Filters, Request
-from rulerec.ranking.pages import PageScoring, rank_pages
-from rulerec.ranking.ranking import ROWS_PER_SHARD, Lists, Ranker
-from rulerec.rules.rule_set import Page
-from rulerec.shards import map_shards, slices
+from rulerec.model.queries import Request
+from rulerec.ranking.pages import page_rankers, rank_pages
+from rulerec.ranking.ranker import Filters, Ranked, Ranker, in_shards
 
 
-class Ranked(NamedTuple):
+class Listed(NamedTuple):
     """Arrays of rows by ranks. A list that runs out of items ends in -1."""
 
     items: np.ndarray
     scores: np.ndarray
     reasons: np.ndarray
-    """Empty text unless they were asked for."""
+    evidence: np.ndarray
+    """Both are empty text unless reasons were asked for."""
     added: np.ndarray
-    """Rows by terms: the absolute contributions, summed over each list. 0 without reasons."""
-    applied: np.ndarray
-    """Rows by terms: to how many items of each list the term contributes."""
+    """Rows by terms: the absolute contributions, summed over each list."""
 
 
-def ranked_lists(reasons: Reasons, request: Request) -> Ranked:
+def lists_for(reasons: Reasons, request: Request) -> Listed:
     """The list of each row of `request`, by the scorer of `reasons`."""
-    histories = request.histories
-    if len(histories) <= ROWS_PER_SHARD:
-        return _rank_shard((reasons, request), histories)
-    order = histories.by_last_item()
-    shards = [histories.take(order[rows]) for rows in slices(len(histories), ROWS_PER_SHARD)]
-    options = replace(request, user_ids=request.user_ids[:0], histories=histories.take(slice(0, 0)))
-    parts = map_shards(_rank_shard, (reasons, options), shards, "Recommending")
-    return Ranked(*(np.concatenate(column)[np.argsort(order)] for column in zip(*parts, strict=True)))
-
-
-def _rank_shard(job: tuple[Reasons, Request], histories: Histories) -> Ranked:
-    reasons, request = job
-    scorer = reasons.scorer
     filters = request.filters
-    repeats = request.repeats or False
-    caps = filters.caps or request.variety
-    ranker = Ranker(scorer, filters.k, filters.allowed, repeats, caps, filters.boost, filters.for_buyers)
-    lists = ranker.rank(histories)
-    if request.variety and len(short := np.flatnonzero(lists.items[:, -1] < 0)):
-        lists.items[short], lists.scores[short] = replace(ranker, caps=None).rank(histories.take(short))
-    if request.reasons and len(histories):
-        return with_reasons(reasons, histories, lists)
-    nothing = np.zeros((len(histories), len(scorer.rules or scorer.term_table)))
-    return Ranked(*lists, np.full(lists.items.shape, "", object), nothing, nothing)
+    rankers = [Ranker(reasons.scorer, filters, reasons.scorer.barred)]
+    if request.variety:
+        rankers.insert(0, replace(rankers[0], filters=replace(filters, caps=request.variety)))
+    job = reasons, rankers, request.reasons
+    return Listed(*in_shards(_list_shard, job, request.histories, request.histories, "Recommending"))
 
 
-def with_reasons(reasons: Reasons, histories: Histories, lists: Lists) -> Ranked:
-    """The `lists` of the rows of `histories`, with a reason for each item."""
-    items, scores = lists
-    base, contributions = reasons.parts(histories, items.clip(0))
-    contributions[items < 0] = 0
-    sentences = reasons.of(histories, items, base, contributions).sentences
-    return Ranked(items, scores, sentences, np.abs(contributions).sum(axis=1), (contributions != 0).sum(axis=1))
+def _list_shard(job: tuple[Reasons, list[Ranker], bool], histories: Histories) -> Listed:
+    """A list that one ranker leaves short is ranked by the next, if there is one."""
+    reasons, (first, *others), with_reasons = job
+    ranked = first.rank(histories)
+    for ranker in others:
+        if len(short := np.flatnonzero(ranked.items[:, -1] < 0)):
+            for column, again in zip(ranked, ranker.rank(histories.take(short)), strict=True):
+                column[short] = again
+    return listed(reasons, histories, ranked, with_reasons)
+
+
+def listed(reasons: Reasons, histories: Histories, ranked: Ranked, with_reasons: bool = True) -> Listed:
+    added = np.abs(reasons.contributions(histories, ranked.parts)).sum(axis=1)
+    if not (with_reasons and len(histories)):
+        return Listed(ranked.items, ranked.scores, *np.full((2, *ranked.items.shape), "", object), added)
+    chosen = reasons.of(histories, ranked.items, ranked.parts)
+    return Listed(ranked.items, ranked.scores, chosen.sentences, reasons.evidence[chosen.witnesses], added)
 
 
 @dataclass(frozen=True)
 class ProductPages:
     """Items' complements and alternatives, ranked and explained like any other list."""
 
-    scorings: Mapping[Page, PageScoring]
-    reasons: Mapping[Page, Reasons]
+    reasons: Mapping[str, Reasons]
+    filters: Filters
 
-    def of(self, items: np.ndarray, filters: Filters, pages: tuple[Page, ...]) -> dict[Page, Ranked]:
+    def of(self, items: np.ndarray, pages: tuple[str, ...]) -> dict[str, Listed]:
         """Those of the lists that `pages` names, with a row for each of `items`."""
-        askers = Histories.of_visitors(items[:, None], len(filters.allowed))
-        lists = rank_pages(self.scorings, askers, filters.k, filters.allowed, filters.caps, filters.boost)
-        return {page: with_reasons(self.reasons[page], askers, lists[page]) for page in pages}
+        assortment = self.reasons[pages[0]].scorer.snapshot.assortment
+        histories = Histories.of_visitors(items[:, None], len(assortment.items))
+        ranked = rank_pages(self._rankers, assortment.twins, histories)
+        return {page: listed(self.reasons[page], histories, ranked[page]) for page in pages}
 
-    def in_turns(self, items: np.ndarray, filters: Filters, pages: tuple[Page, ...]) -> tuple[Lists, np.ndarray]:
-        """`k` items in all for each of `items`, and their reasons. Column `c` is of the page `c % len(pages)`.
-
-        The lists take turns, since their scores are on scales of their own. An item of -1 may stand in any column.
-        """
-        askers = Histories.of_visitors(items[:, None], len(filters.allowed))
-        lists = rank_pages(self.scorings, askers, filters.k, filters.allowed, filters.caps, filters.boost)
-        others, scores = (np.dstack([lists[page][at] for page in pages]).reshape(len(items), -1) for at in range(2))
-        others[np.cumsum(others >= 0, axis=1) > filters.k] = -1
-        reasons = np.empty(others.shape, object)
-        for at, page in enumerate(pages):
-            turns = np.s_[:, at :: len(pages)]
-            reasons[turns] = with_reasons(self.reasons[page], askers, Lists(others[turns], scores[turns])).reasons
-        return Lists(others, scores), reasons
+    @cached_property
+    def _rankers(self) -> dict[str, Ranker]:
+        return page_rankers({name: reasons.scorer for name, reasons in self.reasons.items()}, self.filters)

@@ -11,13 +11,15 @@ import numpy as np
 
 from rulerec.data.assortment import FAMILY, Assortment
 from rulerec.data.cells import as_text
+from rulerec.data.dataset import low_rating
 from rulerec.data.histories import Histories
+from rulerec.data.labelled import Repeats
 from rulerec.data.vocabulary import Vocabulary
-from rulerec.model.caps import Caps
-from rulerec.ranking.ranking import Repeats
-from rulerec.rules.rule_set import PAGES, Page, Task
+from rulerec.ranking.caps import Caps
+from rulerec.ranking.ranker import Filters
 from rulerec.settings.method import RecommendSettings
 from rulerec.support.errors import InputError
+from rulerec.tasks import PAGES
 
 Id = str | int | float
 Ids = Iterable[Id] | Id
@@ -68,26 +70,6 @@ class Query:
 
 
 @dataclass(frozen=True)
-class Filters:
-    """What a list may hold, and what the shop adds to the scores."""
-
-    k: int
-    allowed: np.ndarray
-    """A mask over the items."""
-    caps: Caps | None
-    boost: np.ndarray | None = None
-    """An amount for each item."""
-    for_buyers: np.ndarray | None = None
-    """A mask of the sensitive items that pass the filters. They are not `allowed`, except to their own buyers."""
-
-    @cached_property
-    def key(self) -> Hashable:
-        """Equal for filters that give equal lists."""
-        masks = tuple(np.packbits(mask).tobytes() for mask in (self.allowed, self.for_buyers) if mask is not None)
-        return self.k, masks, self.caps and self.caps.max_per, None if self.boost is None else self.boost.tobytes()
-
-
-@dataclass(frozen=True)
 class Request:
     """A checked query, in the model's integers."""
 
@@ -95,7 +77,6 @@ class Request:
     """The id of each row of `histories`; None for a visitor."""
     histories: Histories
     filters: Filters
-    repeats: Repeats | None
     reasons: bool
     variety: Caps | None = None
     """The model's own cap on families. Unlike `max_per`, it is lifted from a list that it would cut short."""
@@ -103,13 +84,13 @@ class Request:
     """Whether the query said what is being looked at now."""
 
     @property
-    def task(self) -> Task:
+    def task(self) -> str:
         return "cart" if self.histories.in_cart.any() else "next_order"
 
     @property
     def options(self) -> Hashable:
         """Requests with equal options can be ranked in one pass."""
-        return self.filters.key, self.repeats, self.reasons, bool(self.variety), self.task, self.is_looking
+        return self.filters.key, self.reasons, bool(self.variety), self.task, self.is_looking
 
 
 @dataclass(frozen=True)
@@ -117,12 +98,14 @@ class PageRequest:
     """A checked query for one or both lists of a product page."""
 
     item: int
-    pages: tuple[Page, ...]
+    pages: tuple[str, ...]
     filters: Filters
+    fill: bool = True
+    """Whether bestsellers fill a list that has too few items with evidence."""
 
     @property
     def options(self) -> Hashable:
-        return self.filters.key, self.pages
+        return self.filters.key, self.pages, self.fill
 
 
 @dataclass(frozen=True)
@@ -143,23 +126,23 @@ class Resolver:
         repeats = self.defaults.repeats if query.repeats is None else query.repeats
         if repeats not in (None, True, False, "only"):
             raise QueryError(f'repeats is {repeats!r}. It must be true, false or "only".', "repeats")
-        ids, histories = self.askers(query)
+        ids, histories = self.whom(query)
         viewed = _distinct(self._items(query.viewed, "viewed", query.unknown))
         if len(viewed):
             if len(ids) != 1:
                 raise QueryError(f"The viewed items belong to one user, but {len(ids)} were given.", "viewed")
             histories = histories.with_views(Histories.of_visitors([viewed], histories.n_items))
-        filters = self.filters(query)
+        filters = replace(self.filters(query), repeats=repeats or False)
         # The cap was judged on the published lists, so it holds only for lists like them.
         is_like_published = repeats != "only" and filters.k <= self.defaults.k and not histories.in_cart.any()
-        variety = self.variety if is_like_published and query.max_per is None else None
-        return Request(ids, histories, filters, repeats, query.reasons, variety, len(viewed) > 0)
+        variety = self.variety if is_like_published and query.max_per is None and not filters.caps else None
+        return Request(ids, histories, filters, query.reasons, variety, len(viewed) > 0)
 
-    def page_request(self, item: Id, kind: Page | None, query: Query) -> PageRequest:
+    def page_request(self, item: Id, kind: str | None, query: Query, fill: bool = True) -> PageRequest:
         """Only the filters of `query` count. With no `kind`, it is for both lists."""
         if kind not in (None, *PAGES):
             raise QueryError(f'kind is {kind!r}. It must be "complement" or "alternative".', "kind")
-        return PageRequest(self.item(item), (kind,) if kind else ("complement", "alternative"), self.filters(query))
+        return PageRequest(self.item(item), (kind,) if kind else tuple(PAGES), self.filters(query), fill)
 
     @cached_property
     def variety(self) -> Caps | None:
@@ -171,7 +154,7 @@ class Resolver:
     def item(self, item: Id) -> int:
         return int(_positions(self.assortment.items, [as_text(item)], "item", "error")[0])
 
-    def askers(self, query: Query) -> tuple[np.ndarray, Histories]:
+    def whom(self, query: Query) -> tuple[np.ndarray, Histories]:
         """The ids and the histories of those whom the query is for."""
         if query.users is not None and query.history is not None:
             raise QueryError("Give users or a history, not both.", "history")
@@ -226,7 +209,7 @@ class Resolver:
         limits = {name: _count(most, f"max_per of {name}", "max_per") for name, most in max_per.items()}
         caps = Caps.of(self.assortment, limits) if limits else None
         for_buyers = allowed & self.marked if self.marked.any() else None
-        return Filters(k, allowed & ~self.marked, caps, self.boost(query), for_buyers)
+        return Filters(k, allowed & ~self.marked, False, caps, self.boost(query), for_buyers, self._low_rating)
 
     def boost(self, query: Query) -> np.ndarray | None:
         """For each item, the sum of the boosts of its values. None if nothing is boosted."""
@@ -241,6 +224,10 @@ class Resolver:
                     raise QueryError(f"boost of {value!r} is {amount!r}. It must be a number {limits}.", "boost")
                 total[self._having(query, "boost", attribute, as_text(value))] += amount
         return total if total.any() else None
+
+    @cached_property
+    def _low_rating(self) -> float:
+        return low_rating(self.histories.ratings)
 
     @cached_property
     def _customers(self) -> Vocabulary:

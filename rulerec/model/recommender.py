@@ -11,8 +11,8 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from rulerec.data.assortment import Assortment
 from rulerec.data.histories import Histories
+from rulerec.data.labelled import Repeats
 from rulerec.data.vocabulary import Vocabulary
 from rulerec.explain.contributions import explain
 from rulerec.explain.explanation import Contribution, Explanation
@@ -20,9 +20,9 @@ from rulerec.explain.privacy import Privacy, marked_items, sensitive_items
 from rulerec.explain.reasons import VARIED_RANKS, Reasons
 from rulerec.explain.sentences import Sentences
 from rulerec.explain.wording import Wording
-from rulerec.graph.building import build_graph
+from rulerec.graph.graph import Graph
 from rulerec.model.audience import audience
-from rulerec.model.lists import Ranked, ranked_lists
+from rulerec.model.lists import Listed, ProductPages, lists_for
 from rulerec.model.queries import (
     Boost,
     Id,
@@ -30,7 +30,6 @@ from rulerec.model.queries import (
     PageRequest,
     Query,
     QueryError,
-    Repeats,
     Request,
     Resolver,
     Unknown,
@@ -38,20 +37,31 @@ from rulerec.model.queries import (
 )
 from rulerec.model.shop_data import ShopData
 from rulerec.model.storage import Stored, TrainedOn, load_model, save_model
-from rulerec.model.tasks import Tasks
 from rulerec.ranking.scorer import Scorer
-from rulerec.rules.rule_set import PAGES, Page
+from rulerec.rules.weights import PAGES
 from rulerec.settings import Settings
 from rulerec.settings.data import TableName
+
+MOST_BORROWED_WEIGHT = 5.0
 
 
 class Recommender:
     """A trained model. Get one from `rulerec.fit` or `rulerec.load`."""
 
-    def __init__(self, data: ShopData, scorer: Scorer, settings: Settings, trained_on: TrainedOn) -> None:
+    def __init__(
+        self,
+        data: ShopData,
+        snapshot: Snapshot,
+        weights: dict[str, TaskWeights],
+        figures: pd.DataFrame,
+        settings: Settings,
+        trained_on: TrainedOn,
+    ) -> None:
+        self.weights = weights
+        self.figures = figures
         self.settings = settings
         self.trained_on = trained_on
-        self._adopt(data, scorer)
+        self._adopt(data, snapshot)
 
     def recommend(
         self,
@@ -80,7 +90,7 @@ class Recommender:
         """
         query = Query(users, history, cart, k, items, exclude, repeats, where, where_not, boost, max_per, unknown)
         request = self.resolve(replace(query, reasons=reasons, viewed=viewed))
-        return self.frame(request, ranked_lists(self._reasons_for(request), request))
+        return self.frame(request, lists_for(self._reasons_for(request), request))
 
     def resolve(self, query: Query) -> Request:
         """Check a query, for `answer`."""
@@ -107,14 +117,18 @@ class Recommender:
         items: Ids | None = None,
         exclude: Ids | None = None,
         *,
-        kind: Page | None = None,
+        kind: str | None = None,
         where: Where | None = None,
         where_not: Where | None = None,
         boost: Boost | None = None,
         max_per: Mapping[str, int] | None = None,
         unknown: Unknown = "error",
+        fill: bool = True,
     ) -> pd.DataFrame:
-        """An item's complements, its alternatives, or with no `kind` both, each with a reason."""
+        """An item's complements, its alternatives, or with no `kind` both, each with its reason and its evidence.
+
+        Without `fill`, no bestseller fills a list that has too few items with evidence.
+        """
         query = Query(
             k=k,
             items=items,
@@ -125,15 +139,15 @@ class Recommender:
             max_per=max_per,
             unknown=unknown,
         )
-        return _frame(self._answer_pages([self.resolver.page_request(item, kind, query)])[1])
+        return _frame(self._answer_pages([self.resolver.page_request(item, kind, query, fill)])[1])
 
-    def explain_similar(self, item: Id, other: Id, kind: Page, *, boost: Boost | None = None) -> Explanation:
+    def explain_similar(self, item: Id, other: Id, kind: str, *, boost: Boost | None = None) -> Explanation:
         """Why `other` has its score among the complements, or the alternatives, of `item`."""
         if kind not in PAGES:
             raise QueryError(f'kind is {kind!r}. It must be "complement" or "alternative".', "kind")
-        asker = Histories.of_visitors([[self.resolver.item(item)]], len(self.items))
+        page = Histories.of_visitors([[self.resolver.item(item)]], len(self.items))
         position = self.resolver.item(other)
-        why = explain(self.tasks.reasons(kind), asker, np.array([position]), None, self.titles[position])
+        why = explain(self.reasons(kind), page, np.array([position]), None, self.titles[position])
         boosts = self.resolver.boost(Query(boost=boost))
         return why if boosts is None else _boosted(why, float(boosts[position]))
 
@@ -159,7 +173,7 @@ class Recommender:
         position = self.resolver.item(item)
         # A list does not repeat itself, so an item's reason depends on the items above it.
         reasons = self._reasons_for(request)
-        top = ranked_lists(reasons, request).items[0].tolist()
+        top = lists_for(reasons, request).items[0].tolist()
         listed = top[: top.index(position) + 1] if position in top else [position]
         why = explain(reasons, request.histories, np.array(listed), ids[0], self.titles[position])
         boosts = request.filters.boost
@@ -172,19 +186,27 @@ class Recommender:
         """
         request = self.resolve(Query(k=k, repeats=repeats, reasons=reasons))
         position = self.resolver.item(item)
-        return _frame(audience(self.reasons, request, position, k, self.resolver.marked[position]))
+        return _frame(audience(self.reasons(), request, position, k, self.resolver.marked[position]))
 
     def reword(self, templates: Mapping[str, Any]) -> Self:
         """Use these templates, as in the setting `wording`, in place of any given before. No score changes."""
         self.settings = self.settings.model_copy(update={"wording": Settings(wording=templates).wording})
-        self._adopt(self.data, self.scorer)
+        self._adopt(self.data, self.snapshot)
         return self
 
     def history(self, user: Id) -> pd.DataFrame:
         """What the model knows that a user bought, oldest first: `item_id`, `title`."""
-        _, events = self.resolver.askers(Query(users=[user]))
+        _, events = self.resolver.whom(Query(users=[user]))
         bought = pd.unique(events.items[events.liked])
         return self.data.items.iloc[bought][["item_id", "title"]].reset_index(drop=True)
+
+    @property
+    def histories(self) -> Histories:
+        return self.snapshot.histories
+
+    @property
+    def graph(self) -> Graph:
+        return self.snapshot.graph
 
     @property
     def attributes(self) -> list[str]:
@@ -194,12 +216,12 @@ class Recommender:
     @property
     def last_day(self) -> datetime.date | None:
         """The day of the latest order or view, as of which queries are answered. None without dates."""
-        time = self.scorer.histories.now
+        time = self.histories.now
         return None if np.isnan(time) else pd.Timestamp(time, unit="s").date()
 
     @property
     def stored(self) -> Stored:
-        return Stored(self.data, self.scorer, self.settings, self.trained_on)
+        return Stored(self.data, self.snapshot, self.weights, self.figures, self.settings, self.trained_on)
 
     def add_items(
         self,
@@ -228,42 +250,56 @@ class Recommender:
     def load(cls, folder: str | Path, device: str = "cpu") -> Self:
         return cls(*load_model(Path(folder), device))
 
-    def frame(self, request: Request, ranked: Ranked) -> pd.DataFrame:
+    def frame(self, request: Request, ranked: Listed) -> pd.DataFrame:
         """The lists as `recommend` gives them."""
         return _frame(self._columns(request, ranked))
 
     @cached_property
     def wording(self) -> Wording:
-        graph = self.scorer.graph or build_graph(self.data.dataset(), self.data.links)
         sensitive = sensitive_items(self.data.items, self.data.item_attributes, self.settings.privacy)
-        privacy = Privacy(graph, self.settings.privacy.public_columns, sensitive)
-        return Wording(graph, self.settings.wording, "order_id" in self.data.events, privacy)
+        privacy = Privacy(self.graph, self.settings.privacy.public_columns, sensitive)
+        return Wording(self.graph, self.settings.wording, "order_id" in self.data.events, privacy)
 
     @cached_property
-    def reasons(self) -> Reasons:
-        return Reasons(self.scorer, Sentences(self.scorer.histories, self.wording, self.settings.privacy.min_customers))
+    def sentences(self) -> Sentences:
+        return Sentences(self.histories, self.wording, self.settings.privacy.min_customers, self.resolver.guests)
 
-    @cached_property
-    def tasks(self) -> Tasks:
-        return Tasks(self.reasons, self.assortment)
+    def reasons(self, task: str = "next_order", is_looking: bool = False) -> Reasons:
+        """A task's scorer and its reasons. `is_looking` is for a query that says what is being viewed now."""
+        if (task, is_looking) not in self._reasons:
+            weights = (
+                _reading_views(self.weights[task], self.weights["alternative"].known)
+                if is_looking
+                else self.weights[task]
+            )
+            sentences = self.sentences.for_page() if task in PAGES else self.sentences
+            self._reasons[task, is_looking] = Reasons(Scorer(TASKS[task], weights, self.snapshot), sentences)
+        return self._reasons[task, is_looking]
+
+    def pages(self, filters: Filters) -> ProductPages:
+        return ProductPages({page: self.reasons(page) for page in PAGES}, filters)
 
     def _reasons_for(self, request: Request) -> Reasons:
-        return self.tasks.reasons(request.task, request.is_looking)
+        return self.reasons(request.task, request.is_looking)
 
     def _answer(self, parts: list[Request]) -> tuple[np.ndarray, dict[str, np.ndarray]]:
         """For requests with equal options: which of them each listed item answers, and the columns."""
         user_ids = np.concatenate([part.user_ids for part in parts])
         batch = replace(parts[0], user_ids=user_ids, histories=Histories.stacked([part.histories for part in parts]))
-        ranked = ranked_lists(self._reasons_for(batch), batch)
+        ranked = lists_for(self._reasons_for(batch), batch)
         owners = np.repeat(np.arange(len(parts)), [len(part.user_ids) for part in parts])
         return owners[np.nonzero(ranked.items >= 0)[0]], self._columns(batch, ranked)
 
     def _answer_pages(self, parts: list[PageRequest]) -> tuple[np.ndarray, dict[str, np.ndarray]]:
         """As `_answer`."""
-        pages = parts[0].pages
-        items = np.array([part.item for part in parts])
-        (others, scores), reasons = self.tasks.pages.in_turns(items, parts[0].filters, pages)
-        is_listed = others >= 0
+        _, pages, filters, fill = vars(parts[0]).values()
+        lists = self.pages(filters).of(np.array([part.item for part in parts]), pages).values()
+        # The lists take turns, since their scores are on scales of their own.
+        others, scores, reasons, evidence = (
+            np.dstack(columns).reshape(len(parts), -1) for columns in zip(*(own[:4] for own in lists), strict=True)
+        )
+        is_listed = (others >= 0) & (fill | (evidence != "popular"))
+        is_listed &= is_listed.cumsum(axis=1) <= filters.k
         owners, turns = np.nonzero(is_listed)
         return owners, {
             "rank": is_listed.cumsum(axis=1)[is_listed],
@@ -272,9 +308,10 @@ class Recommender:
             "score": scores[is_listed],
             "reason": reasons[is_listed],
             "kind": np.array(pages, object)[turns % len(pages)],
+            "evidence": evidence[is_listed],
         }
 
-    def _columns(self, request: Request, ranked: Ranked) -> dict[str, np.ndarray]:
+    def _columns(self, request: Request, ranked: Listed) -> dict[str, np.ndarray]:
         rows, places = np.nonzero(ranked.items >= 0)
         items = ranked.items[rows, places]
         columns = {
@@ -288,18 +325,33 @@ class Recommender:
             columns["reason"] = ranked.reasons[rows, places]
         return columns
 
-    def _adopt(self, data: ShopData, scorer: Scorer) -> None:
+    def _adopt(self, data: ShopData, snapshot: Snapshot) -> None:
         self.data = data
-        self.scorer = scorer
+        self.snapshot = snapshot
+        self._reasons: dict[tuple[str, bool], Reasons] = {}
         self.users = Vocabulary(data.users["user_id"], "user")
-        self.assortment = Assortment(data.items, data.item_attributes)
+        self.assortment = snapshot.assortment
         self.items = self.assortment.items
         self.titles = self.assortment.titles
         guests = data.users["guest"].to_numpy(bool)
         marked = marked_items(self.assortment, self.settings.privacy)
-        self.resolver = Resolver(self.users, self.assortment, scorer.histories, guests, self.settings.recommend, marked)
-        for derived in ("wording", "reasons", "tasks"):
+        self.resolver = Resolver(
+            self.users, self.assortment, snapshot.histories, guests, self.settings.recommend, marked
+        )
+        for derived in ("wording", "sentences"):
             vars(self).pop(derived, None)
+
+
+def _reading_views(weights: TaskWeights, alternatives: Weights) -> TaskWeights:
+    """For someone who is looking at items now. If no rule has learned to start from those, they lead to their alternatives."""
+    if any(term.view == "viewed" for term in weights.terms):
+        return weights
+    rules = alternatives.keep(alternatives.are("rule"))
+    # The shop's lists count like any rule here, since the customer's history has a say too.
+    borrowed = rules.changed(
+        view="viewed", weight=rules["weight"].clip(max=MOST_BORROWED_WEIGHT), **dict.fromkeys(CONTEXT, 0.0)
+    )
+    return replace(weights, known=weights.known | borrowed, new=weights.new and weights.new | borrowed)
 
 
 def _boosted(why: Explanation, amount: float) -> Explanation:

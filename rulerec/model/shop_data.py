@@ -1,34 +1,19 @@
 """What a model keeps of its dataset: enough to name things, to count its events again and to take in more."""
 
 import json
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Self
 
 import pandas as pd
 
+from rulerec.backbones.frozen import BackboneInputs
 from rulerec.data.dataset import Dataset
 from rulerec.data.events import Timeline, browsing_of, no_browsing_events
 from rulerec.data.histories import Histories
 from rulerec.data.serialising import load_table
 from rulerec.data.vocabulary import Vocabulary
-
-
-@dataclass(frozen=True)
-class BackboneInputs:
-    """The data that decides the shapes of a backbone's arrays, so that loading can rebuild the same shapes."""
-
-    users: Vocabulary
-    items: Vocabulary
-    user_attributes: pd.DataFrame
-    item_attributes: pd.DataFrame
-    timed: bool
-    """Whether each user's events are in the order in which they happened."""
-    sequential: bool = False
-    """Whether the task is to predict each customer's next order."""
-    by_time: bool = False
-    """Whether the orders to predict all come after the data's last day."""
 
 
 @dataclass(frozen=True)
@@ -109,6 +94,10 @@ class ShopData:
             browsing=self._with_ids(self.browsing).drop(columns="guest").astype({"kind": "str"}),
             conventions=self.conventions,
         )
+
+    def facts_of(self, dataset: Dataset) -> Dataset:
+        """The `dataset` that it was made of, with no more associations and facts than it keeps."""
+        return replace(dataset, associations=self.associations, triples=self.triples, names=self.names)
 
     def _with_ids(self, rows: pd.DataFrame) -> pd.DataFrame:
         """`rows` with `user_id`, `guest` and `item_id` in place of the numbers `user` and `item`."""

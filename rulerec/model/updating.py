@@ -5,13 +5,13 @@ from dataclasses import replace
 
 import pandas as pd
 
+from rulerec.data.assortment import Assortment
 from rulerec.data.cells import among
 from rulerec.data.dataset import Dataset, with_item_defaults
 from rulerec.data.events import customers_of, events_of
 from rulerec.data.vocabulary import Vocabulary
 from rulerec.graph.building import build_graph
-from rulerec.graph.graph import ORDER_KINDS, Graph
-from rulerec.graph.orders import with_orders
+from rulerec.graph.graph import COUNTED_KINDS, Graph
 from rulerec.ingest.linking import link_items
 from rulerec.ingest.readers.shop.new_orders import with_later_events
 from rulerec.ingest.readers.updates import Source, updated
@@ -24,9 +24,8 @@ from rulerec.support.progress import log
 
 def with_update(model: Stored, given: Mapping[TableName, Source], only_new_items: bool = False) -> Stored:
     """The model with the `given` rows of each table, as `updated` takes them. Only the new items are linked."""
-    scorer = model.scorer
-    reaches_new_items = scorer.new_items is not None or given.get("associations") is not None
-    if only_new_items and (scorer.rules is None or not reaches_new_items):
+    reaches_new_items = model.snapshot.new_items is not None or given.get("associations") is not None
+    if only_new_items and (not model.settings.uses_graph_rules or not reaches_new_items):
         raise InputError(
             "This model has no rules that reach new items. It needs mined rules that end in an attribute or a fact."
         )
@@ -40,7 +39,7 @@ def _with_added_items_linked(model: Stored, dataset: Dataset) -> Stored:
     """`refreshed`, for a dataset whose items are the model's and then new ones. Its `links` are for the new ones."""
     links = model.data.links
     added = dataset.items[len(model.data.items) :]
-    if len(added) and model.scorer.graph is not None:
+    if len(added) and model.settings.uses_graph_rules:
         attributes = dataset.item_attributes[among(dataset.item_attributes["item_id"], added["item_id"])]
         new_links = link_items(replace(dataset, items=added, item_attributes=attributes), model.settings.linking)
         links = pd.concat([links, new_links], ignore_index=True)
@@ -57,29 +56,30 @@ def resumed(model: Stored, checksum: str, saved: Stored) -> Stored:
         return saved
     if not (saved.data.updated_from and model.data.timeline.dated and saved.data.timeline.dated):
         return model
-    last_time = model.scorer.histories.last_time
+    last_time = model.snapshot.histories.last_time
     later = with_later_events(model.data.dataset(), saved.data.dataset(), last_time, model.settings.data.min_rating)
     return _with_added_items_linked(model, replace(later, links=later.links[:0]))
 
 
 def refreshed(model: Stored, dataset: Dataset, links: pd.DataFrame | None, inferred: pd.DataFrame | None) -> Stored:
     """The model over the whole of a later dataset. Known users and items keep their numbers, and new ones follow."""
-    data, scorer, settings, _ = model
+    data, snapshot, settings = model.data, model.snapshot, model.settings
     dataset = replace(dataset, items=_in_known_order(with_item_defaults(data.items), dataset.items))
     customers = customers_of(dataset, data.users)
     users = Vocabulary(customers["user_id"], "user")
     events = events_of(dataset, users, Vocabulary(dataset.items["item_id"], "item"), settings.seed)
     if "split" in events:
         events = events[events.pop("split") != "test"]
-    data = ShopData.of(dataset, customers, events, None if scorer.graph is None else links, inferred)
+    data = ShopData.of(dataset, customers, events, links if settings.uses_graph_rules else None, inferred)
 
-    scorer = replace(scorer, histories=data.histories)
-    if scorer.graph is not None:
-        graph = _with_old_relations(scorer.graph, build_graph(dataset, data.links, inferred))
-        if scorer.new_items is not None:
-            scorer = replace(scorer, new_items=scorer.new_items.updated(graph, data.histories.popularity))
-        scorer = replace(scorer, graph=with_orders(graph, data.histories.widely_bought(scorer.min_customers)))
-    return model._replace(data=data, scorer=scorer)
+    graph = _with_old_relations(
+        snapshot.graph, build_graph(data.facts_of(dataset), data.links, inferred, settings.graph.roles)
+    )
+    new_items = snapshot.new_items and snapshot.new_items.updated(graph, data.histories.popularity)
+    snapshot = replace(
+        snapshot, assortment=Assortment(data.items, data.item_attributes), graph=graph, new_items=new_items
+    )
+    return model._replace(data=data, snapshot=snapshot.as_of(data.histories))
 
 
 def without_former_customers(model: Stored, dataset: Dataset) -> Stored:
@@ -107,8 +107,10 @@ def _in_known_order(known: pd.DataFrame, later: pd.DataFrame) -> pd.DataFrame:
 def _with_old_relations(old: Graph, new: Graph) -> Graph:
     """`new`, with any relation that only `old` has, since a rule may name it."""
     relations = new.relations | {name: r for name, r in old.relations.items() if name not in new.relations}
-    # The relations that orders give get their edges afterwards, from `with_orders`, which needs them last.
+    # The relations that orders give get their edges afterwards, from `with_evidence`, which needs them last.
     names = sorted(
-        relations, key=lambda name: {"purchase": 2, **dict.fromkeys(ORDER_KINDS, 1)}.get(relations[name].kind, 0)
+        relations, key=lambda name: {"purchase": 2, **dict.fromkeys(COUNTED_KINDS, 1)}.get(relations[name].kind, 0)
     )
-    return replace(new, relations={name: relations[name] for name in names}, most_buyers=old.most_buyers)
+    return replace(
+        new, relations={name: relations[name] for name in names}, most_buyers=old.most_buyers, patterns=old.patterns
+    )

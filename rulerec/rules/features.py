@@ -45,7 +45,7 @@ def pair_features(
 
     The walks use `graph` with the events of `train`, but without the edges that would give a pair's label away.
     """
-    hidden = hiding_pairs(graph, train, pairs, min_customers)
+    hidden = hiding_pairs(graph, train, pairs, min_customers).with_purchases(train.widely_bought(min_customers).bought)
     # Each positive pair is followed by a negative with the same source and user, so one walk serves both.
     sources = Histories.of_visitors(pairs["source"].to_numpy()[::2, None], graph.n_items)
     sources = replace(sources, users=pairs["user"].to_numpy(np.int32, copy=True)[::2].copy())

@@ -5,13 +5,13 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from rulerec.graph.associations import association_role
 from rulerec.graph.graph import Graph
 from rulerec.rules.features import PairFeatures
 from rulerec.rules.mining.pairs import derived_types
 from rulerec.rules.rule import Rule
 
 PAIR_FIGURES = ["rule", "association", "hops", "support", "confidence", "lift", "chi_square"]
+FIGURES = [*PAIR_FIGURES, "role", "selection_score"]
 MOST_RANDOM_PAIRS = 0.05
 """In rules.csv, a rule finds a pair only if it scores it above all but this share of the random pairs.
 
@@ -51,9 +51,10 @@ def figures_by_association(features: PairFeatures, strongest_only: bool = False)
 
 def headline_figures(figures: pd.DataFrame, graph: Graph, rules: Iterable[str]) -> pd.DataFrame:
     """A row for each of `rules`, with the association that it predicts best, that one's figures, and its `role`."""
+    roles = {name: graph.relations[name].role for name in graph.named("association")}
     figures = figures.assign(
         margin=figures["support"] * (2 - 1 / figures["confidence"].clip(0.5)),  # share of positives less negatives
-        role=figures["association"].map(association_role),
+        role=figures["association"].map(roles).fillna(""),
     )
     by_rule = dict(list(figures.sort_values("margin", ascending=False, kind="stable").groupby("rule")))
     rows = []
@@ -62,7 +63,7 @@ def headline_figures(figures: pd.DataFrame, graph: Graph, rules: Iterable[str]) 
         own = by_rule.get(text, figures[:0])
         if rule.is_association(graph):  # its edges are hidden from the pairs of every list
             own = own[own["association"].isin(derived_types(graph))]
-            role = association_role(rule.steps[0].relation)
+            role = roles[rule.steps[0].relation]
         else:
             best = own[own["role"] != ""].drop_duplicates("role")
             is_clear = len(best) == 2 and best["margin"].iloc[0] > ROLE_MARGIN * best["margin"].iloc[1]

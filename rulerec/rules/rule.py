@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from rulerec.graph.graph import BOUGHT, ORDER_KINDS, Graph, Step
+from rulerec.graph.graph import BOUGHT, COUNTED_KINDS, Graph, Step
 
 MAX_HOPS = 4
 
@@ -44,8 +44,14 @@ class Rule:
         """Whether it is one association's own edge, either way."""
         return len(self) == 1 and graph.relations[self.steps[0].relation].kind == "association"
 
-    def walks_orders(self, graph: Graph) -> bool:
-        return any(graph.relations[step.relation].kind in ORDER_KINDS for step in self.steps)
+    def n_counted(self, graph: Graph) -> int:
+        """How many of its hops follow a counted relation."""
+        return sum(graph.relations[step.relation].kind in COUNTED_KINDS for step in self.steps)
+
+    def fits_a_reason(self, graph: Graph) -> bool:
+        """Whether one plain sentence can tell it. A cart's or a page's reason names the rule that gave most."""
+        is_backward = any(step.backward and graph.relations[step.relation].kind in COUNTED_KINDS for step in self.steps)
+        return len(self) < MAX_HOPS and not is_backward
 
     def is_all_facts(self, graph: Graph) -> bool:
         return not any(graph.relations[step.relation].is_behaviour for step in self.steps)

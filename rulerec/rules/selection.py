@@ -24,7 +24,7 @@ RIDGE = 1e-3
 @dataclass(frozen=True)
 class SelectedRules:
     table: pd.DataFrame
-    """A row per rule: the figures of rules.csv, its `scale`, its `selection_weight`, and what it is used for.
+    """A row per candidate: the figures of rules.csv, its `scale`, its `selection_weight`, and what it is used for.
 
     `tasks` lists the associations whose loss reads the rule; `for_known` and `for_new` say which items it scores.
     """
@@ -38,9 +38,6 @@ def select_rules(graph: Graph, features: PairFeatures, settings: Settings, keep_
     scales = features.scales(settings.features).to_numpy()
     by_facts = np.array([rule.reaches_new_items(graph) for rule in rules], bool)
     all_facts = [rule.is_all_facts(graph) for rule in rules]
-    # A rule that walks three more hops after a user costs too much for the whole catalogue. For an item that has sold,
-    # it adds nothing to the shorter rules.
-    narrow = np.array([keep_all or (rule.user_position, len(rule)) != (1, 4) for rule in rules], bool)
     figures = figures_by_association(features)
     scores = {}
     weights = {}
@@ -50,8 +47,7 @@ def select_rules(graph: Graph, features: PairFeatures, settings: Settings, keep_
         x = np.log1p(x, out=x) if settings.features.g == "log" else x
         y = pairs["label"].to_numpy(float)
         own = figures[figures["association"] == association].assign(all_facts=all_facts)
-        scores[association] = np.zeros(len(rules))
-        scores[association][narrow] = _score(x[:, narrow], y, own[narrow], settings.selection, keep_all)
+        scores[association] = _score(x, y, own, settings.selection, keep_all)
         chosen = (scores[association] > 0) | keep_all
         weights[association] = np.zeros(len(rules))
         weights[association][chosen] = fit_weights(x[:, chosen], y, settings.selection.method != "linear")
@@ -72,7 +68,6 @@ def select_rules(graph: Graph, features: PairFeatures, settings: Settings, keep_
             "for_new": for_new & settings.training.new_item_weights,
         }
     )
-    table = table[table["for_known"] | table["for_new"]]
     for_readers = figures_by_association(features, strongest_only=True)
     table = headline_figures(for_readers, graph, texts[table.index]).join(table.reset_index(drop=True))
     return SelectedRules(table.sort_values("selection_score", ascending=False, kind="stable", ignore_index=True))

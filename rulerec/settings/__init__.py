@@ -80,6 +80,16 @@ class Settings(Section):
     def uses_graph_rules(self) -> bool:
         return self.variant != "none"
 
+    @property
+    def learns_tasks(self) -> bool:
+        """Whether every task's weights are learned on held-out queries, as they are by default."""
+        return self.variant in ("two", "multi") and self.training.objective == "tasks"
+
+    @property
+    def several_folds(self) -> bool:
+        """Whether training goes through several moments of the past. The logic models are too slow for that."""
+        return MODELS[self.model].graph_rules == "default" and self.training.objective == "tasks"
+
     def changed(self, changes: Mapping[str, Any]) -> Self:
         """A copy with some values replaced, as in `{"seed": 1, "mining": {"max_hops": 2}}`."""
         return self.from_values(merged_values(self.model_dump(exclude_unset=True), changes))

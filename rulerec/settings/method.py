@@ -17,6 +17,8 @@ class SplitSettings(Section):
 
 class GraphSettings(Section):
     inferred_associations: bool = False
+    roles: dict[str, Literal["complement", "substitute"]] = Field(default_factory=dict)
+    """By type of association, the list of a product page that it belongs on, where its name does not tell."""
 
 
 class MiningSettings(Section):

@@ -1,4 +1,4 @@
-"""What the settings know of each model. `rulerec.training.models` has their classes, which need torch."""
+"""What the settings know of each model. `rulerec.backbones.registry` has their classes, which need torch."""
 
 from typing import Literal, NamedTuple
 

@@ -1,4 +1,1 @@
-"""Fits the backbone and the rules' weights.
-
-`tuning.tune` trains the backbone alone. `trained.train` then makes the model, by the steps in `fitting.py`.
-"""
+"""Learns the backbone and every task's weights. Start at `fitting.py`."""

@@ -1,19 +1,27 @@
-"""Training examples: the candidates of some queries, with the features and base scores that the losses read."""
+"""Training examples: labelled queries, the likeliest items for each, and the features that the losses read."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, reduce
 from typing import Self
 
 import numpy as np
 
 from rulerec.data.histories import Histories
-from rulerec.evaluation.protocols import EvaluationSet
+from rulerec.data.labelled import LabelledQueries
+from rulerec.ranking.ranker import Filters, Ranker
 from rulerec.ranking.scorer import Scorer
-from rulerec.ranking.term_scores import features_for
-from rulerec.rules.rule_set import RuleSet
-from rulerec.shards import slices
-from rulerec.training.candidates import Candidates
+from rulerec.rules.term_features import TermFeatures
+from rulerec.rules.terms import POPULARITY
+from rulerec.rules.weights import TaskWeights, Weights, context_of
+from rulerec.shards import map_threads, slices
+from rulerec.support.matrices import distinct
+from rulerec.tasks.task import Posed, Task
+
+CANDIDATES = 128
+AT_RANDOM = 16
+"""A query has this many candidates, some drawn at random. Each group of `SEARCHES` finds an equal share of the rest."""
+SEARCHES = (("base",), ("rule",), ("trend", "buy_again", "viewed"))
+ROWS_PER_BLOCK = 256
 
 
 @dataclass(frozen=True)
@@ -21,55 +29,88 @@ class Examples:
     """The arrays have the shape (queries, candidates), unless they say otherwise."""
 
     histories: Histories
-    """Each query's history, without the items that the backbone may not read."""
     items: np.ndarray
     """-1 is padding."""
-    is_answer: np.ndarray
-    n_answers: np.ndarray
-    """Shape (queries,): all of a query's answers, among the candidates or not."""
-    base: np.ndarray
-    """The base scores before their weight: those of a backbone that has not met the answers, or a page's popularity."""
+    is_label: np.ndarray
+    n_labels: np.ndarray
+    """Shape (queries,): all of a query's labels, among the candidates or not."""
+    context: np.ndarray
+    """Shape (queries, figures)."""
     log_popularity: np.ndarray
     features: np.ndarray
-    """Shape (queries, candidates, terms)."""
+    """Shape (queries, candidates, terms). That of the backbone is from before it met the labels."""
 
     @classmethod
-    def of(cls, parts: Sequence[Candidates], rules: RuleSet) -> Self:
-        """With the features of the terms of `rules`."""
-        return reduce(cls.joined, (cls._of_one(*part, rules) for part in parts))
-
-    @classmethod
-    def _of_one(cls, scorer: Scorer, queries: EvaluationSet, items: np.ndarray, rules: RuleSet) -> Self:
+    def of(cls, features: TermFeatures, queries: LabelledQueries, items: np.ndarray) -> Self:
+        """A query with no label among its `items` could teach nothing, and is left out."""
+        rows = np.flatnonzero(queries.labels.holds(items).any(axis=1))
+        queries = queries.take(rows)
+        items = items[rows]
         histories = queries.histories
-        base = scorer.log_popularity[items]
-        for at in () if scorer.is_page else slices(len(items), 512):
-            base[at] = scorer.base.scores(histories.take(at), items[at].clip(0))
-        only_browsed = histories.lengths == 0
-        base[only_browsed] = scorer.log_popularity[items[only_browsed]]
-        return cls(
-            histories=scorer.base.shown(histories),
-            items=items,
-            is_answer=queries.relevant.holds(items),
-            n_answers=queries.relevant.lengths,
-            base=base,
-            log_popularity=scorer.log_popularity[items],
-            features=features_for(scorer.walked_graph, scorer.histories, rules).of(histories, items),
-        )
+        context = context_of(histories, features.snapshot.histories)
+        labels = queries.labels.holds(items), queries.labels.lengths
+        return cls(histories, items, *labels, context, features.log_popularity[items], features.of(histories, items))
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        arrays = {name: np.concatenate([getattr(part, name) for part in parts]) for name in _ARRAYS}
+        return cls(Histories.stacked([part.histories for part in parts]), **arrays)
 
     def __len__(self) -> int:
         return len(self.items)
 
-    def joined(self, other: Self) -> Self:
-        names = ("items", "is_answer", "n_answers", "base", "log_popularity", "features")
-        arrays = {name: np.concatenate([getattr(self, name), getattr(other, name)]) for name in names}
-        return replace(self, histories=Histories.stacked([self.histories, other.histories]), **arrays)
+    def take(self, rows: np.ndarray) -> Self:
+        return replace(
+            self, histories=self.histories.take(rows), **{name: getattr(self, name)[rows] for name in _ARRAYS}
+        )
 
-    @cached_property
-    def base_spread(self) -> float:
-        """The mean standard deviation of a query's base scores, or 1 if there is none."""
-        return float(self.base.std(axis=1).mean()) or 1.0 if len(self) else 1.0
+    def with_terms(self, mask: np.ndarray) -> Self:
+        return replace(self, features=self.features.compress(mask, axis=2))
 
-    def typical_features(self) -> np.ndarray:
-        """Each term's median over the candidates that it reaches, or NaN."""
-        sample = self.features[:: len(self) // 500 + 1].reshape(-1, self.features.shape[2]).T
-        return np.array([np.median(x[x > 0]) if x.any() else np.nan for x in sample], np.float32)
+    def scales(self, weights: Weights) -> np.ndarray:
+        """What brings each feature to about 1: a linear one's spread, and another's median where it is not 0."""
+        rows = slice(None, None, len(self) // 500 + 1)
+        columns = self.features[rows][self.items[rows] >= 0].T
+        typical = [
+            x.std() if linear or not x.any() else np.median(x[x > 0])
+            for x, linear in zip(columns, weights["linear"], strict=True)
+        ]
+        return np.where(np.array(typical) > 1e-9, typical, weights["scale"])
+
+
+_ARRAYS = ("items", "is_label", "n_labels", "context", "log_popularity", "features")
+
+
+def examples_for(task: Task, weights: Weights, posed: Posed, rng: np.random.Generator) -> list[Examples]:
+    """The `posed` queries, with the features of the terms of `weights`. Those weights also find the candidates."""
+    snapshot = posed.snapshot
+    groups = [weights.keep(weights.are(*families) & (weights["weight"] > 0)) for families in SEARCHES]
+    tie_break = Weights.of([POPULARITY], weight=1e-3)
+    # A plain `Task` has no tiers, which would bar the very items that a page must learn to rank low.
+    searchers = [
+        Scorer(Task(), TaskWeights(group | tie_break, skips_bought=task.skips_bought), snapshot)
+        for group in groups
+        if len(group)
+    ]
+    barred = Scorer(task, TaskWeights(weights, by_kind=posed.by_kind), snapshot).barred
+    features = TermFeatures(snapshot, weights, task.skips_bought)
+    sold = np.flatnonzero(snapshot.histories.popularity)
+
+    def examples(_: None, block: tuple[LabelledQueries, np.ndarray]) -> Examples:
+        queries, drawn = block
+        histories = queries.histories
+        filters = Filters((CANDIDATES - AT_RANDOM) // len(searchers), queries.allowed, queries.repeats)
+        found = [Ranker(searcher, filters, barred).rough(histories) for searcher in searchers]
+        drawn[histories.holds(drawn) | barred(histories, drawn)] = -1
+        items = distinct(np.hstack([*found, drawn]))
+        return Examples.of(
+            features, queries, np.pad(items, ((0, 0), (0, CANDIDATES - items.shape[1])), constant_values=-1)
+        )
+
+    blocks = [
+        (queries.take(order[rows]), rng.choice(sold, (rows.stop - rows.start, AT_RANDOM)))
+        for queries in posed.queries
+        for order in [queries.histories.alike_together()]
+        for rows in slices(len(queries), ROWS_PER_BLOCK)
+    ]
+    return [*map_threads(examples, None, blocks)]

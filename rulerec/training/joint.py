@@ -1,44 +1,50 @@
-"""The joint objective, `O = O_rec + lambda * O_rule`, over the backbone and the rules' weights."""
+"""The multi-task objective, `O = O_rec + lambda * O_rule`, over the backbone and every task's weights."""
 
 from collections.abc import Iterator, Mapping
-from typing import NamedTuple
+from dataclasses import replace
+from itertools import chain, repeat
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from rulerec.rules.rule_set import RuleSet, Task
-from rulerec.training.adam import Group
-from rulerec.training.backbone import Backbone
+from rulerec.backbones.adam import Group
+from rulerec.backbones.loop import Trainable
+from rulerec.backbones.trainable import Backbone
+from rulerec.rules.terms import BACKBONE
 from rulerec.training.examples import Examples
-from rulerec.training.hyperparameters import JOINT
-from rulerec.training.loop import Trainable
-from rulerec.training.losses import PairLoss, TermWeights, listwise_loss, pairwise_loss
+from rulerec.training.losses import TrainableWeights, listwise_loss, pairwise_loss
 
+MAIN_TASK = "next_order"
+"""Its loss is part of `O_rec`, and reaches the backbone. The other tasks' losses are `O_rule`."""
+STEPS_PER_EPOCH = 16
+QUERIES_PER_STEP = 128
+LEARNING_RATE = 0.04
+TASK_LOSS_WEIGHT = 0.003
+"""The weight of the tasks' losses beside the backbone's own.
 
-class TaskData(NamedTuple):
-    """A task's terms with their weights so far, and the examples that have their features."""
-
-    rules: RuleSet
-    examples: Examples
+They read fixed base scores, so their gradient does not shrink as the backbone improves. A larger weight would undo what
+the vectors have learned. Adam scales each parameter's step, so the tasks' own weights do not feel it.
+"""
+OFFSET_PENALTY = 0.1
+"""How hard each task's weight for a rule is drawn towards the shared one."""
 
 
 class JointObjective(Trainable):
-    """`O_rec` is the backbone's own loss, plus that of the next order's whole score. `O_rule` is the other tasks'.
+    """A task's weight for a rule is the shared `w` plus an offset of its own, and offsets are penalised.
 
-    A task's weight for a rule is the shared `w` plus an offset of its own, and offsets are penalised. With `apart`,
-    nothing is shared: offsets are free, and no gradient passes from the whole score to the backbone. With `pairwise`,
+    Without `shares_weights`, offsets are free and no gradient passes from the tasks to the backbone. With `pairwise`,
     the ranking loss is BPR. `rule_loss_weight` is lambda. With no `backbone`, only the weights learn.
     """
 
     def __init__(
         self,
         backbone: Backbone | None,
-        weights: Mapping[Task, TermWeights],
-        examples: Mapping[Task, Examples],
-        rule_loss_weight: float,
+        weights: Mapping[str, TrainableWeights],
+        examples: Mapping[str, Examples],
         epochs: int,
-        apart: bool = False,
+        rule_loss_weight: float = 1.0,
+        shares_weights: bool = True,
         pairwise: bool = False,
     ) -> None:
         super().__init__()
@@ -46,97 +52,106 @@ class JointObjective(Trainable):
         self.weights = dict(weights)
         self.modules_of_weights = nn.ModuleList(weights.values())
         self.examples = dict(examples)
-        self.rule_loss_weight = rule_loss_weight
         self.epochs = epochs
-        self.apart = apart
-        self.trains_backbone = not apart
+        self.factors = {task: rule_loss_weight if shares_weights and task != MAIN_TASK else 1.0 for task in weights}
+        self.rule_loss_weight = rule_loss_weight
+        self.shares_weights = shares_weights
+        self.trains_backbone = shares_weights
         self.pairwise = pairwise
-        self.rule_names = sorted({name for own in weights.values() for name in own.rule_names})
+        self.rule_names = sorted({term.name for own in weights.values() for term in own.start.terms if term.rule})
+        self._by_rule = {
+            task: np.array(
+                [[term.name == name for term in own.start.terms] for name in self.rule_names], np.float32
+            ).reshape(-1, len(own.start))
+            for task, own in weights.items()
+        }
 
     def losses(self, rng: np.random.Generator) -> Iterator[Tensor]:
         # Each loss draws from its own stream, so that changing one leaves the others' batches as they were.
         of_backbone, *of_tasks = rng.spawn(1 + len(self.weights))
-        for step, loss in enumerate(self._backbone_losses(of_backbone)):
-            if self.weights and step < JOINT.most_steps_per_epoch:
-                loss = loss + self.share * self.loss_of_weights(dict(zip(self.weights, of_tasks, strict=True)))
-            if isinstance(loss, Tensor) and loss.requires_grad:
-                yield loss
+        streams = dict(zip(self.weights, of_tasks, strict=True))
+        for step, loss in enumerate(chain(self.backbone.losses(of_backbone) if self.backbone else (), repeat(None))):
+            is_tasks_turn = step < STEPS_PER_EPOCH and bool(self.weights)
+            if loss is None and not is_tasks_turn:
+                return
+            of_weights = self.task_loss_weight * self.loss_of_tasks(streams) if is_tasks_turn else 0.0
+            yield of_weights if loss is None else loss + of_weights  # type: ignore[misc]
 
-    def loss_of_weights(self, streams: Mapping[Task, np.random.Generator]) -> Tensor | float:
+    def loss_of_tasks(self, streams: Mapping[str, np.random.Generator]) -> Tensor:
         """One batch of every task, with the penalties on their offsets."""
+        penalty = OFFSET_PENALTY * self.shares_weights
         offsets = self.shared_and_offsets()[1]
-        total: Tensor | float = 0.0
-        for task, rng in streams.items():
-            penalty = 0.0 if self.apart else JOINT.offset_penalty * offsets[task].square().sum()
-            total = total + self._factor(task) * (self.ranking_loss(task, rng) + penalty)
-        return total
+        losses = [
+            self.factors[task] * (self.ranking_loss(task, rng) + penalty * offsets[task].square().sum())
+            for task, rng in streams.items()
+        ]
+        return torch.stack(losses).sum()
 
-    def shared_and_offsets(self) -> tuple[Tensor, dict[Task, Tensor]]:
+    def shared_and_offsets(self) -> tuple[Tensor, dict[str, Tensor]]:
         """`w` and each task's offsets, all by `rule_names`. A task has no offset for a rule that it does not use.
 
-        The tasks' weights are the parameters. The `w` that makes the penalty least is their weighted mean, so it
-        needs no parameter of its own.
+        The parameters are the tasks' weights, summed over a rule's views. The `w` that makes the penalty least is
+        their weighted mean, so it needs no parameter of its own.
         """
-        by_rule = {task: weights.by_rule(self.rule_names) for task, weights in self.weights.items()}
-        totals = sum(self._factor(task) * weights for task, (weights, _) in by_rule.items())
-        factors = sum(self._factor(task) * is_used for task, (_, is_used) in by_rule.items())
-        shared = totals / torch.as_tensor(factors).clamp(min=1e-30)
-        return shared, {task: (weights - shared) * is_used for task, (weights, is_used) in by_rule.items()}
+        by_rule = {task: self.tensor(self._by_rule[task]) @ own.weights for task, own in self.weights.items()}
+        is_used = {task: self.tensor(marks.any(axis=1)) for task, marks in self._by_rule.items()}
+        totals = sum(factor * by_rule[task] for task, factor in self.factors.items())
+        counts = sum(factor * is_used[task] for task, factor in self.factors.items())
+        shared = totals / torch.as_tensor(counts).clamp(min=1e-30)
+        return shared, {task: (weights - shared) * is_used[task] for task, weights in by_rule.items()}
 
-    def ranking_loss(self, task: Task, rng: np.random.Generator) -> Tensor | float:
+    def ranking_loss(self, task: str, rng: np.random.Generator) -> Tensor:
         """The loss of one random batch of a task's examples."""
         examples = self.examples[task]
-        if not len(examples):
-            return 0.0
         weights = self.weights[task]
-        rows = rng.choice(len(examples), min(JOINT.queries_per_step, len(examples)), replace=False)
+        rows = rng.choice(len(examples), min(QUERIES_PER_STEP, len(examples)), replace=False)
         items = examples.items[rows]
-        is_answer = examples.is_answer[rows]
-        features = self.tensor(examples.features[rows])
-        scores = weights(self.base_scores(task, rows), features, self.tensor(examples.log_popularity[rows]))
+        is_label = examples.is_label[rows]
+        scores = weights(
+            self.tensor(examples.features[rows]), self.tensor(examples.log_popularity[rows]), examples.context[rows]
+        )
+        if task == MAIN_TASK and self.backbone is not None and self.trains_backbone:
+            at = weights.start.terms.index(BACKBONE)
+            stored = self.tensor(examples.features[rows, :, at])
+            scores = scores + weights.typical(at) * self.live_change(self.live_scores(rows), stored)
         if self.pairwise:
-            return pairwise_loss(scores, is_answer, ~is_answer & (items >= 0))
-        ranking = listwise_loss(scores.masked_fill(self.tensor(items < 0), -1e9), is_answer, examples.n_answers[rows])
-        return ranking + weights.prior() / examples.is_answer.sum()
+            return pairwise_loss(scores, is_label, ~is_label & (items >= 0))
+        ranking = listwise_loss(scores.masked_fill(self.tensor(items < 0), -1e9), is_label, examples.n_labels[rows])
+        return ranking + weights.prior() / len(examples)
 
-    def base_scores(self, task: Task, rows: np.ndarray) -> Tensor:
-        """The stored base scores of those `rows` of the examples.
+    def live_change(self, live: Tensor, stored: Tensor) -> Tensor:
+        """What is added to the backbone's stored scores: nothing, but with the gradient of its current ones.
 
-        For the next order they carry the backbone's gradient.
-
-        The stored scores are from before the backbone learned the answers. Its current scores would look better than
-        they are, and leave the rules no weight.
+        The current scores have met the labels. They would look better than they are, and leave the rules no weight.
         """
-        base = self.tensor(self.examples[task].base[rows])
-        if task != "next_order" or self.backbone is None or not self.trains_backbone:
-            return base
-        live = self.live_scores(self.backbone, rows)
-        return base + (live - live.detach())
+        return live - live.detach()
 
-    def live_scores(self, backbone: Backbone, rows: np.ndarray) -> Tensor:
-        """The backbone's current scores for those `rows` of the next order's examples.
+    def live_scores(self, rows: np.ndarray) -> Tensor:
+        """The backbone's current scores for those `rows` of the main task's examples.
 
-        An item with too few buyers gets no gradient, or its vector would reveal what else those few bought.
+        An item with too few buyers is not read and gets no gradient, or it would reveal what else those few bought.
         """
-        examples = self.examples["next_order"]
+        assert self.backbone is not None
+        examples = self.examples[MAIN_TASK]
         items = examples.items[rows]
-        live = backbone.score(examples.histories.take(rows), self.tensor(items.clip(0)))
-        return torch.where(self.tensor(backbone.histories.popularity[items] > 0), live, live.detach())
+        is_known = self.backbone.histories.popularity > 0
+        histories = examples.histories.take(rows).with_browsing(None)
+        shown = replace(histories.keep(is_known[histories.items]), users=histories.users.clip(0))
+        live = self.backbone.score(shown, self.tensor(items.clip(0)))
+        return torch.where(self.tensor(is_known[items] & (histories.users >= 0)[:, None]), live, live.detach())
 
     @property
-    def share(self) -> float:
-        """The factor of `loss_of_weights` beside the backbone's own loss."""
-        asked = len(self.examples["next_order"])
-        if self.backbone is None or not asked:
+    def task_loss_weight(self) -> float:
+        if self.backbone is None or MAIN_TASK not in self.examples:
             return 1.0
-        return JOINT.held_out_share * min(asked / self.backbone.n_users, 1)
+        return TASK_LOSS_WEIGHT * min(len(self.examples[MAIN_TASK]) / self.backbone.n_users, 1)
 
     def groups(self) -> list[Group]:
         rate = self.backbone.joint_rate if self.backbone else 0
         tuned = self.backbone.groups() if self.backbone else []
         slowed = [group._replace(learning_rate=rate * group.learning_rate) for group in tuned]
         others = [weights for name, weights in self.named_parameters() if not name.startswith("backbone.")]
-        return [*slowed, Group(others, JOINT.learning_rate)]
+        return [*slowed, Group(others, LEARNING_RATE)]
 
     def rate_factor(self, epoch: int) -> float:
         return (1 - epoch / self.epochs) ** 1.5
@@ -144,41 +159,5 @@ class JointObjective(Trainable):
     def after_step(self) -> None:
         if self.backbone is not None:
             self.backbone.after_step()
-        # Two similar rules could otherwise get opposite signs, and cancel in an explanation.
         for weights in self.weights.values():
-            weights.weights.clamp_(min=0)
-
-    def _factor(self, task: Task) -> float:
-        return 1.0 if task == "next_order" or self.apart else self.rule_loss_weight
-
-    def _backbone_losses(self, rng: np.random.Generator) -> Iterator[Tensor | float]:
-        """The backbone's batches, in whole passes over the rows, until the epoch has enough steps."""
-        steps = 0
-        while steps < JOINT.steps_per_epoch:
-            before = steps
-            for loss in self.backbone.losses(rng) if self.backbone else ():
-                steps += 1
-                yield loss
-            if steps == before:
-                steps += 1
-                yield 0.0
-
-
-class PaperObjective(JointObjective):
-    """The paper's training: one `w` for both losses, the live backbone in the whole score, and `O_rule` on pairs."""
-
-    pair_loss: PairLoss
-
-    def loss_of_weights(self, streams: Mapping[Task, np.random.Generator]) -> Tensor | float:
-        for_ranking, for_pairs = streams["next_order"].spawn(2)
-        rule_loss = self.pair_loss(self.weights["next_order"], for_pairs)
-        return self.ranking_loss("next_order", for_ranking) + self.rule_loss_weight * rule_loss
-
-    def base_scores(self, task: Task, rows: np.ndarray) -> Tensor:
-        if self.backbone is None or not self.trains_backbone:
-            return super().base_scores(task, rows)
-        return self.live_scores(self.backbone, rows)
-
-    @property
-    def share(self) -> float:
-        return 1.0
+            weights.constrain()

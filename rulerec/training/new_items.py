@@ -1,166 +1,153 @@
 """Weights for items with no sales, fitted on known items that are hidden for the purpose."""
 
+from collections.abc import Mapping
 from dataclasses import replace
-from functools import reduce
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
+from rulerec.backbones.loop import Fit
 from rulerec.data.histories import Histories
-from rulerec.graph.graph import ORDER_KINDS, Graph
-from rulerec.ranking.new_items import NewItems, expected_popularity
-from rulerec.ranking.ranking import FEWEST_ROWS_PER_BLOCK, top_k
-from rulerec.ranking.retrieval import is_large
+from rulerec.data.labelled import LabelledQueries
+from rulerec.graph.graph import Graph
+from rulerec.ranking.ranker import Filters, Ranker
 from rulerec.ranking.scorer import Scorer
-from rulerec.ranking.term_scores import TermScores
-from rulerec.rules.rule_set import RuleSet, Weights
-from rulerec.rules.signals import VIEWED
-from rulerec.rules.terms import Term, TermFeatures
-from rulerec.shards import slices
-from rulerec.training.examples import Examples
-from rulerec.training.hyperparameters import NEW_ITEMS
+from rulerec.ranking.weighted_terms import WeightedTerms
+from rulerec.rules.new_items import NewItems
+from rulerec.rules.snapshot import Snapshot
+from rulerec.rules.term_features import TermFeatures
+from rulerec.rules.terms import CONSTANT, POPULARITY, STOPPED, Term
+from rulerec.rules.weights import CONTEXT, TaskWeights, Weights, context_of
+from rulerec.settings import Settings
+from rulerec.support.matrices import top_k
+from rulerec.tasks import TASKS
+from rulerec.tasks.task import FEWEST_QUERIES, Task
+from rulerec.training.examples import CANDIDATES, Examples
 from rulerec.training.joint import JointObjective
-from rulerec.training.loop import Fit
-from rulerec.training.losses import TermWeights
+from rulerec.training.losses import TrainableWeights
+from rulerec.training.screening import screen
+
+FOLDS = 4
+"""Each fold of the known items is hidden in turn, to stand for new ones."""
+QUERIES_PER_FOLD = 1_000
+CALIBRATION_QUERIES = 400
 
 
-def fit_new_items(scorer: Scorer, selected: pd.DataFrame, epochs: int, seed: int) -> RuleSet:
-    """The `selected` rules that end in a fact, weighted against an item's expected log popularity as the base score.
+def fit_new_items(snapshot: Snapshot, selected: pd.DataFrame | None, settings: Settings, epochs: int) -> Weights | None:
+    """Weights for the `selected` rules that end in a fact, and for the popularity that an item's facts predict.
 
-    The result's `known` weights are those for new items, and its base weight is 1.
+    None if nothing could reach a new item, or the settings ask for no such weights.
     """
-    assert scorer.rules is not None
+    if selected is None or not settings.training.new_item_weights or settings.variant == "hard":
+        return None
     rules = selected[selected["for_new"]]
-    terms = tuple(map(Term, rules["rule"]))
-    zeros = Weights.zeros(len(terms))
-    weights = zeros._replace(weight=zeros.weight + NEW_ITEMS.start_weight, scale=rules["scale"].to_numpy(np.float32))
-    start = replace(scorer.rules, terms=terms, known=weights, new=zeros, base_weight=1.0)
-    if not terms:
-        return start
-    hidden = _hidden_items(scorer, start, np.random.default_rng(seed))
-    if not len(hidden):
-        return start
-    base_weight = NEW_ITEMS.start_base_weight / max(hidden.base_spread, NEW_ITEMS.least_spread)
-    trainable = TermWeights(replace(start, base_weight=base_weight), float(hidden.log_popularity.mean()))
-    objective = JointObjective(None, {"next_order": trainable}, {"next_order": hidden}, 0.0, epochs)
-    Fit(objective, "new items", seed).run(epochs)
-    fitted = trainable.fitted(start)
-    weight = np.where(fitted.known.weight < NEW_ITEMS.least_weight, 0, fitted.known.weight / fitted.base_weight)
-    return replace(start, known=fitted.known._replace(weight=weight)) if weight.any() else start
+    if rules.empty and not snapshot.graph.named("association"):
+        return None
+    options = {"linear": settings.features.g == "identity", "indicator": settings.features.last_step == "indicator"}
+    guess = Weights.of([POPULARITY], weight=0.5) | Weights.of(
+        map(Term, rules["rule"]), weight=0.1, scale=rules["scale"].to_numpy(), **options
+    )
+    rng = np.random.default_rng(settings.seed)
+    folds = rng.permutation(snapshot.graph.n_items) % FOLDS
+    examples = Examples.joined([_with_hidden_items(snapshot, guess, folds == fold, rng) for fold in range(FOLDS)])
+    if len(examples) < FEWEST_QUERIES:
+        return guess
+    weights, kept = screen(guess, examples, True, rng)
+    if not weights.keep(kept).are("rule").any():
+        return guess
+    examples = examples.with_terms(kept)
+    trainable = TrainableWeights(weights.keep(kept), examples, np.ones(kept.sum(), bool), with_context=False)
+    Fit(JointObjective(None, {"new": trainable}, {"new": examples}, epochs), "new items", settings.seed).run(epochs)
+    return Weights(trainable.fitted().table)
 
 
-def with_new_item_weights(scorer: Scorer, for_new: RuleSet, seed: int) -> Scorer:
-    """The scorer with the result of `fit_new_items`, put on the scale of the known items' scores."""
-    assert scorer.graph is not None and scorer.rules is not None
-    popularity = scorer.histories.popularity
+def with_new_items(
+    snapshot: Snapshot, weights: dict[str, TaskWeights], for_new: Weights, queries: Mapping[str, Histories], seed: int
+) -> tuple[Snapshot, dict[str, TaskWeights]]:
+    """Puts the result of `fit_new_items` on the scale of each task that has a backbone, judging by its `queries`.
+
+    A page needs none, since its rules read a new item like any other.
+    """
+    known = snapshot.histories
     # The backbone learns nothing of an item with so few buyers. In a tiny shop that may be every item.
-    is_new = popularity < min(scorer.min_customers, popularity.max())
-    new_items = NewItems.of(scorer.graph, popularity, is_new)
-    expected = new_items.log_popularity
-    for_new = for_new.take(np.flatnonzero(for_new.known.weight))
-    by_facts = TermScores(scorer.walked_graph, scorer.histories, for_new, for_new.known, expected)
-    slope, per_length, constant = calibration(*_evidence_and_scores(scorer, by_facts, expected, seed))
+    new_items = NewItems.of(
+        snapshot.graph, known.popularity, known.popularity < min(snapshot.min_customers, known.popularity.max())
+    )
+    all_as_new = replace(snapshot, new_items=new_items._replace(is_new=known.popularity > 0))
+    by_facts = AsNew(Task(), TaskWeights(for_new), all_as_new)
+    rng = np.random.default_rng(seed)
+    weights = dict(weights)
+    for name in [name for name, task in TASKS.items() if not task.is_page]:
+        asked = queries.get(name, known)
+        asked = asked.take(rng.permutation(len(asked))[:CALIBRATION_QUERIES])
+        best = Ranker(by_facts, Filters(allowed=known.popularity > 0)).rank(asked).items
+        items = np.hstack([best.clip(0), rng.choice(np.flatnonzero(known.popularity), best.shape)])
+        own = weights[name].known
+        ordinary = Scorer(
+            TASKS[name], replace(weights[name], known=own.keep([term != STOPPED for term in own.terms])), snapshot
+        )
+        evidence, scores = (scorer.parts(asked, items).sum(axis=2) for scorer in (by_facts, ordinary))
+        slope, (constant, *by_figure) = calibration(evidence, scores, context_of(asked, known)[:, :2])
+        offset = Weights.of([CONSTANT], weight=constant, **dict(zip(CONTEXT, by_figure, strict=False)))
+        new = for_new.changed(weight=slope * for_new["weight"]) | offset | _needing_no_sales(own, snapshot.graph)
+        weights[name] = replace(weights[name], new=new)
+    return replace(snapshot, new_items=new_items), weights
 
-    added = [term for term in for_new.terms if term not in scorer.rules.terms]
-    rules = scorer.rules.with_terms(added, Weights.zeros(len(added)))
-    # A new item's own associations and views count as a known item's do.
-    relations = scorer.graph.relations
-    last_hops = [term.rule and relations[term.rule.steps[-1].relation].kind for term in rules.terms]
-    listed = [at for at, kind in enumerate(last_hops) if kind in ("association", "same_visit")]
-    listed += [at for at, term in enumerate(rules.terms) if term.name in VIEWED]
-    new = Weights.zeros(len(rules)).put(listed, rules.known.take(listed))
-    new = new.put([*map(rules.terms.index, for_new.terms)], for_new.known._replace(weight=slope * for_new.known.weight))
-    rules = replace(rules, new=new, new_base=(slope, per_length, constant))
-    return replace(scorer, rules=rules, new_items=new_items)
 
-
-def calibration(evidence: np.ndarray, scores: np.ndarray, lengths: np.ndarray) -> tuple[float, float, float]:
-    """Fit `score = slope * evidence + per_length * log(1 + length) + constant`, and return those three numbers.
+def calibration(evidence: np.ndarray, scores: np.ndarray, figures: np.ndarray) -> tuple[float, np.ndarray]:
+    """Fit `score = slope * evidence + offsets . (1, figures)`, and return the slope and the offsets.
 
     `evidence` is what known items would score as new ones, and `scores` what they do score. Both have the shape
-    (askers, items), and `lengths` has each asker's number of purchases. The slope compares items within each asker. The
-    other two are fitted on the first half of the items, which have the most evidence, since only such items get listed.
+    (queries, items), and `figures` has a row for each query. The slope compares items within each query. The offsets
+    are fitted on the first half of the items, which have the most evidence, since only such items get listed.
     """
     centred = evidence - evidence.mean(axis=1, keepdims=True)
     least = 0.1 * (scores.std(axis=1).mean() + 1e-6) / (centred.std() + 1e-2)  # keeps the slope positive
     slope = float(max((centred * scores).sum() / (np.square(centred).sum() + 1e-9), least))
-    offsets = (scores - slope * evidence)[:, : evidence.shape[1] // 2].mean(axis=1)
-    logs = np.log1p(lengths)
-    per_length = float(np.mean((logs - logs.mean()) * offsets) / (logs.var() + 1e-3))
-    return slope, per_length, float(np.mean(offsets - per_length * logs))
+    rest = (scores - slope * evidence)[:, : evidence.shape[1] // 2].mean(axis=1)
+    x = figures - figures.mean(axis=0)
+    by_figure = np.linalg.solve(x.T @ x + np.eye(x.shape[1]), x.T @ rest)
+    return slope, np.append(rest.mean() - figures.mean(axis=0) @ by_figure, by_figure)
 
 
-def _evidence_and_scores(
-    scorer: Scorer, by_facts: TermScores, expected: np.ndarray, seed: int
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The arguments of `calibration`: for some askers, the ten known items with most evidence, and ten at random."""
-    rng = np.random.default_rng(seed)
-    known = scorer.histories.purchases
-    most_users = NEW_ITEMS.calibration_users // (4 if is_large(known.n_items) else 1)  # each scores every item
-    rows = rng.permutation(np.flatnonzero(known.lengths))[:most_users]
-    # Visitors bring far shorter histories than customers have, so every length down to one is asked.
-    ends = known.starts[rows + 1]
-    sizes = np.round((ends - known.starts[rows]) ** rng.random(len(rows))).astype(int)
-    askers = Histories.stacked([known.take(rows[::2]), known.spans(np.full(len(rows), -1), ends - sizes, ends)])
+class AsNew(Scorer):
+    """Scores every item as if it were new."""
 
-    blocks = []
-    for at in slices(len(askers), FEWEST_ROWS_PER_BLOCK):
-        some = askers.take(at)
-        evidence = np.tile(expected, (len(some), 1))
-        by_facts.add_to(evidence, some, own=False)
-        excluded = np.tile(np.where(known.popularity > 0, np.float32(0), np.float32(-np.inf)), (len(some), 1))
-        excluded[some.bought.nonzero()] = -np.inf
-        best = top_k(excluded + evidence, 10).items
-        drawn = top_k(excluded + rng.random(evidence.shape, np.float32), 10).items
-        items = np.hstack([best, drawn]).clip(0)
-        blocks.append((np.take_along_axis(evidence, items, axis=1), items))
-    evidence, items = map(np.concatenate, zip(*blocks, strict=True))
-    return evidence, scorer.scores(askers, items), askers.lengths
+    @cached_property
+    def known(self) -> WeightedTerms:
+        return WeightedTerms(self.snapshot, self.weights.known, False, for_new=True)
 
 
-def _hidden_items(scorer: Scorer, rules: RuleSet, rng: np.random.Generator) -> Examples:
-    """Hide each fold of items in turn, with its sales and associations, and let its buyers choose among it."""
-    assert scorer.graph is not None
-    graph = scorer.graph
-    histories = scorer.histories
-    facts = graph.without("association", *ORDER_KINDS)
-    walked = {step.relation for term in rules.terms if term.rule for step in term.rule.steps}
-    graph = graph.without(*{*ORDER_KINDS} - {graph.relations[name].kind for name in walked})
-    folds = rng.permutation(graph.n_items) % NEW_ITEMS.folds
-    parts = []
-    for fold in range(NEW_ITEMS.folds):
-        hidden = (folds == fold) & (histories.popularity > 0)
-        n_hidden = histories.bought @ hidden.astype(np.float32)
-        rows = rng.permutation(np.flatnonzero(n_hidden * (histories.lengths - n_hidden)))[: NEW_ITEMS.users_per_fold]
-        asked = histories.take(rows)
-        seen = asked.keep(~hidden[asked.items])
-        relevant = asked.keep(hidden[asked.items])
-        popularity = histories.popularity * ~hidden
-        expected = np.zeros(graph.n_items, np.float32)
-        if len(rows):
-            expected = expected_popularity(facts, popularity, popularity == 0)
-        pool = np.flatnonzero(hidden)
-        items = np.append(pool, -1)[_bought_and_others(relevant.bought[:, pool], rng)]
-        purchases = histories.bought_among(popularity >= scorer.min_customers)
-        hiding = _without_behaviour(graph, hidden).with_purchases(purchases)
-        features = TermFeatures(hiding, seen, rules.terms, rules.indicator, hidden).of(seen, items)
-        base = expected[items]
-        nobody = Histories.of_visitors([()] * len(rows), graph.n_items)  # no backbone reads the histories here
-        parts.append(Examples(nobody, items, relevant.holds(items), relevant.lengths, base, base, features))
-    return reduce(Examples.joined, parts)
+def _needing_no_sales(known: Weights, graph: Graph) -> Weights:
+    """A new item's own associations and views count as a known item's do, and so does having stopped."""
+    kinds = [term.rule and graph.relations[term.rule.steps[-1].relation].kind for term in known.terms]
+    is_kept = (
+        np.isin(np.array(kinds, str), ["association", "same_visit"])
+        | known.are("viewed")
+        | [term == STOPPED for term in known.terms]
+    )
+    return known.keep(is_kept).changed(**dict.fromkeys(CONTEXT, 0.0))
 
 
-def _bought_and_others(bought: sparse.csr_array, rng: np.random.Generator) -> np.ndarray:
-    """Each row's candidates among the columns of `bought`: those that it marks, and then others at random."""
-    order = rng.random(bought.shape, np.float32)
-    order[bought.nonzero()] += 1
-    return top_k(order, NEW_ITEMS.candidates).items
+def _with_hidden_items(snapshot: Snapshot, weights: Weights, fold: np.ndarray, rng: np.random.Generator) -> Examples:
+    """Hide a fold of the items, with its sales and associations, and let its buyers choose among it."""
+    known = snapshot.histories
+    graph = snapshot.graph
+    hidden = fold & (known.popularity > 0)
+    n_hidden = known.bought @ hidden.astype(np.float32)
+    asked = known.take(rng.permutation(np.flatnonzero(n_hidden * (known.lengths - n_hidden)))[:QUERIES_PER_FOLD])
+    queries = LabelledQueries(asked.keep(~hidden[asked.items]), asked.keep(hidden[asked.items]))
+    pool = np.flatnonzero(hidden)
+    lots = rng.random((len(asked), len(pool)), np.float32)
+    lots[queries.labels.bought[:, pool].nonzero()] += 1
+    items = np.append(pool, -1)[top_k(lots, 2 * CANDIDATES).items]
 
-
-def _without_behaviour(graph: Graph, hidden: np.ndarray) -> Graph:
-    edges = graph.edges
-    is_behaviour = np.array([relation.is_behaviour for relation in graph.relations.values()])[edges["relation"]]
+    is_behaviour = np.array([relation.is_behaviour for relation in graph.relations.values()])[graph.edges["relation"]]
     is_hidden = np.pad(hidden, (0, graph.n_nodes - graph.n_items))
-    is_kept = ~(is_behaviour & (is_hidden[edges["head"]] | is_hidden[edges["tail"]]))
-    return replace(graph, edges=edges[is_kept].reset_index(drop=True))
+    hiding = replace(graph, edges=graph.edges[~(is_behaviour & is_hidden[graph.edges[["head", "tail"]]].any(axis=1))])
+    expected = NewItems.of(graph, known.popularity, hidden | (known.popularity == 0))._replace(is_new=hidden)
+    without = replace(
+        snapshot, histories=known.keep(~hidden[known.items]), graph=hiding, new_items=expected, least_support=0
+    )
+    return Examples.of(TermFeatures(without, weights, False, for_new=True), queries, items)

@@ -1,70 +1,83 @@
-"""Keeps the terms that predict the answers better than the other terms do without them."""
+"""Finds weights to start the joint fit from, and drops the terms that add too little to the others."""
 
 import numpy as np
 from scipy import linalg, optimize, special
 
-from rulerec.rules.rule_set import Weights
-from rulerec.rules.terms import g
+from rulerec.rules.term_features import g
+from rulerec.rules.weights import Weights
 from rulerec.shards import slices
 from rulerec.training.examples import Examples
-from rulerec.training.hyperparameters import SCREENING
 
-FIXED = 3
-"""How many columns come before the terms: the base score, log popularity, and minus log popularity.
+MOST_QUERIES = 2_500
+FEWEST_QUERIES = 100
+"""With fewer, the labels cannot tell the terms apart, so none is dropped for adding too little."""
+PRIOR = 5.0
+"""The first guess counts for about this many queries."""
+NEWTON_STEPS = 12
+LEAST_CHI_SQUARE = 6.0
+LEAST_GAIN = 0.0003
+"""A term must have that chi-square given the others, and lower the mean loss by this much."""
+COST_PER_HOP = 2.0
+"""A rule of more than two hops is harder to read and slower to walk, so it must add this many times more for each."""
 
-The last two stand in for the popularity powers that the joint fit learns. No weight may be negative, hence both signs.
-"""
-RIDGE = 1e-4
 
+def screen(guess: Weights, examples: Examples, prune: bool, rng: np.random.Generator) -> tuple[Weights, np.ndarray]:
+    """The `guess` with fitted weights and scales, and a mask of the terms to keep: with `prune`, those that pay.
 
-def screen(
-    examples: Examples, scales: np.ndarray, hops: np.ndarray, prune: bool, keep_strongest: bool = False
-) -> tuple[float, Weights]:
-    """The base score's weight and the terms', as a start for the joint fit. A term that is not worth its cost gets 0.
-
-    It is a softmax regression with no negative weight, solved by Newton's method. `scales` and `hops` are by term.
-    Without `prune`, every term of positive weight stays, and with `keep_strongest` that of the highest weight does.
+    It is a softmax regression, solved by Newton's method. Only a term of the base score may get a negative weight.
     """
-    popularity = examples.log_popularity[..., None]
-    base = examples.base[..., None] / examples.base_spread
-    x = np.concatenate([base, popularity, -popularity, g(examples.features / scales, concave=True)], axis=2)
-    targets = examples.is_answer / examples.is_answer.sum(axis=1, keepdims=True, dtype=np.float32)
-    padding = np.where(examples.items < 0, np.float32(-1e9), np.float32(0))
+    sample = examples.take(rng.permutation(len(examples))[:MOST_QUERIES])
+    scales = sample.scales(guess).astype(np.float32)
+    is_base = guess.are("base")
+    x = g(sample.features / scales, guess["linear"])
+    x = np.concatenate([x, -x[..., is_base]], axis=2)  # the solver knows no negative weights
+    centre = np.append(guess["weight"], np.zeros(is_base.sum()))
+    targets = sample.is_label / sample.is_label.sum(axis=1, keepdims=True, dtype=np.float32)
+    padding = np.where(sample.items < 0, np.float32(-1e9), np.float32(0))
 
-    w, hessian = _newton(x, targets, padding, np.zeros(x.shape[2]))
-    if prune:
-        least = max(SCREENING.least_gain, SCREENING.least_chi_square / (2 * len(examples)))
-        costs = np.concatenate([np.zeros(FIXED), least * SCREENING.cost_per_hop ** (np.maximum(hops, 1) - 2.0)])
-        if keep_strongest:
-            costs[FIXED + w[FIXED:].argmax()] = 0
-        kept = _worth_their_cost(w, hessian, costs)
+    w, hessian = _newton(x, targets, padding, centre, 0 * centre)
+    kept = np.ones(len(w), bool)
+    if prune and len(sample) >= FEWEST_QUERIES:
+        hops = np.array([max(term.hops, 1) for term in guess.terms])
+        costs = max(LEAST_GAIN, LEAST_CHI_SQUARE / (2 * len(sample))) * COST_PER_HOP ** (hops - 2.0) * ~is_base
+        kept = _worth_their_cost(w, hessian, np.append(costs, np.zeros(is_base.sum())))
         w[~kept] = 0
-        w[kept] = _newton(x[..., kept], targets, padding, w[kept])[0]
-    weights = w[FIXED:].astype(np.float32)
-    return float(w[0]), Weights(weights, scales, np.zeros_like(weights))
+        w[kept] = _newton(x.compress(kept, axis=2), targets, padding, centre[kept], w[kept])[0]
+    weights = w[: len(guess)]
+    weights[is_base] -= w[len(guess) :]
+    return guess.changed(weight=weights, scale=scales), kept[: len(guess)] & (is_base | (weights > 0) | (not prune))
 
 
-def _newton(x: np.ndarray, targets: np.ndarray, padding: np.ndarray, w: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _newton(
+    x: np.ndarray, targets: np.ndarray, padding: np.ndarray, centre: np.ndarray, w: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     """The non-negative weights with the least softmax loss, sought from `w`, and the Hessian near them.
 
-    `x` has the shape (queries, candidates, columns).
+    `x` has the shape (queries, candidates, columns). The prior draws the weights towards `centre`.
     """
+    ridge = PRIOR / len(x)
 
-    def loss(w: np.ndarray) -> float:
-        logs = special.log_softmax(x @ w.astype(np.float32) + padding, axis=1)
-        return -(targets * logs).sum() / len(x) + RIDGE * w @ w / 2
+    def loss(scores: np.ndarray, w: np.ndarray) -> float:
+        return -(targets * special.log_softmax(scores, axis=1)).sum() / len(x) + ridge * np.square(w - centre).sum() / 2
 
-    lowest = loss(w)
-    for _ in range(SCREENING.newton_steps):
-        gradient, hessian = _derivatives(x, special.softmax(x @ w.astype(np.float32) + padding, axis=1), targets)
-        step = _least_without_negatives(hessian, hessian @ w - gradient - RIDGE * w, np.ones(len(w), bool)) - w
+    scores = x @ w.astype(np.float32) + padding
+    lowest = loss(scores, w)
+    for _ in range(NEWTON_STEPS):
+        gradient, hessian = _derivatives(x, special.softmax(scores, axis=1), targets)
+        hessian += ridge * np.eye(len(w))
+        step = (
+            _least_without_negatives(hessian, hessian @ w - gradient - ridge * (w - centre), np.ones(len(w), bool)) - w
+        )
+        change = x @ step.astype(np.float32)
         # A term that is nearly always right overshoots by far, so the step is halved for as long as that helps.
-        reached = loss(w + step)
-        while (shorter := loss(w + step / 2)) < reached:
+        reached = loss(scores + change, w + step)
+        while (shorter := loss(scores + change / 2, w + step / 2)) < reached:
             step /= 2
+            change /= 2
             reached = shorter
         w = w + step
-        if lowest - reached < SCREENING.least_gain:
+        scores += change
+        if lowest - reached < LEAST_GAIN:
             break
         lowest = reached
     return w, hessian
@@ -94,7 +107,7 @@ def _derivatives(x: np.ndarray, chances: np.ndarray, targets: np.ndarray) -> tup
         centred = x[at] - chances[at, None] @ x[at]
         rows = (centred * np.sqrt(chances[at, :, None])).reshape(-1, x.shape[2])
         hessian += rows.T @ rows
-    return gradient / len(x), hessian / len(x) + RIDGE * np.eye(len(hessian))
+    return gradient / len(x), hessian / len(x)
 
 
 def _least_without_negatives(hessian: np.ndarray, slope: np.ndarray, kept: np.ndarray) -> np.ndarray:

@@ -10,17 +10,26 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from rulerec.backbones.trainable import FrozenModule
 from rulerec.data.assortment import Assortment
 from rulerec.data.dataset import Dataset
-from rulerec.data.splits import TEST, VALID, Split
-from rulerec.explain.curation import EditedRules
+from rulerec.data.histories import Histories
+from rulerec.data.splits import TEST, VALID, Split, before_the_test
+from rulerec.explain.curation import Curation, EditedRules
+from rulerec.graph.building import build_graph
+from rulerec.graph.graph import Graph
 from rulerec.model.recommender import Recommender
 from rulerec.model.shop_data import ShopData
 from rulerec.model.storage import TrainedOn
-from rulerec.ranking.scorer import Scorer
+from rulerec.rules.features import PairFeatures
+from rulerec.rules.figures import FIGURES
+from rulerec.rules.selection import SelectedRules
+from rulerec.rules.terms import BACKBONE
+from rulerec.rules.weights import TaskWeights, backbone_alone
 from rulerec.settings import Settings
-from rulerec.training.backbone import FrozenModule
-from rulerec.training.fitting import RuleInputs, fit_alone, fit_jointly, rule_loss_weight
+from rulerec.tasks import PAGES
+from rulerec.training.fitting import Fitted, Inputs, Training
+from rulerec.training.paper import PaperTraining
 from rulerec.training.tuning import Tuned, backbone_inputs
 from rulerec.training.variety import choose_variety
 
@@ -61,64 +70,83 @@ def train(
     split: Split,
     links: pd.DataFrame | None,
     inferred: pd.DataFrame | None,
+    graph: Graph | None,
+    features: PairFeatures | None,
+    selected: SelectedRules | None,
     tuned: Tuned,
-    rules: RuleInputs | None,
     settings: Settings,
     edited: EditedRules | None = None,
     checkpoints: Path | None = None,
 ) -> Trained:
-    """Train the `tuned` backbone on the held-out rows of `split`, jointly with the `rules` if there are any.
+    """Train the `tuned` backbone on the held-out rows of `split`, jointly with the `selected` rules if there are any.
 
     `links` and `inferred` are what the graph was built from, and the model keeps them for updates. `edited` switches
     off rules of a backbone that learns its own. A killed run resumes from the folder `checkpoints`.
     """
-    backbone = tuned.backbone(backbone_inputs(dataset, split), settings)
-    variety = choose_variety(backbone, split, Assortment(dataset.items, dataset.item_attributes), settings)
-    if rules is not None:
-        fitted = fit_jointly(backbone, split, rules, settings, checkpoints)
-    else:
-        fitted = fit_alone(backbone, split, settings, checkpoints)
-        if edited is not None:
-            _switch_off(edited, [fitted.measured, fitted.published])
+    past = before_the_test(dataset, split)
+    assortment = Assortment(past.items, past.item_attributes)
+
+    def graph_of(dataset: Dataset) -> Graph:
+        data = ShopData.of(dataset, split.customers, split.events[:0], links, inferred, split.browsing[:0])
+        return build_graph(data.facts_of(dataset), data.links, inferred, settings.graph.roles)
+
+    graph = graph or graph_of(past)
+    curation = edited.curation(graph) if edited and selected else Curation()
+    latest = None if past is dataset else (Assortment(dataset.items, dataset.item_attributes), graph_of(dataset))
+    inputs = Inputs(assortment, graph, selected and selected.table, features, curation, latest)
+    backbone = tuned.backbone(backbone_inputs(past, split), settings)
+    variety = choose_variety(backbone, split, assortment, settings)
+    is_paper = settings.training.objective == "paper" and selected is not None
+    training = (PaperTraining if is_paper else Training)(backbone, split, inputs, settings, checkpoints)
+    before_test, with_test = training.run()
+    if edited and not selected:
+        _switch_off(edited, [before_test, with_test])
+    figures = selected.table[FIGURES] if selected else pd.DataFrame(columns=FIGURES)
     repeats = split.repeats(settings.recommend.repeats)
     stored = settings.changed({"recommend": {"repeats": repeats, "family_cap": variety.family_cap}})
 
-    def model_of(scorer: Scorer, last_part: int) -> Recommender:
+    def model_of(fitted: Fitted, dataset: Dataset, last_part: int) -> Recommender:
         events, browsing = (
             rows[rows["part"] <= last_part].drop(columns="part")
             for rows in (split.events_until(last_part), split.browsing)
         )
         data = ShopData.of(dataset, split.customers, events, links, inferred, browsing)
-        vars(data)["histories"] = scorer.histories  # fills the cache, since they hold the same rows
-        last_time = scorer.histories.last_time
+        vars(data)["histories"] = fitted.snapshot.histories  # fills the cache, since they hold the same rows
+        last_time = fitted.snapshot.histories.last_time
         trained_on = TrainedOn(int(events["liked"].sum()), None if np.isnan(last_time) else last_time)
-        return Recommender(data, replace(scorer), stored, trained_on)
+        return Recommender(data, replace(fitted.snapshot), fitted.weights, figures, stored, trained_on)
 
-    measured = model_of(fitted.measured, VALID)
-    model = measured if split.given else model_of(fitted.published, TEST)
+    measured = model_of(before_test, past, VALID)
+    model = measured if split.given else model_of(with_test, dataset, TEST)
     record: dict[str, Any] = {
         "l2": tuned.l2,
         "epochs": tuned.epochs,
-        "choices": [*_choices(split, model.scorer, settings), variety.choice],
+        "choices": [*_choices(split, model.histories, settings), variety.choice],
     }
-    if fitted.published.rules is not None:
-        record |= {"lambda": rule_loss_weight(settings), "base_weight": fitted.published.rules.base_weight}
-    record["curves"] = [asdict(curve) for curve in (*tuned.curves, *fitted.curves) if curve.losses or curve.validation]
+    if selected:
+        weights = model.weights["next_order"].known
+        at = weights.terms.index(BACKBONE)
+        base_weight = weights.at(np.array([[1, *weights.context_range[1][1:]]]))[0, at] / weights["scale"][at]
+        record |= {"lambda": training.rule_loss_weight, "base_weight": float(base_weight)}
+    record["curves"] = [
+        asdict(curve) for curve in (*tuned.curves, *training.curves) if curve.losses or curve.validation
+    ]
     return Trained(lambda: model, None if split.given else lambda: measured, record)
 
 
-def _switch_off(edited: EditedRules, scorers: list[Scorer]) -> None:
-    off = edited.left_out_of(list(scorers[-1].backbone.own_rules()["rule"]))
-    for scorer in scorers:
-        if isinstance(scorer.backbone, FrozenModule):
-            scorer.backbone.module.switch_off(off)
+def _switch_off(edited: EditedRules, models: list[Fitted]) -> None:
+    off = edited.left_out_of(list(models[-1].snapshot.backbone.own_rules()["rule"]))
+    for snapshot, weights in models:
+        if isinstance(snapshot.backbone, FrozenModule):
+            snapshot.backbone.module.switch_off(off)
+        weights |= {task: TaskWeights(backbone_alone(snapshot.backbone)) for task in weights if task not in PAGES}
 
 
-def _choices(split: Split, scorer: Scorer, settings: Settings) -> list[str]:
+def _choices(split: Split, histories: Histories, settings: Settings) -> list[str]:
     """What the defaults made of the data, a sentence each."""
     timeline = split.timeline
     if split.by_time:
-        day = pd.Timestamp(scorer.histories.last_time, unit="s")
+        day = pd.Timestamp(histories.last_time, unit="s")
         time = f"The orders have dates, so the lists are for what comes after {day:%Y-%m-%d}."
     elif split.sequential:
         why = "validation is not one window of time" if timeline.dated else "there are no dates"

@@ -1,4 +1,4 @@
-"""Trains the backbone alone on the training rows, choosing its L2 and its epochs on validation."""
+"""Trains the backbone alone up to the first fold, choosing its L2 and its epochs on that fold."""
 
 import json
 from dataclasses import asdict, dataclass
@@ -8,16 +8,25 @@ from typing import Self
 import numpy as np
 import safetensors.torch
 
+from rulerec.backbones.frozen import BackboneInputs, BaseScores
+from rulerec.backbones.loop import Curve, Fit, Parameters
+from rulerec.backbones.registry import backbone_class, create_backbone
+from rulerec.backbones.trainable import Backbone
 from rulerec.data.dataset import Dataset
-from rulerec.data.splits import Split
-from rulerec.evaluation.protocols import EvaluationSet
-from rulerec.model.shop_data import BackboneInputs
-from rulerec.ranking.backbones import BaseScores
+from rulerec.data.folds import validation_folds
+from rulerec.data.labelled import LabelledQueries
+from rulerec.data.splits import Split, before_the_test
+from rulerec.evaluation.metrics import ndcg
+from rulerec.ranking.baselines import BackboneAlone
+from rulerec.ranking.ranker import Filters, Ranker
 from rulerec.settings import Settings
-from rulerec.training.backbone import Backbone
-from rulerec.training.hyperparameters import LARGE_SHOP, TUNING
-from rulerec.training.loop import Curve, Fit, Parameters
-from rulerec.training.models import backbone_class, create_backbone
+
+QUERIES = 3_000
+"""This many customers are enough to choose L2 and the epoch."""
+WORTHWHILE_GAIN = 0.03
+"""The search raises L2 while each step gains this share of NDCG, or lowers it until a step loses this share."""
+MOST_LINES_FOR_TRIALS = 1_000_000
+"""With more, overfitting is no danger, so the likeliest L2 is taken."""
 
 
 @dataclass(frozen=True)
@@ -61,19 +70,19 @@ def backbone_inputs(dataset: Dataset, split: Split) -> BackboneInputs:
 
 
 def tune(dataset: Dataset, split: Split, settings: Settings, checkpoints: Path | None = None) -> Tuned:
-    """Train a backbone on `split.train`, with the L2 and the epoch that do best on `split.valid`.
+    """Train a backbone on the past of the first fold, with the L2 and the epoch that do best on its future.
 
     Short trials start at the likeliest L2, and try larger values and then, if none was better, smaller ones. The best
     trial is trained to the end. A killed run resumes from the folder `checkpoints`.
     """
     training = settings.training
     kind = backbone_class(settings)
-    inputs = backbone_inputs(dataset, split)
-    shared = split.train.widely_bought(settings.privacy.min_customers)
+    inputs = backbone_inputs(before_the_test(dataset, split), split)
+    fold = validation_folds(split, settings.several_folds)[0]
+    past = fold.get_past().with_browsing(None)
+    shared = past.widely_bought(settings.privacy.min_customers)
     # Buying again has terms of its own, so the backbone is judged on what is new to a customer.
-    validation = EvaluationSet.for_training(
-        split.train.with_browsing(None), split.valid, False, TUNING.users, settings.seed
-    )
+    validation = LabelledQueries.of_returning(past, fold.future, False, QUERIES, np.random.default_rng(settings.seed))
     most_epochs = kind.epochs and (training.epochs or kind.epochs)
     curves = []
 
@@ -82,7 +91,10 @@ def tune(dataset: Dataset, split: Split, settings: Settings, checkpoints: Path |
         assert isinstance(backbone, Backbone)
 
         def validate() -> float:
-            return validation.ndcg(BaseScores(backbone.frozen(), shared.popularity > 0, len(split.users)))
+            scoring = BackboneAlone(BaseScores(backbone.frozen(), shared.popularity > 0, len(past)))
+            return float(
+                ndcg(Ranker(scoring, Filters(allowed=validation.allowed)).lists(validation), validation.labels).mean()
+            )
 
         return fit.run(epochs, validate if len(validation) else None).best[1]
 
@@ -95,14 +107,14 @@ def tune(dataset: Dataset, split: Split, settings: Settings, checkpoints: Path |
 
     best_l2 = first_l2 = kind.l2_choices[0] if training.l2 is None else training.l2
     best = start(first_l2)
-    if training.l2 is None and training.search and len(validation) and len(shared.items) <= LARGE_SHOP.lines:
+    if training.l2 is None and training.search and len(validation) and len(shared.items) <= MOST_LINES_FOR_TRIALS:
         trial_epochs = min(kind.trial_validations * kind.validate_every, most_epochs)
         to_beat = run(best, trial_epochs)
         higher = sorted(l2 for l2 in kind.l2_choices if l2 > first_l2)
         lower = sorted((l2 for l2 in kind.l2_choices if l2 < first_l2), reverse=True)
         # Every L2 that is too strong gives the same figure, that of popularity. So going down, a tie does not end the
         # search.
-        for ladder, needed in ((higher, 1 + TUNING.worthwhile_gain), (lower, 1 - TUNING.worthwhile_gain)):
+        for ladder, needed in ((higher, 1 + WORTHWHILE_GAIN), (lower, 1 - WORTHWHILE_GAIN)):
             for l2 in ladder if best_l2 == first_l2 else ():
                 trial = start(l2)
                 figure = run(trial, trial_epochs)

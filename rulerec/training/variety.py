@@ -4,20 +4,22 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rulerec.backbones.frozen import BaseScores
+from rulerec.backbones.trainable import Backbone
 from rulerec.data.assortment import FAMILY, Assortment
+from rulerec.data.folds import validation_folds
+from rulerec.data.labelled import LabelledQueries
 from rulerec.data.splits import Split
-from rulerec.evaluation.metrics import ndcg
-from rulerec.evaluation.protocols import EvaluationSet, K
+from rulerec.evaluation.metrics import K, ndcg
 from rulerec.evaluation.verdict import FEWEST_USERS
-from rulerec.model.caps import Caps
-from rulerec.ranking.ranking import Ranker
-from rulerec.ranking.scorer import Scorer
+from rulerec.ranking.baselines import BackboneAlone
+from rulerec.ranking.caps import Caps
+from rulerec.ranking.ranker import Filters, Ranker
 from rulerec.settings import Settings
-from rulerec.training.backbone import Backbone
 
 MOST_COST = 0.01
 """The share of NDCG@10 that variety may cost."""
-MOST_CUSTOMERS = 3_000
+MOST_CUSTOMERS = 2_000
 DEPTH = 10 * K
 """Each customer's items are ranked once, this far, and every cap takes its list from them."""
 
@@ -46,18 +48,23 @@ def choose_variety(backbone: Backbone, split: Split, assortment: Assortment, set
     if largest_family == 1:
         return Variety(None, "Lists need no cap on families: no item has a variant.")
     repeats = split.repeats(recommend.repeats)
-    protocol = EvaluationSet.for_training(split.train, split.valid, repeats, MOST_CUSTOMERS, settings.seed)
-    if len(protocol) < FEWEST_USERS:
+    fold = validation_folds(split, settings.several_folds)[0]
+    past = fold.get_past()
+    queries = LabelledQueries.of_returning(
+        past, fold.future, repeats, MOST_CUSTOMERS, np.random.default_rng(settings.seed)
+    )
+    if len(queries) < FEWEST_USERS:
         return Variety(None, "Families are not capped in the lists: too few customers are in validation to judge it.")
 
-    min_customers = settings.privacy.min_customers
-    backbone.learn_from(split.train.widely_bought(min_customers))
-    scorer = Scorer(backbone.frozen(), split.train, len(split.train), min_customers)
-    best = Ranker(scorer, DEPTH, protocol.allowed, repeats).rank(protocol.histories)
-    uncapped = ndcg(best.items[:, :K], protocol.relevant)
+    shared = past.widely_bought(settings.privacy.min_customers)
+    backbone.learn_from(shared)
+    scoring = BackboneAlone(BaseScores(backbone.frozen(), shared.popularity > 0, len(past)))
+    best = Ranker(scoring, Filters(DEPTH, queries.allowed, repeats)).rank(queries.histories)
+    uncapped = ndcg(best.items[:, :K], queries.labels)
     chosen = Variety(None, f"Families are not capped in the lists: any cap may cost {MOST_COST:.0%} of NDCG@10.")
     for cap in reversed(range(1, min(K, largest_family))):
-        losses = uncapped - ndcg(Caps.of(assortment, {FAMILY: cap})(best, K).items, protocol.relevant)
+        places = Caps.of(assortment, {FAMILY: cap}).top(best.items, best.scores, K).items
+        losses = uncapped - ndcg(np.where(places < 0, -1, np.take_along_axis(best.items, places, 1)), queries.labels)
         if losses.mean() + losses.std() / np.sqrt(len(losses)) >= MOST_COST * uncapped.mean():
             break
         cost = max(losses.mean(), 0) / uncapped.mean()

@@ -9,9 +9,8 @@ from rulerec.data.dataset import Dataset
 from rulerec.data.events import SECONDS_PER_DAY
 from rulerec.data.histories import Histories
 from rulerec.evaluation.hindsight import baseline_lists
-from rulerec.evaluation.metrics import user_metrics
-from rulerec.evaluation.protocols import K
-from rulerec.model.lists import ranked_lists
+from rulerec.evaluation.metrics import K, user_metrics
+from rulerec.model.lists import lists_for
 from rulerec.model.published import related_items, with_test_purchases_marked
 from rulerec.model.queries import Query
 from rulerec.model.recommender import Recommender
@@ -60,7 +59,7 @@ def refresh(previous: Recommender, dataset: Dataset, links: pd.DataFrame | None,
 def when_to_train(model: Recommender) -> str:
     """A sentence on whether a full run is due."""
     trained_on = model.trained_on
-    histories = model.scorer.histories
+    histories = model.histories
     growth = histories.liked.sum() / max(trained_on.purchases, 1) - 1
     since = f"the purchases have grown by {max(growth, 0):.1%} since training"
     limit = f"at {GROWTH_TO_FULL_RUN:.0%}"
@@ -82,14 +81,14 @@ def _only_in(events: pd.DataFrame, others: pd.DataFrame) -> pd.DataFrame:
 
 def _review(previous: Recommender, new: Histories) -> Review:
     """A new item that was bought counts as a miss, since no list could hold it."""
-    known = previous.scorer.histories
+    known = previous.histories
     had_a_list = known.is_known & ~previous.data.users["guest"].to_numpy()
     customers = np.flatnonzero(had_a_list & (new.lengths[: len(known)] > 0))
     if not len(customers):
         return Review(len(new.items), 0, {})
 
     request = previous.resolve(Query(users=list(previous.users.ids[customers]), k=K, reasons=False))
-    lists = {"model": ranked_lists(previous.reasons, request).items}
+    lists = {"model": lists_for(previous.reasons(), request).items}
     lists |= baseline_lists(known, customers, bool(previous.settings.recommend.repeats))
     figures = {name: user_metrics(items, new.take(customers)).mean().to_dict() for name, items in lists.items()}
     return Review(len(new.items), len(customers), figures)

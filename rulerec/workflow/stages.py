@@ -191,11 +191,14 @@ def inferred(dataset: Dataset, settings: Settings) -> pd.DataFrame:
     return infer_associations(dataset, settings.dilr, settings.seed)
 
 
-@stage("BuildGraph", without=("purchases",))
-def graph(dataset: Dataset, links: pd.DataFrame, inferred: pd.DataFrame | None) -> Graph:
+@stage("BuildGraph", reads=("graph.roles",), without=("purchases",))
+def graph(
+    dataset: Dataset, split: Split, links: pd.DataFrame, inferred: pd.DataFrame | None, settings: Settings
+) -> Graph:
+    from rulerec.data.splits import before_the_test
     from rulerec.graph.building import build_graph
 
-    return build_graph(dataset, links, inferred)
+    return build_graph(before_the_test(dataset, split), links, inferred, settings.graph.roles)
 
 
 @stage("MineRules", reads=("mining", "seed", "privacy.min_customers"), divides=True)
@@ -214,7 +217,7 @@ def _write_rules(sheet: pd.DataFrame, folder: Path) -> None:
 @stage("DescribeRules", reads=("wording", "privacy.public_columns"), publishes=("rules.csv",), writes=_write_rules)
 def described(split: Split, graph: Graph, mined: MinedRules, settings: Settings) -> pd.DataFrame:
     """rules.csv as far as mining can fill it in."""
-    from rulerec.model.published import mined_sheet
+    from rulerec.model.rule_sheet import mined_sheet
 
     return mined_sheet(mined, graph, split, settings)
 
@@ -223,10 +226,10 @@ def described(split: Split, graph: Graph, mined: MinedRules, settings: Settings)
 def features(
     split: Split, graph: Graph, mined: MinedRules, edited: EditedRules | None, settings: Settings
 ) -> PairFeatures:
-    from rulerec.graph.orders import with_events
+    from rulerec.graph.evidence import suited_to, with_events
     from rulerec.rules.features import pair_features
 
-    rules = edited.graph_rules(with_events(graph, split.train, 1)) if edited else mined.rules
+    rules = edited.graph_rules(with_events(suited_to(graph, split.train), split.train, 1)) if edited else mined.rules
     return pair_features(graph, split.train, rules, mined.pairs, settings.features, settings.privacy.min_customers)
 
 
@@ -242,7 +245,7 @@ def selected(graph: Graph, features: PairFeatures, edited: EditedRules | None, s
     reads=(
         *("model", MODELS_OWN, "seed", "privacy.min_customers"),
         *("training.search", "training.l2", "training.epochs", "training.dimensions", "training.loss"),
-        "training.reads_history",
+        *("training.reads_history", "training.objective"),
     ),
     without=("purchases",),
 )
@@ -268,36 +271,25 @@ def trained(
     split: Split,
     links: pd.DataFrame | None,
     inferred: pd.DataFrame | None,
-    graph: Graph,
-    features: PairFeatures,
-    selected: SelectedRules,
+    graph: Graph | None,
+    features: PairFeatures | None,
+    selected: SelectedRules | None,
     tuned: Tuned,
     edited: EditedRules | None,
     settings: Settings,
     checkpoints: Path | None,
 ) -> Trained:
     """The model stores its settings, so `reads` names those that it only stores too."""
-    from rulerec.data.assortment import Assortment
-    from rulerec.rules.starting_terms import Curation
-    from rulerec.training.fitting import RuleInputs
     from rulerec.training.trained import train
 
-    rules = None
-    if settings.uses_graph_rules:
-        assortment = Assortment(dataset.items, dataset.item_attributes)
-        rules = RuleInputs(graph, features, selected, assortment, edited.curation(graph) if edited else Curation())
-    return train(dataset, split, links, inferred, tuned, rules, settings, edited, checkpoints)
+    return train(dataset, split, links, inferred, graph, features, selected, tuned, settings, edited, checkpoints)
 
 
 @stage("Evaluate", reads=("evaluation",), publishes=("metrics.json",), divides=True)
 def evaluation(split: Split, trained: Trained, settings: Settings) -> Evaluation:
     from rulerec.evaluation.measuring import measure
-    from rulerec.evaluation.tasks import measure_tasks
 
-    model = trained.measured
-    settings = settings.changed({"recommend": {"repeats": model.settings.recommend.repeats}})  # as training found
-    lists = measure(replace(model.scorer), split, settings, model.resolver.variety)  # a copy, whose caches go after
-    return replace(lists, metrics=lists.metrics | {"tasks": measure_tasks(model, split, settings.seed)})
+    return measure(trained.measured, split, settings)
 
 
 def _write_recommendations(found: Recommendations, folder: Path) -> None:
@@ -306,20 +298,19 @@ def _write_recommendations(found: Recommendations, folder: Path) -> None:
 
     save(found, folder)
     _write_rules(found.rules, folder)
+    write_csv(found.coefficients, folder / "coefficients.csv", float_format="%.6g")
     write_csv(found.patterns, folder / "patterns.csv", float_format="%.4g")
 
 
 @stage(
     "Recommend",
-    publishes=("rules.csv", "patterns.csv", "recommendations.parquet", "related.parquet"),
+    publishes=("rules.csv", "coefficients.csv", "patterns.csv", "recommendations.parquet", "related.parquet"),
     writes=_write_recommendations,
     divides=True,
     without=("purchases",),
 )
-def recommendations(
-    dataset: Dataset, trained: Trained, edited: EditedRules | None, settings: Settings
-) -> Recommendations:
+def recommendations(dataset: Dataset, trained: Trained, edited: EditedRules | None) -> Recommendations:
     from rulerec.model.published import recommend, with_test_purchases_marked
 
-    found = recommend(trained.model, settings, edited)
+    found = recommend(trained.model, [term.name for term in edited.disabled] if edited else ())
     return replace(found, lists=with_test_purchases_marked(found.lists, dataset))

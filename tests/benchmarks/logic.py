@@ -15,14 +15,14 @@ from sklearn.linear_model import LogisticRegression
 import rulerec
 from rulerec.data.splits import split_dataset
 from rulerec.evaluation.metrics import paired_gain, user_metrics
-from rulerec.logic.examples import draw_unbought
-from rulerec.logic.nsicf.conditions import binarise
-from rulerec.ranking.ranking import rank_candidates, top_k
-from rulerec.training.loop import Fit
-from rulerec.training.models import backbone_class, create_backbone
+from rulerec.backbones.logic.examples import draw_unbought
+from rulerec.backbones.logic.nsicf.conditions import binarise
+from rulerec.ranking.ranker import rank_candidates, top_k
+from rulerec.backbones.loop import Fit
+from rulerec.backbones.registry import backbone_class, create_backbone
 from rulerec.training.tuning import backbone_inputs
-from tests.logic.planted import is_recovered, planted_frames
-from tests.logic.training import trained
+from tests.backbones.logic.planted import is_recovered, planted_frames
+from tests.backbones.logic.training import trained
 
 NCR_VARIANTS = {
     "default": {},

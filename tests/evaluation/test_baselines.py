@@ -7,7 +7,7 @@ import pytest
 
 from rulerec.evaluation.baselines import CoPurchase, ItemKnn, plain_baselines
 from rulerec.evaluation.metrics import ndcg
-from rulerec.ranking.ranking import Ranker
+from rulerec.ranking.ranker import Ranker
 from tests.rules.graphs import histories_of
 
 USERS, ITEMS = 40, 150

@@ -14,7 +14,7 @@ from rulerec.evaluation.measuring import measure
 from rulerec.evaluation.metrics import Gain, paired_gain, user_metrics
 from rulerec.evaluation.protocols import EvaluationSet
 from rulerec.evaluation.verdict import NAMES, verdict
-from rulerec.ranking.ranking import top_k
+from rulerec.ranking.ranker import top_k
 from tests.shops import QUICK, shop_frames
 
 

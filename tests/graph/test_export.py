@@ -12,7 +12,7 @@ import rulerec
 from rulerec.data.histories import Histories
 from rulerec.graph.building import build_graph
 from rulerec.graph.export import property_path, write_rdf
-from rulerec.graph.orders import with_events, with_orders
+from rulerec.graph.evidence import with_events, with_orders
 from rulerec.ingest.linking.table import link_table
 from rulerec.rules.rule import Rule
 from rulerec.rules.walks.walks import Walks

@@ -10,7 +10,7 @@ from pipeline.compare import VARIANTS
 from rulerec import Settings
 from rulerec.evaluation.comparison import METRICS, compare
 from rulerec.evaluation.measuring import Evaluation
-from rulerec.logic.nsicf.rules import RuleNetwork
+from rulerec.backbones.logic.nsicf.rules import RuleNetwork
 from rulerec.settings import MODELS
 
 BASELINES = {"item_knn", "popularity", "recent_bestsellers", "buy_again"}

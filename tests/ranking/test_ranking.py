@@ -7,7 +7,7 @@ import pytest
 from rulerec.evaluation.protocols import EvaluationSet
 from rulerec.model import lists
 from rulerec.ranking import ranking, retrieval
-from rulerec.ranking.ranking import LONG_LIST, Ranker, top_k
+from rulerec.ranking.ranker import LONG_LIST, Ranker, top_k
 from rulerec.training import candidates
 from rulerec.training.candidates import find_candidates
 from tests.hostile_shop import shop_run

@@ -10,7 +10,7 @@ from rulerec.data.events import SECONDS_PER_DAY
 from rulerec.data.histories import FADING, Histories
 from rulerec.ranking.term_scores import TermScores
 from rulerec.rules import signals
-from rulerec.rules.rule_set import Weights
+from rulerec.rules.weights import Weights
 from rulerec.rules.signals import SIGNALS
 from rulerec.rules.terms import Term, TermFeatures
 from tests.rules.graphs import ITEMS, USERS, histories_of, small_graph

@@ -21,7 +21,7 @@ from rulerec.graph.graph import Step
 from rulerec.model.queries import Query, QueryError
 from rulerec.model.recommender import Recommender
 from rulerec.ranking import retrieval
-from rulerec.rules.rule_set import Weights
+from rulerec.rules.weights import Weights
 from rulerec.rules.signals import VIEWED
 from rulerec.rules.terms import Term, TermFeatures
 from rulerec.training import candidates

@@ -10,14 +10,14 @@ import torch
 
 import rulerec
 from rulerec.data.splits import TRAIN, VALID
-from rulerec.graph.orders import with_events
-from rulerec.ranking.backbones import BaseScores
+from rulerec.graph.evidence import with_events
+from rulerec.backbones.frozen import BaseScores
 from rulerec.rules.signals import SIGNALS, VIEWED, VIEWS_TREND
 from rulerec.rules.terms import VIEWS, TermFeatures
 from rulerec.training import candidates
 from rulerec.training.hyperparameters import JOINT
 from rulerec.training.joint import JointObjective, PaperObjective
-from rulerec.training.loop import Fit
+from rulerec.backbones.loop import Fit
 from rulerec.training.losses import PairLoss
 from rulerec.training.tuning import backbone_inputs
 from tests.shops import BRIEF, QUICK, every_edge, order_lines, rerun

@@ -7,7 +7,7 @@ from scipy import special
 from sklearn import metrics
 
 from rulerec.rules.features import PairFeatures
-from rulerec.rules.rule_set import Weights
+from rulerec.rules.weights import Weights
 from rulerec.rules.terms import Term
 from rulerec.settings.method import SelectionSettings
 from rulerec.training.losses import PairLoss, TermWeights

@@ -7,11 +7,11 @@ import torch
 
 import rulerec
 from rulerec.evaluation.task_queries import page_queries
-from rulerec.rules.rule_set import PAGES
+from rulerec.rules.weights import PAGES
 from rulerec.rules.starting_terms import starting_page
 from rulerec.training.choosing_terms import without_measures
 from rulerec.training.joint import JointObjective
-from rulerec.training.loop import Fit
+from rulerec.backbones.loop import Fit
 from tests.shops import QUICK, rerun
 
 PRICES = {"Teapot": 20, "Teacup": 4, "Doormat": 9, "Boot Scraper": 45, "Lantern": 2, "Candle": 0.5}

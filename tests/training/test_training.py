@@ -7,10 +7,10 @@ import torch
 
 import rulerec
 from rulerec.ranking import retrieval
-from rulerec.ranking.backbones import UserVectors
-from rulerec.rules.rule_set import Weights
-from rulerec.training import loop
-from rulerec.training.models import create_backbone
+from rulerec.backbones.frozen import UserVectors
+from rulerec.rules.weights import Weights
+from rulerec.backbones import loop
+from rulerec.backbones.registry import create_backbone
 from rulerec.training.tuning import backbone_inputs
 from rulerec.workflow.stages import STAGES
 from tests.shops import rerun

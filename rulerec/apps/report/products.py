@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from rulerec.explain.wording import Wording
-from rulerec.graph.graph import BOUGHT, ORDER_KINDS, Step
+from rulerec.graph.graph import BOUGHT, COUNTED_KINDS, Step
 from rulerec.model.recommender import Recommender
 
 MOST_PRODUCTS = 20_000
@@ -89,7 +89,7 @@ def _fact_branches(model: Recommender, products: np.ndarray) -> Iterator[tuple[i
     steps = [
         step
         for step in graph.steps
-        if graph.relations[step.relation].kind not in ("purchase", *ORDER_KINDS)
+        if graph.relations[step.relation].kind not in ("purchase", *COUNTED_KINDS)
         and not wording.privacy.hides_steps([step])
     ]
     if not steps:

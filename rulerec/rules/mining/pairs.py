@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from rulerec.data.histories import VISITOR, Histories
-from rulerec.graph.graph import Graph, Step
-from rulerec.graph.orders import with_orders
+from rulerec.graph.evidence import suited_to, with_evidence
+from rulerec.graph.graph import Graph, Step, pair_keys
 from rulerec.settings.method import MiningSettings
 
 SAME_CUSTOMER = "same_customer"
@@ -58,13 +58,12 @@ def derived_types(graph: Graph) -> list[str]:
 
 
 def hiding_pairs(graph: Graph, train: Histories, pairs: pd.DataFrame, min_customers: int) -> Graph:
-    """The graph with its events, in which no rule can read a pair's own label.
+    """The graph with its counted relations, in which no rule can read a pair's own label.
 
-    The relations of orders and visits are counted without the customers whose histories gave the pairs.
+    They are counted without the customers whose histories gave the pairs.
     """
-    shared = train.widely_bought(min_customers)
-    others = shared.emptied(np.isin(shared.users, pairs["user"]))
-    return with_orders(without_pairs(graph, pairs), others).with_purchases(shared.bought)
+    others = train.emptied(np.isin(train.users, pairs["user"]))
+    return with_evidence(suited_to(without_pairs(graph, pairs), train), others, min_customers)
 
 
 def without_pairs(graph: Graph, pairs: pd.DataFrame) -> Graph:
@@ -75,13 +74,8 @@ def without_pairs(graph: Graph, pairs: pd.DataFrame) -> Graph:
     return replace(graph, edges=graph.edges[~(is_association[edges["relation"]] & _is_among(edges, hidden))])
 
 
-def pair_keys(firsts: np.ndarray, seconds: np.ndarray) -> np.ndarray:
-    """One number for each pair of nodes, whichever way round it is. Both arrays are int64."""
-    return np.minimum(firsts, seconds) << 32 | np.maximum(firsts, seconds)
-
-
 def _keys(pairs: pd.DataFrame) -> np.ndarray:
-    return pair_keys(pairs["source"].to_numpy(np.int64), pairs["target"].to_numpy(np.int64))
+    return pair_keys(pairs["source"].to_numpy(), pairs["target"].to_numpy())
 
 
 def _is_among(pairs: pd.DataFrame, keys: pd.Index) -> np.ndarray:
@@ -99,7 +93,7 @@ def _pairs_of_customers(
 ) -> dict[str, pd.DataFrame]:
     """Each purchase with one item of its customer's next order, and with one of its own order."""
     purchases = train.purchases
-    if graph.named("same_order") and settings.through_behaviour:  # the other customers give the order relations
+    if settings.through_behaviour:  # the other customers give the counted relations
         share = np.clip(FEWEST_PAIRS / max(len(purchases.items), 1), HELD_OUT_SHARE, 1 - HELD_OUT_SHARE)
         purchases = purchases.keep((rng.random(len(train)) < share)[purchases.rows])
     numbers = purchases.order_numbers

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from rulerec.graph.graph import BOUGHT, Graph, Step
+from rulerec.graph.graph import Graph, Step
 
 MOST_PATHS = 12_000_000
 """No prefix may have more paths, however large the catalogue: this bounds the time that mining takes."""
@@ -38,7 +38,7 @@ def affordable_prefixes(graph: Graph, max_hops: int, paths_per_item: int) -> Pre
     """The steps that leave the items, and the cheapest pairs of steps that the budget allows.
 
     Two prefixes may end at a hub, a node with many edges, at little cost. One that goes on through a hub costs too
-    much. No prefix passes through a user: a rule's one user is where its two prefixes meet.
+    much.
     """
     arriving, leaving = _edge_counts(graph)
     edges = arriving.sum(axis=1)
@@ -49,7 +49,6 @@ def affordable_prefixes(graph: Graph, max_hops: int, paths_per_item: int) -> Pre
 
     two_hops = np.full((len(steps), len(graph.steps)), -1, np.int32)
     if max_hops > 2:
-        firsts = firsts[firsts != graph.step_numbers[Step(BOUGHT, backward=True)]]
         paths = (arriving[firsts] @ leaving).toarray()
         rows, seconds = np.unravel_index(_within_budget(paths.ravel(), paths_per_item * graph.n_items), paths.shape)
         two_hops[one_hop[firsts[rows]], seconds] = len(steps) + np.arange(len(rows))

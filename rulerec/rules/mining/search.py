@@ -8,12 +8,13 @@ from scipy import special
 
 from rulerec.data.histories import Histories
 from rulerec.graph.adjacency import Adjacency
-from rulerec.graph.graph import ORDER_KINDS, Graph, Step
+from rulerec.graph.graph import Graph
 from rulerec.rules.figures import PAIR_FIGURES, rule_figures
-from rulerec.rules.mining.pairs import SAME_CUSTOMER, derived_types, hiding_pairs, label_pairs, largest_associations
-from rulerec.rules.mining.prefixes import MOST_PATHS, PrefixNumbers, affordable_prefixes
+from rulerec.rules.mining.pairs import derived_types, hiding_pairs, label_pairs, largest_associations
+from rulerec.rules.mining.plain import plain_rules
+from rulerec.rules.mining.prefixes import PrefixNumbers, affordable_prefixes
 from rulerec.rules.mining.support import count_support
-from rulerec.rules.rule import CO_PURCHASE, MAX_HOPS, Rule
+from rulerec.rules.rule import Rule
 from rulerec.settings.method import MiningSettings
 from rulerec.shards import map_shards, slices
 from rulerec.support.errors import InputError
@@ -56,13 +57,10 @@ def mine_rules(graph: Graph, train: Histories, settings: MiningSettings, seed: i
     significant = significant[np.array([_is_narrow(graph, rule) for rule in significant["parsed"]], bool)]
     by_evidence = significant.sort_values(["evidence", "rule"], ascending=[False, True])
     by_facts = by_evidence["parsed"].map(lambda rule: rule.reaches_new_items(graph))
-    by_users = by_evidence["rule"].str.contains(str(CO_PURCHASE), regex=False)
-    best = by_evidence.groupby(["association", "hops", by_facts, by_users]).head(settings.candidates)
+    is_counted = by_evidence["parsed"].map(lambda rule: rule.n_counted(graph))
+    best = by_evidence.groupby(["association", "hops", by_facts, is_counted]).head(settings.candidates)
     if settings.through_behaviour:
-        extended = _through_customers(hidden, best) if settings.max_hops == MAX_HOPS else None
-        best = pd.concat([best, _always_kept(graph, table, settings), extended]).drop_duplicates(
-            ["rule", "association"]
-        )
+        best = pd.concat([best, _always_kept(hidden, best, table, settings)]).drop_duplicates(["rule", "association"])
     return MinedRules(best[PAIR_FIGURES].reset_index(drop=True), pairs)
 
 
@@ -74,8 +72,7 @@ def count_rules(graph: Graph, pairs: pd.DataFrame, settings: MiningSettings, flo
     prefixes = affordable_prefixes(graph, settings.max_hops, settings.paths_per_item)
     n_prefixes = len(prefixes.steps)
     codes, associations = pd.factorize(pairs["association"], sort=True)
-    barred = np.where((pairs["user"] >= 0) & (graph.n_users > 0), pairs["user"] + graph.first_user, -1)
-    rows = np.column_stack([pairs["source"], pairs["target"], barred, 2 * codes + pairs["label"]]).astype(np.int64)
+    rows = np.column_stack([pairs["source"], pairs["target"], 2 * codes + pairs["label"]]).astype(np.int64)
     job = graph.adjacency, prefixes.numbers, n_prefixes, 2 * len(associations)
     shards = [rows[at] for at in slices(len(rows), PAIRS_PER_SHARD)]
     counts = np.zeros((len(associations), 2, n_prefixes, n_prefixes), np.int32)
@@ -128,39 +125,21 @@ def _significant(table: pd.DataFrame) -> pd.Series:
 
 
 def _is_narrow(graph: Graph, rule: Rule) -> bool:
-    """Whether a rule is cheap enough to walk.
+    """Whether a rule is cheap to walk. A counted hop fans out a hundredfold, so a rule may have one, in three hops."""
+    return not rule.n_counted(graph) or (rule.n_counted(graph) == 1 and rule.fits_a_reason(graph))
 
-    A hop along the orders fans out a hundredfold, so a rule with one may have at most three hops, and none to a user.
+
+def _always_kept(graph: Graph, best: pd.DataFrame, table: pd.DataFrame, settings: MiningSettings) -> pd.DataFrame:
+    """The rules that counting pairs cannot judge: an association's own edge is hidden from its pairs, and in dense
+    data some path joins nearly any two items.
+
+    For new items, the best rules of facts are also walked on from what other customers bought.
     """
-    return not (rule.walks_orders(graph) and (len(rule) == MAX_HOPS or rule.user_position))
-
-
-def _always_kept(graph: Graph, table: pd.DataFrame, settings: MiningSettings) -> pd.DataFrame:
-    """The rules that counting pairs cannot judge.
-
-    An association's own edge is hidden from its pairs, and in dense data some customer joins nearly any two items.
-    """
-    names = largest_associations(graph, settings.association)
-    direct = [Step(name, backward) for name in names for backward in (False, True)]
-    blank = pd.DataFrame({"rule": [*map(str, direct)], "association": [step.relation for step in direct], "hops": 1})
-    from_events = [str(CO_PURCHASE), *(name for kind in ORDER_KINDS for name in graph.named(kind))]
-    return pd.concat([blank, table[table["rule"].isin(from_events)]]).astype({"hops": int})
-
-
-def _through_customers(graph: Graph, best: pd.DataFrame) -> pd.DataFrame:
-    """The best two-hop rules of facts, walked on from what other customers bought. They lead to new items."""
-    short = [Rule.parse(text) for text in best["rule"][best["hops"] == 2].unique()]
-    # Through other customers, a fact that most items share leads from everything to everything.
-    specific = [rule for rule in short if rule.is_all_facts(graph) and _count_paths(graph, rule) <= MOST_PATHS]
-    rules = [Rule(CO_PURCHASE.steps + rule.steps) for rule in specific]
-    texts = pd.array([*map(str, rules[:MOST_EXTENDED])], dtype="str")
-    return pd.DataFrame({"rule": texts}).assign(association=SAME_CUSTOMER, hops=MAX_HOPS)
-
-
-def _count_paths(graph: Graph, rule: Rule) -> float:
-    """How many paths of the rule lead from an item to an item."""
-    paths = (np.arange(graph.n_nodes) < graph.n_items).astype(float)
-    for step in rule.steps:
-        left, entered = graph.ends(step)
-        paths = np.bincount(entered, paths[left], graph.n_nodes)
-    return paths[: graph.n_items].sum()
+    lists = largest_associations(graph, settings.association)
+    texts = [*lists, *(f"^{name}" for name in lists + graph.named("next")), *map(str, plain_rules(graph))]
+    of_facts = [text for text in best["rule"][best["hops"] == 2].unique() if Rule.parse(text).is_all_facts(graph)]
+    texts += [f"{name}/{text}" for name in graph.named("same_customer") for text in of_facts[:MOST_EXTENDED]]
+    kept = pd.DataFrame({"rule": texts, "hops": [len(Rule.parse(text)) for text in texts]}).query(
+        f"hops <= {settings.max_hops}"
+    )
+    return kept.merge(table, how="left").fillna({"association": ""})

@@ -17,11 +17,10 @@ def count_support(
     """For each two prefixes, count the pairs whose walks from both ends meet.
 
     The result has the shape (classes, target's prefixes, source's prefixes). A class is an association with a label. A
-    row of `pairs` is source, target, a node where the walks may not meet (or -1), and class. Rows with one source
+    row of `pairs` is source, target and class. Rows with one source
     should be adjacent, and there must be fewer than 65,536 rows.
     """
     counts = np.zeros((n_classes, n_prefixes, n_prefixes), np.uint16)
-    # The spare last column takes the node -1.
     arrivals = np.zeros((n_prefixes // BITS + 1, len(graph.node_starts)), np.uint64)
     # An item has a run for each of its groups, and at most one for each group of each of its neighbours.
     groups = np.diff(graph.node_starts)
@@ -50,7 +49,6 @@ def _count(
     for at in range(len(pairs)):
         source = pairs[at, 0]
         target = pairs[at, 1]
-        barred = pairs[at, 2]
         if at == 0 or source != pairs[at - 1, 0]:
             _mark(graph.neighbours, source_runs[:n_source_runs], arrivals, np.uint64(0))
             n_source_runs = _find_runs(graph, numbers, source, source_runs)
@@ -60,20 +58,17 @@ def _count(
         n_target_runs = _find_runs(graph, numbers, target, target_runs)
         for word in range((n_bits + BITS - 1) // BITS):
             arrived = arrivals[word]
-            at_barred = arrived[barred]
-            arrived[barred] = 0
             met[0] = arrived[target]
             for run in range(n_target_runs):
                 bits = met[target_runs[run, 0]]
                 for edge in range(target_runs[run, 1], target_runs[run, 2]):
                     bits |= arrived[np.uint32(graph.neighbours[edge])]
                 met[target_runs[run, 0]] = bits
-            arrived[barred] = at_barred
 
             for prefix in range(n_prefixes):
                 while met[prefix]:
                     bit = word * BITS + np.int64(trailing_zeros(met[prefix]))
-                    counts[pairs[at, 3], prefix, prefix_of_bit[bit]] += 1
+                    counts[pairs[at, 2], prefix, prefix_of_bit[bit]] += 1
                     met[prefix] &= met[prefix] - np.uint64(1)
 
 

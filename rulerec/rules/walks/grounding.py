@@ -6,11 +6,11 @@ import numpy as np
 from scipy import sparse
 
 from rulerec.data.histories import Histories
-from rulerec.rules.walks.hops import Rows, as_rows
 from rulerec.rules.walks.kernels import meet
 from rulerec.rules.walks.lanes import LANES, Front, count_moves, start, step
 from rulerec.rules.walks.walks import Walks
 from rulerec.support.compiling import kernel
+from rulerec.support.matrices import Rows, as_rows
 
 DETOUR = 1e-6
 """The factor for a path that passes through one of its own ends, so that it is shown only if there is no other."""

@@ -8,17 +8,10 @@ from scipy import sparse
 
 from rulerec.graph.graph import Graph, Moves, Step
 from rulerec.rules.rule import Rule
+from rulerec.support.matrices import Rows
 
 FEW_TARGETS = 0.1
 """Under this share of the items, targets are so few that it pays to prune every hop to the moves that reach one."""
-
-
-class Rows(NamedTuple):
-    """A CSR matrix. Unsigned indices spare the kernels a check for negative ones."""
-
-    starts: np.ndarray
-    columns: np.ndarray
-    values: np.ndarray
 
 
 class Hops(NamedTuple):
@@ -33,26 +26,26 @@ class Hops(NamedTuple):
     route_starts: np.ndarray
 
 
-def hops_of(graph: Graph, rules: Sequence[Rule], indicator: bool, targets: np.ndarray) -> Hops:
-    """A rule's last hop ends only at `targets`, a mask over the items. With `indicator`, its moves all count 1.
+def hops_of(graph: Graph, rules: Sequence[Rule], indicators: Sequence[bool], targets: np.ndarray) -> Hops:
+    """A rule's last hop ends only at `targets`, a mask over the items. Under its indicator, those moves all count 1.
 
     Where the targets are few, as new items are, every hop keeps only the moves that can still lead to one.
     """
     are_few = targets.mean() < FEW_TARGETS
-    # A hop is a step with the steps that must be able to follow it, or with None if it keeps all its moves.
+    # A hop is a step, the steps that must be able to follow it or None if it keeps all its moves, and its indicator.
     taken = [
-        (step, rule.steps[at + 1 :] if are_few or at + 1 == len(rule) else None)
-        for rule in rules
+        (step, rule.steps[at + 1 :] if are_few or at + 1 == len(rule) else None, indicator)
+        for rule, indicator in zip(rules, indicators, strict=True)
         for at, step in enumerate(rule.steps)
     ]
-    transitions = {step: graph.transition(step) for step in {step for step, _ in taken}}
+    transitions = {step: graph.transition(step) for step in {hop[0] for hop in taken}}
     is_target = np.pad(targets, (0, graph.n_nodes - graph.n_items))
-    matrices: dict[tuple[Step, tuple[Step, ...] | None], Moves] = {}
-    for step, rest in dict.fromkeys(reversed(taken)):
+    matrices: dict[tuple[Step, tuple[Step, ...] | None, bool], Moves] = {}
+    for step, rest, indicator in dict.fromkeys(reversed(taken)):
         moves = transitions[step]
         if rest is not None:
-            moves = _ending_at(matrices[rest[0], rest[1:]].sum(axis=1) > 0 if rest else is_target, moves)
-        matrices[step, rest] = moves.sign() if indicator and rest == () else moves
+            moves = _ending_at(matrices[rest[0], rest[1:], indicator].sum(axis=1) > 0 if rest else is_target, moves)
+        matrices[step, rest, indicator] = moves.sign() if indicator and rest == () else moves
 
     distinct = {id(moves): moves for moves in matrices.values()}  # a last hop that lost no move is stored once
     numbers = {hop: [*distinct].index(id(moves)) for hop, moves in matrices.items()}
@@ -62,11 +55,6 @@ def hops_of(graph: Graph, rules: Sequence[Rule], indicator: bool, targets: np.nd
         routes=np.array([numbers[hop] * graph.n_nodes for hop in taken], np.uint64),
         route_starts=np.cumsum([0, *map(len, rules)]),
     )
-
-
-def as_rows(matrix: sparse.csr_array) -> Rows:
-    columns = matrix.indices.astype(np.int32, copy=False).view(np.uint32)
-    return Rows(matrix.indptr.astype(np.uint32), columns, matrix.data.astype(np.float32, copy=False))
 
 
 def stacked(matrices: Sequence[sparse.csr_array]) -> Rows:

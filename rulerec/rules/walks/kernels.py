@@ -4,17 +4,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rulerec.rules.walks.hops import Hops, Rows
+from rulerec.rules.walks.hops import Hops
 from rulerec.rules.walks.lanes import LANES, Front, advance, clear, count_moves, gather, start, step
 from rulerec.rules.walks.vectors import add_scaled, set_scaled
 from rulerec.support.compiling import kernel
+from rulerec.support.matrices import Rows
 
 ITEMS_AT_ONCE = 64
 GATHERING_COST = 0.7
 """Reading an edge from its end takes about this share of the time of following it."""
 
 
-class Askers(NamedTuple):
+class Queries(NamedTuple):
     """The histories from which the walks start, as the kernels read them."""
 
     sources: Rows
@@ -25,19 +26,28 @@ class Askers(NamedTuple):
     """The node that stands for each row's user, and that their own walks must avoid; or -1."""
 
 
+class RuleWeights(NamedTuple):
+    """A rule adds `weights[rule, row] * g(gains[rule, item] * F)`. The two masks are by rule."""
+
+    weights: np.ndarray
+    gains: np.ndarray
+    is_concave: np.ndarray
+    needs_support: np.ndarray
+
+
 @kernel(fastmath=True)
 def pair_chances(
-    hops: Hops, askers: Askers, starts: np.ndarray, items: np.ndarray, here: Front, there: Front
+    hops: Hops, queries: Queries, starts: np.ndarray, items: np.ndarray, here: Front, there: Front
 ) -> np.ndarray:
     """Rules by `items`: the weight that arrives at each from its row's history. Row `r` asks from `starts[r]` on."""
-    chances = np.zeros((len(askers.first_rows), len(items)), np.float32)
-    lanes = (np.repeat(np.arange(len(askers.own_nodes)), np.diff(starts)) % LANES).astype(np.uint32)
+    chances = np.zeros((len(queries.first_rows), len(items)), np.float32)
+    lanes = (np.repeat(np.arange(len(queries.own_nodes)), np.diff(starts)) % LANES).astype(np.uint32)
     for rule in range(len(chances)):  # the outer loop, so that one rule's hops stay in the cache
         route = hops.routes[hops.route_starts[rule] : hops.route_starts[rule + 1]]
-        for first in range(0, len(askers.own_nodes), LANES):
-            barred = askers.own_nodes[first : first + LANES]
+        for first in range(0, len(queries.own_nodes), LANES):
+            barred = queries.own_nodes[first : first + LANES]
             asked = slice(starts[first], starts[first + len(barred)])
-            size = start(askers.sources, askers.first_rows[rule] + first, len(barred), here)
+            size = start(queries.sources, queries.first_rows[rule] + first, len(barred), here)
             found = meet(hops.onward, hops.back, route, here, size, there, barred, lanes[asked], items[asked])
             for at in range(len(found)):
                 chances[rule, starts[first] + at] = found[at]
@@ -112,28 +122,28 @@ def _step_back(back: Rows, hop: np.uint64, paths: tuple, lanes: np.ndarray, barr
 @kernel(fastmath=True)
 def add_rule_scores(
     hops: Hops,
-    askers: Askers,
-    weights: np.ndarray,
-    gains: np.ndarray,
-    concave: bool,
+    queries: Queries,
+    rules: RuleWeights,
+    is_supported: np.ndarray,
     items: np.ndarray,
     columns: np.ndarray,
     here: Front,
     there: Front,
     scores: np.ndarray,
 ) -> None:
-    """Add `weights[rule] * g(gains[rule, item] * F_rule)` to each row of `scores`, for each of `items`.
+    """Add the rules' parts to each row of `scores`, for each of `items`. `is_supported` has the same shape, or is empty.
 
     `columns` has each item's column of `scores`, or -1 for an item that is not among `items`.
     """
-    totals = np.zeros((scores.shape[1], LANES), np.float32)
+    totals = np.zeros((2, scores.shape[1], LANES), np.float32)  # of the rules that need no support, and of the others
     scaled = np.zeros((ITEMS_AT_ONCE, LANES), np.float32)
+    weights = np.zeros(scaled.size, np.float32)
     last_hops = hops.routes[hops.route_starts[1:] - 1]
     edges_into_items = [count_moves(hops.back, hop, items) for hop in last_hops]
     for first in range(0, len(scores), LANES):
-        barred = askers.own_nodes[first : first + LANES]
+        barred = queries.own_nodes[first : first + LANES]
         for rule, last in enumerate(last_hops):
-            size = start(askers.sources, askers.first_rows[rule] + first, len(barred), here)
+            size = start(queries.sources, queries.first_rows[rule] + first, len(barred), here)
             for hop in hops.routes[hops.route_starts[rule] : hops.route_starts[rule + 1] - 1]:
                 size = advance(hops.onward, hop, here, size, there, barred)
                 here, there = there, here
@@ -141,15 +151,18 @@ def add_rule_scores(
                 size = gather(hops.back, last, here, size, there, items)
             else:
                 size = advance(hops.onward, last, here, size, there, barred)
-            _add_to_totals(there, size, weights[rule], gains[rule], concave, columns, scaled, totals)
-        _hand_over(totals, items, columns, scores[first : first + LANES])
+            for at in range(len(weights)):
+                weights[at] = rules.weights[rule, min(first + at % LANES, len(scores) - 1)]
+            own_totals = totals[1 if rules.needs_support[rule] and len(is_supported) else 0]
+            _add_to_totals(there, size, weights, rules.gains[rule], rules.is_concave[rule], columns, scaled, own_totals)
+        _hand_over(totals, is_supported[first : first + LANES], scores[first : first + LANES])
 
 
 @step
 def _add_to_totals(
     front: Front,
     size: int,
-    weight: np.float32,
+    weights: np.ndarray,
     gains: np.ndarray,
     concave: bool,
     columns: np.ndarray,
@@ -167,30 +180,28 @@ def _add_to_totals(
         items = front.nodes[begin : min(begin + ITEMS_AT_ONCE, np.int64(wanted))]
         for at, item in enumerate(items):
             set_scaled(scaled, at, front.weights, item, gains[item])
-        _apply_g(scaled.reshape(-1), concave)
+        _apply_g(scaled.reshape(-1), weights, concave)
         for at, item in enumerate(items):
-            add_scaled(totals, columns[item], scaled, at, weight)
+            add_scaled(totals, columns[item], scaled, at, np.float32(1))
     clear(front, front.nodes[:size])
 
 
 @step
-def _hand_over(totals: np.ndarray, items: np.ndarray, columns: np.ndarray, scores: np.ndarray) -> None:
+def _hand_over(totals: np.ndarray, is_supported: np.ndarray, scores: np.ndarray) -> None:
     """Add each lane to its row of `scores`, and leave `totals` at 0."""
-    for item in items:
-        column = np.uint64(columns[item])
+    for column in range(scores.shape[1]):
         for lane in range(len(scores)):
-            scores[lane, column] += totals[column, lane]
-        for lane in range(LANES):
-            totals[column, lane] = 0
+            scores[lane, column] += totals[0, column, lane]
+        for lane in range(len(is_supported)):
+            scores[lane, column] += totals[1, column, lane] * is_supported[lane, column]
+    totals.fill(0)
 
 
 @kernel(fastmath=True)
 def reached_scores(
     hops: Hops,
-    askers: Askers,
-    weights: np.ndarray,
-    gains: np.ndarray,
-    concave: bool,
+    queries: Queries,
+    rules: RuleWeights,
     beam: int,
     here: Front,
     there: Front,
@@ -199,17 +210,17 @@ def reached_scores(
 
     Each hop follows at most `beam` edges. Rows then seldom meet, so they go one at a time.
     """
-    sources = askers.sources
+    sources = queries.sources
     mass = here.weights.reshape(-1), there.weights.reshape(-1)
     nodes = here.nodes, there.nodes
-    starts = np.zeros(len(askers.own_nodes) + 1, np.int64)
+    starts = np.zeros(len(queries.own_nodes) + 1, np.int64)
     items = np.empty(0, np.int32)
     scores = np.empty(0, np.float32)
     filled = 0
-    for row, avoided in enumerate(askers.own_nodes):
-        for rule in range(len(weights)):
+    for row, avoided in enumerate(queries.own_nodes):
+        for rule in range(len(rules.gains)):
             size = 0
-            history = askers.first_rows[rule] + row
+            history = queries.first_rows[rule] + row
             for entry in range(sources.starts[history], sources.starts[history + 1]):
                 mass[0][sources.columns[entry]] = sources.values[entry]
                 nodes[0][size] = sources.columns[entry]
@@ -226,7 +237,9 @@ def reached_scores(
                 scores = np.concatenate((scores, np.empty(filled + size, np.float32)))
             for item in nodes[0][:size]:
                 items[filled] = item
-                scores[filled] = weights[rule] * _g(mass[0][item] * gains[rule, item], concave)
+                scores[filled] = rules.weights[rule, row] * _g(
+                    mass[0][item] * rules.gains[rule, item], rules.is_concave[rule]
+                )
                 mass[0][item] = 0
                 filled += 1
         starts[row + 1] = filled
@@ -258,9 +271,9 @@ def _advance_in_beam(
 
 
 @kernel(fastmath=True, error_model="numpy", _nrt=False)
-def _apply_g(values: np.ndarray, concave: bool) -> None:
+def _apply_g(values: np.ndarray, weights: np.ndarray, concave: bool) -> None:
     for at in range(len(values)):
-        values[at] = _g(values[at], concave)
+        values[at] = weights[at] * _g(values[at], concave)
 
 
 @kernel(fastmath=True, error_model="numpy", inline="always")

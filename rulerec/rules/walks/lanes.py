@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rulerec.rules.walks.hops import Rows
 from rulerec.rules.walks.vectors import LANES, add_scaled, set_sum
 from rulerec.support.compiling import kernel
+from rulerec.support.matrices import Rows
 
 WIDE_SHARE = 1 / 32
 """After a hop with more edges than this share of the nodes, scanning all nodes is quicker than keeping a list."""

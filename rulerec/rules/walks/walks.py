@@ -10,12 +10,12 @@ from scipy import sparse
 
 from rulerec.data.histories import Histories, View
 from rulerec.graph.graph import Graph
-from rulerec.graph.together import entries
 from rulerec.rules.rule import Rule
 from rulerec.rules.walks.hops import hops_of, stacked
-from rulerec.rules.walks.kernels import Askers, add_rule_scores, pair_chances, reached_scores
+from rulerec.rules.walks.kernels import Queries, RuleWeights, add_rule_scores, pair_chances, reached_scores
 from rulerec.rules.walks.lanes import LANES, Front, empty_front
 from rulerec.shards import map_threads, slices
+from rulerec.support.matrices import entries
 
 PAIRS_PER_BLOCK = 2**16
 ROUNDING = 1e-5
@@ -25,7 +25,7 @@ ROUNDING = 1e-5
 class Walks:
     """The features of some rules, for chosen items or for the whole catalogue.
 
-    With `indicator`, the last hop counts 1 in place of its probability. With `targets`, a mask over the items, walks
+    With `indicator`, which may be by rule, the last hop counts 1 in place of its probability. With `targets`, a mask over the items, walks
     that end at any other item count for nothing. `views` has the view in which each rule reads a history, by default
     "all".
     """
@@ -34,7 +34,7 @@ class Walks:
         self,
         graph: Graph,
         rules: Sequence[Rule],
-        indicator: bool = False,
+        indicator: np.ndarray | bool = False,
         targets: np.ndarray | None = None,
         views: Sequence[View] | None = None,
     ) -> None:
@@ -42,7 +42,7 @@ class Walks:
         self.rules = list(rules)
         self.views: list[View] = ["all"] * len(rules) if views is None else list(views)
         self.targets = np.ones(graph.n_items, bool) if targets is None else targets
-        self.hops = hops_of(graph, rules, indicator, self.targets)
+        self.hops = hops_of(graph, rules, np.broadcast_to(indicator, len(rules)).tolist(), self.targets)
         self._spare_fronts: list[Front] = []
 
     def only(self, rule: int) -> Self:
@@ -67,7 +67,7 @@ class Walks:
     def of_pairs(self, histories: Histories, rows: np.ndarray, items: np.ndarray) -> np.ndarray:
         """As `features` for each pair of `rows[i]` and `items[i]`, with the shape (pairs, rules). `rows` is sorted."""
         chances = self._chances(histories, rows, items)
-        own = np.flatnonzero(entries(self.sources(histories), rows, items))
+        own = np.flatnonzero(entries(histories.bought, rows, items) + entries(histories.looks.bought, rows, items))
         if len(own) and self.rules:  # an item is no evidence for itself
             alone = Histories.of_single_items(items[own], histories.users[rows[own]], histories.n_items)
             itself = self._chances(alone, np.arange(len(own)), items[own])
@@ -76,43 +76,28 @@ class Walks:
             chances[:, own] = rest * (rest > ROUNDING * chances[:, own])
         return chances.T
 
-    def read_browsing(self, histories: Histories) -> bool:
-        return "viewed" in self.views and histories.browsing is not None
-
-    def sources(self, histories: Histories) -> sparse.csr_array:
-        """Rows by items: above 0 for the items from which the walks start."""
-        return histories.bought + histories.weights("viewed") if self.read_browsing(histories) else histories.bought
-
     def add_scores(
-        self,
-        histories: Histories,
-        weights: np.ndarray,
-        gains: np.ndarray,
-        concave: bool,
-        out: np.ndarray,
-        items: np.ndarray | None = None,
+        self, histories: Histories, weights: RuleWeights, out: np.ndarray, items: np.ndarray, is_supported: np.ndarray
     ) -> None:
         """Add the weighted features to `out`, which has a row for each history and a column for each of `items`.
 
-        `items` is None for the whole catalogue. `weights` is by rule, and `gains` is rules by items of the catalogue.
-        Unlike `features`, this counts walks from an item to itself.
+        `is_supported` has the shape of `out`, or one true entry. Unlike `features`, this counts walks from an item to
+        itself.
         """
-        items = np.arange(self.graph.n_items) if items is None else items
         wanted = np.flatnonzero(self.targets[items])
         if not len(wanted) or not self.rules:
             return
         columns = np.full(self.graph.n_items, -1, np.int32)
         columns[items[wanted]] = wanted
         goals = items[wanted].astype(np.uint32)
+        marks = is_supported[: 0 if is_supported.all() else None]
         with self.fronts(2) as fronts:
-            add_rule_scores(self.hops, self._askers(histories), weights, gains, concave, goals, columns, *fronts, out)
+            add_rule_scores(self.hops, self._queries(histories), weights, marks, goals, columns, *fronts, out)
 
-    def reached(
-        self, histories: Histories, weights: np.ndarray, gains: np.ndarray, concave: bool, beam: int
-    ) -> sparse.csr_array:
+    def reached(self, histories: Histories, weights: RuleWeights, beam: int) -> sparse.csr_array:
         """As `add_scores`, roughly: only for the items that the strongest edges reach, at no cost for the others."""
         with self.fronts(2) as fronts:
-            arrays = reached_scores(self.hops, self._askers(histories), weights, gains, concave, beam, *fronts)
+            arrays = reached_scores(self.hops, self._queries(histories), weights, beam, *fronts)
         return sparse.csr_array(arrays, (len(histories), self.graph.n_items))
 
     def own_nodes(self, histories: Histories) -> np.ndarray:
@@ -137,20 +122,20 @@ class Walks:
         except IndexError:
             return empty_front(self.graph.n_nodes)
 
-    def _askers(self, histories: Histories) -> Askers:
+    def _queries(self, histories: Histories) -> Queries:
         views = list(dict.fromkeys(self.views))
         first_rows = np.array([len(histories) * views.index(view) for view in self.views], np.int64)
-        return Askers(stacked([*map(histories.weights, views)]), first_rows, self.own_nodes(histories))
+        return Queries(stacked([*map(histories.weights, views)]), first_rows, self.own_nodes(histories))
 
     def _chances(self, histories: Histories, rows: np.ndarray, items: np.ndarray) -> np.ndarray:
         """Rules by pairs, with an item as evidence for itself."""
-        askers = self._askers(histories)
+        queries = self._queries(histories)
         starts = np.searchsorted(rows, np.arange(len(histories) + 1))
         goals = items.astype(np.uint32)
         chances = np.zeros((len(self.rules), len(items)), np.float32)
 
         def fill(_: None, block: slice) -> None:
-            some = Askers(askers.sources, askers.first_rows + block.start, askers.own_nodes[block])
+            some = Queries(queries.sources, queries.first_rows + block.start, queries.own_nodes[block])
             pairs = slice(starts[block.start], starts[block.stop])
             bounds = starts[block.start : block.stop + 1] - pairs.start
             with self.fronts(2) as fronts:

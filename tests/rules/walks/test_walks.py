@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from rulerec.data.histories import FADING, RECENT_ORDERS, Histories
 from rulerec.ranking.term_scores import TermScores
 from rulerec.rules.rule import Rule
-from rulerec.rules.rule_set import Weights
+from rulerec.rules.weights import Weights
 from rulerec.rules.terms import VIEWS, Term
 from rulerec.rules.walks.grounding import DETOUR, ground
 from rulerec.rules.walks.walks import Walks

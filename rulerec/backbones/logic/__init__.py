@@ -1,0 +1,1 @@
+"""The neuro-symbolic backbones: NCR, NS-ICF and SR-PLR."""

@@ -1,0 +1,65 @@
+"""Tells from the titles which device an accessory is for, as in "Slim Case for Nova 5"."""
+
+import re
+from collections import Counter
+
+import numpy as np
+from scipy import sparse
+
+from rulerec.data.families import title_words
+from rulerec.support.matrices import marked
+
+_FOR = re.compile(r"\b(?:for|fits|compatible with|für|pour|para)\s+((?:(?!\s[-–—]\s|\swith\s)[^,(\[])+)", re.IGNORECASE)
+_SEVERAL = re.compile(r"[/&]|\s(?:and|or)\s|,\s*\d", re.IGNORECASE)
+Words = tuple[str, ...]
+
+
+class Devices:
+    """A device is whatever two titles or more say that they are for. `kinds` has a number for each item's kind."""
+
+    def __init__(self, titles: np.ndarray, kinds: np.ndarray) -> None:
+        purposes = [*map(_purpose, titles)]
+        named = {words for words, count in Counter(purposes).items() if words and count > 1}
+        named -= {words[:1] for words in named if len(words) > 1}  # "for iPad" names a range of devices
+        numbers: dict[Words, int] = {}
+        for words in sorted(named, key=lambda words: (len(words), words)):
+            # "Samsung Galaxy S4" is the "Galaxy S4".
+            shorter = (numbers[words[at:]] for at in range(1, len(words) - 1) if words[at:] in numbers)
+            numbers[words] = next(shorter, len(numbers))
+        self.is_accessory = np.array([words in numbers for words in purposes], bool)
+        texts = (
+            words or (title_words(title) if numbers else ()) for words, title in zip(purposes, titles, strict=True)
+        )
+        self.of_items = np.array([_device(tuple(words), numbers) for words in texts], int)
+        """The device that each item is for, or that it is. -1 for none."""
+        self._kinds = kinds
+        made = self.of_items[self.is_accessory], kinds[self.is_accessory]
+        self._kinds_made = sparse.csr_array((np.ones(len(made[0])), made), (len(numbers) + 1, kinds.max() + 1))
+        held = np.flatnonzero(self.of_items >= 0)
+        self._by_item = sparse.csr_array(
+            (np.ones(len(held)), (held, self.of_items[held])), (len(titles), len(numbers) + 1)
+        )
+
+    def misfits(self, held: sparse.csr_array, items: np.ndarray) -> np.ndarray:
+        """Marks the `items` that are for another device than a row's, where one of their kind is made for the row's.
+
+        `held` is rows by items. `items` is one list for all rows, or has a list for each.
+        """
+        devices = held @ self._by_item
+        rows = np.arange(held.shape[0])
+        if not devices.nnz:
+            return np.zeros((len(rows), items.shape[-1]), bool)
+        is_other = self.is_accessory[items] & ~marked(devices, rows, self.of_items[items])
+        return is_other & marked(devices @ self._kinds_made, rows, self._kinds[items])
+
+
+def _purpose(title: str) -> Words:
+    """The words after "for". Empty if there are none, or if they name several things."""
+    found = _FOR.search(title)
+    return tuple(title_words(found[1])) if found and not _SEVERAL.search(title, found.start()) else ()
+
+
+def _device(words: Words, numbers: dict[Words, int]) -> int:
+    """The device with the longest name among the words."""
+    runs = (words[at : at + size] for size in range(len(words), 0, -1) for at in range(len(words) - size + 1))
+    return next((numbers[run] for run in runs if run in numbers), -1)

@@ -1,0 +1,282 @@
+"""The parts of a score that can give a reason. Each knows its value, its sentence, and how much that would mean."""
+
+from dataclasses import dataclass, field
+from functools import cache, cached_property, partial
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from rulerec.backbones.frozen import LATEST_PURCHASES
+from rulerec.data.histories import Histories
+from rulerec.explain.sentences import Sentences
+from rulerec.explain.wording import Steps
+from rulerec.ranking.scorer import Scorer
+from rulerec.rules.rule import MAX_HOPS
+from rulerec.rules.terms import BACKBONE, Term
+from rulerec.rules.walks.grounding import ground
+from rulerec.rules.walks.walks import Walks
+from rulerec.support.matrices import entries
+
+PATH_LENGTH = MAX_HOPS + 1
+# How much a sentence means to a reader, where a count of customers means 1.
+OWN_PURCHASE = 1e9
+RARE_FACT = 4.0
+OWN_VIEW = 4.0
+COMMON_FACT = 0.4
+"""Also for a shared range of numbers, and for a path such as "is bought with the same things as"."""
+PLAIN_MATCH = 0.15
+"""For evidence that is private or too vague to spell out, so that the sentence names only the purchase."""
+EACH_FURTHER_CLAUSE = 0.3
+TREND = 0.3
+"""Trends mean little, since they say nothing about the customer."""
+TINY = 1e-9
+
+Testimony = tuple[np.ndarray | float, list[str] | np.ndarray, np.ndarray | int]
+"""For each item: how much the sentence means, the sentence or empty text, and the nodes that it names."""
+
+
+class Asked(NamedTuple):
+    """Some lists. `parts` and `contributions` are rows by ranks by terms."""
+
+    histories: Histories
+    items: np.ndarray
+    parts: np.ndarray
+    contributions: np.ndarray
+    unquotable: Histories
+
+
+@dataclass(frozen=True)
+class Witness:
+    """By itself, it says something true of an item for which no part speaks."""
+
+    scorer: Scorer
+    sentences: Sentences
+    position: int = -1
+    """That of its term among the scorer's, if it has one."""
+
+    @property
+    def most_meaning(self) -> float:
+        return 1.0
+
+    @property
+    def evidence(self) -> str:
+        return "popular"
+
+    def values(self, asked: Asked) -> np.ndarray:
+        """Rows by ranks: what it gave to each score."""
+        is_filler = (
+            asked.parts[..., -1] < 0 if self.scorer.task.is_page else False
+        )  # what little its rules gave is no reason
+        return (
+            np.where(is_filler, 1 / TINY, np.full(asked.items.shape, TINY**2))
+            if self.position < 0
+            else asked.contributions[..., self.position]
+        )
+
+    def testify(self, asked: Asked, rows: np.ndarray, ranks: np.ndarray) -> Testimony:
+        items = asked.items[rows, ranks]
+        cases = items, self.scorer.snapshot.is_bestseller[items], asked.histories.holds(asked.items)[rows, ranks]
+        return 1.0, [*map(cache(self.sentences.of_popularity), *(case.tolist() for case in cases))], -1
+
+    @property
+    def term(self) -> Term:
+        return self.scorer.terms[self.position]
+
+    def _telling(self, meaning: float) -> float:
+        return meaning if self.scorer.task.prefers_telling_reasons else 1.0
+
+    def _sum(self, asked: Asked, family: str) -> np.ndarray:
+        return asked.contributions[..., [term.family == family for term in self.scorer.terms]].sum(axis=2)
+
+
+@dataclass(frozen=True)
+class BoughtBefore(Witness):
+    with_others: bool = False
+
+    @property
+    def most_meaning(self) -> float:
+        return self._telling(OWN_PURCHASE)
+
+    def values(self, asked: Asked) -> np.ndarray:
+        is_repeat = asked.histories.holds(asked.items) & ~self.sentences.rated_low(asked.histories).holds(asked.items)
+        return is_repeat * (self._sum(asked, "buy_again") + self._telling(1 / TINY) * TINY)
+
+    def testify(self, asked: Asked, rows: np.ndarray, ranks: np.ndarray) -> Testimony:
+        return (
+            self.most_meaning,
+            self.sentences.of_repeats(asked.histories, rows, asked.items[rows, ranks], self.with_others),
+            -1,
+        )
+
+
+class ViewedBefore(Witness):
+    @property
+    def most_meaning(self) -> float:
+        return self._telling(OWN_VIEW)
+
+    def values(self, asked: Asked) -> np.ndarray:
+        """That the customer has looked at a sensitive item is never its reason."""
+        return self._sum(asked, "viewed") * ~self.sentences.wording.privacy.hidden_nodes[asked.items]
+
+    def testify(self, asked: Asked, rows: np.ndarray, ranks: np.ndarray) -> Testimony:
+        return self.most_meaning, self.sentences.of_views(asked.histories, rows, asked.items[rows, ranks]), -1
+
+
+class Trend(Witness):
+    @property
+    def most_meaning(self) -> float:
+        return self._telling(TREND)
+
+    def testify(self, asked: Asked, rows: np.ndarray, ranks: np.ndarray) -> Testimony:
+        sentence = cache(partial(self.sentences.of_trend, self.term.name))
+        is_own = asked.histories.holds(asked.items)[rows, ranks]
+        return self.most_meaning, [*map(sentence, asked.items[rows, ranks].tolist(), is_own.tolist())], -1
+
+
+class Formula(Witness):
+    """A rule that a logic model learned by itself is told by the conditions that make it hold."""
+
+    def testify(self, asked: Asked, rows: np.ndarray, ranks: np.ndarray) -> Testimony:
+        base = self.scorer.snapshot.base
+        number = self.scorer.known.features.formulas.tolist().index(self.position)
+        found = base.backbone.own_conditions(number, base.shown(asked.histories).users[rows], asked.items[rows, ranks])
+        return 1.0, [*map(self.sentences.of_conditions, found)], -1
+
+
+class Collaborative(Witness):
+    """The backbone's score is traced to the purchase that gave most of it, where the backbone can say."""
+
+    @property
+    def evidence(self) -> str:
+        return "customers"
+
+    def values(self, asked: Asked) -> np.ndarray:
+        known = self.scorer.known
+        factors = known.factor(self.scorer.context(asked.histories), self.position)
+        lift = asked.parts[..., self.position] - factors * self.scorer.snapshot.base.impersonal[asked.items]
+        lift *= (asked.parts[..., self.position] != 0) & (self.scorer.snapshot.histories.popularity[asked.items] > 0)
+        return np.where(lift > 1e-4, lift, 0) * (asked.histories.lengths > asked.unquotable.lengths)[:, None]
+
+    def testify(self, asked: Asked, rows: np.ndarray, ranks: np.ndarray) -> Testimony:
+        purchases = asked.histories.purchases
+        ends = purchases.starts[rows + 1]
+        histories = purchases.spans(
+            purchases.users[rows], np.maximum(purchases.starts[rows], ends - LATEST_PURCHASES), ends
+        )
+        items = asked.items[rows, ranks]
+        by_purchase = self.scorer.snapshot.base.by_purchase(histories, items)
+        if by_purchase is None:
+            meaning = PLAIN_MATCH if self.scorer.weights.known.are("rule").any() else 1.0
+            return meaning, [self.sentences.wording.say("base.history")] * len(rows), -1
+        by_purchase[entries(asked.unquotable.bought, rows[histories.rows], histories.items) > 0] = 0
+        best = np.lexsort((by_purchase, histories.rows))[histories.starts[1:] - 1]
+        texts, nodes = self.sentences.of_purchases(asked.histories, rows, histories.items[best], items)
+        share = by_purchase[best].clip(0) / np.bincount(histories.rows, by_purchase).clip(by_purchase[best].clip(TINY))
+        return share * np.where(nodes[:, 1] >= 0, 1, PLAIN_MATCH), texts, _padded(nodes)
+
+
+@dataclass(frozen=True)
+class WalkedRule(Witness):
+    walks: Walks = field(kw_only=True)
+    """Of its rule alone."""
+
+    @cached_property
+    def most_meaning(self) -> float:
+        wording = self.sentences.wording
+        legs = wording.legs(self.steps)
+        is_direct = len(self.steps) == 1 or wording.link(self.steps) or len(legs) > 1
+        most = RARE_FACT if self._ends_in_fact else 1 if is_direct else COMMON_FACT
+        return self._telling(most * EACH_FURTHER_CLAUSE ** (len(legs) - 1))
+
+    @property
+    def evidence(self) -> str:
+        assert self.term.rule is not None
+        wording = self.sentences.wording
+        if self.term.rule.is_association(wording.graph):
+            return "listed"
+        return (
+            "customers"
+            if wording.link(self.steps)
+            else "facts"
+            if self.term.rule.is_all_facts(wording.graph)
+            else "pattern"
+        )
+
+    @property
+    def steps(self) -> Steps:
+        assert self.term.rule is not None
+        return self.term.rule.steps
+
+    def sources(self, histories: Histories, unquotable: Histories) -> sparse.csr_array:
+        """Rows by items: the weight of each purchase or view from which a path may start."""
+        weights = histories.weights(self.term.view)
+        if self.term.view == "viewed":
+            weights = weights.copy()
+            weights.data[self.sentences.wording.privacy.hidden_nodes[weights.indices]] = 0
+            weights.eliminate_zeros()
+        return weights - weights * unquotable.bought if len(unquotable.items) else weights
+
+    def testify(self, asked: Asked, rows: np.ndarray, ranks: np.ndarray) -> Testimony:
+        """The strongest path is spelt out if it may be. Otherwise the sentence names only the purchase."""
+        histories = asked.histories
+        sentences = self.sentences
+        items = asked.items[rows, ranks]
+        paths = ground(self.walks, histories, rows, items, self.sources(histories, asked.unquotable))
+        is_clear = paths[:, 0] >= 0
+        is_clear[is_clear] = self._is_clear(asked, rows[is_clear], paths[is_clear])
+        is_plain = (paths[:, 0] >= 0) & ~is_clear
+        nodes = _padded(paths)
+        texts = np.full(len(rows), "", object)
+        texts[is_clear] = sentences.of_paths(self.term, histories, rows[is_clear], paths[is_clear])
+        if is_plain.any():
+            texts[is_plain], plain = sentences.of_purchases(
+                histories, rows[is_plain], paths[is_plain, 0], items[is_plain], self.scorer.task.prefers_telling_reasons
+            )
+            nodes[is_plain] = _padded(plain)
+        minds_rarity = self._ends_in_fact and self.scorer.task.prefers_telling_reasons
+        rarity = sentences.wording.rarity(paths[:, -2]).clip(COMMON_FACT / RARE_FACT) if minds_rarity else 1
+        return np.where(is_clear, self.most_meaning * rarity, min(PLAIN_MATCH, self.most_meaning)), texts, nodes
+
+    def _is_clear(self, asked: Asked, rows: np.ndarray, paths: np.ndarray) -> np.ndarray:
+        wording = self.sentences.wording
+        if any(link == "previous" for link, _ in wording.links(self.steps)):
+            return np.zeros(len(paths), bool)  # that others bought it first is no reason to buy it afterwards
+        is_clear = self.sentences.may_show(self.steps, asked.histories, rows, paths)
+        if (
+            self.scorer.task.prefers_telling_reasons
+            or not self.term.rule
+            or not self.term.rule.is_all_facts(wording.graph)
+        ):
+            is_clear &= ~wording.is_vague(self.steps, paths)
+        between = np.where(paths[:, 1:-1] < asked.histories.n_items, paths[:, 1:-1], -1)
+        return is_clear & ~entries(asked.unquotable.bought, rows[:, None], between).any(axis=1)
+
+    @cached_property
+    def _ends_in_fact(self) -> bool:
+        graph = self.sentences.wording.graph
+        relation = graph.relations[self.steps[-1].relation]
+        return not relation.is_behaviour and relation.kind != "likeness"
+
+
+def witnesses_of(scorer: Scorer, sentences: Sentences) -> list[Witness]:
+    witnesses = [kind(scorer, sentences) for kind in (Witness, BoughtBefore, ViewedBefore)]
+    witnesses.append(BoughtBefore(scorer, sentences, with_others=True))
+    for first, weighted in ((0, scorer.known), (len(scorer.weights.known), scorer.new)):
+        for at, term in enumerate(weighted.features.terms if weighted else ()):
+            if weighted and term.rule:
+                walks = weighted.features.walks.only(weighted.features.walked.tolist().index(at))
+                witnesses.append(WalkedRule(scorer, sentences, first + at, walks=walks))
+            elif term == BACKBONE or term.family == "trend":
+                witnesses.append((Collaborative if term == BACKBONE else Trend)(scorer, sentences, first + at))
+            elif term.family == "formula" and not sentences.wording.privacy.hides_formula(
+                term.name.removeprefix("formula:")
+            ):
+                witnesses.append(Formula(scorer, sentences, first + at))
+    return witnesses
+
+
+def _padded(paths: np.ndarray) -> np.ndarray:
+    nodes = np.full((len(paths), PATH_LENGTH), -1)
+    nodes[:, : paths.shape[1]] = paths
+    return nodes

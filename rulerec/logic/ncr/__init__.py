@@ -1,5 +1,0 @@
-"""NCR: recommending as reasoning with neural NOT, AND and OR."""
-
-from rulerec.logic.ncr.model import Ncr
-
-__all__ = ["Ncr"]

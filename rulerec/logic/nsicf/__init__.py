@@ -1,5 +1,0 @@
-"""NS-ICF: rules over the user's and the item's attributes."""
-
-from rulerec.logic.nsicf.model import Nsicf
-
-__all__ = ["Nsicf"]

@@ -1,5 +1,0 @@
-"""SR-PLR: a sequence model with probabilistic logic beside it."""
-
-from rulerec.logic.srplr.model import Srplr
-
-__all__ = ["Srplr"]

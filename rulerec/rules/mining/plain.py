@@ -1,0 +1,41 @@
+"""The shortest rule through each kind of evidence. They are candidates whatever the counts of pairs say."""
+
+from rulerec.data.assortment import CATEGORY
+from rulerec.graph.graph import COUNTED_KINDS, Graph, Step
+from rulerec.rules.rule import CO_PURCHASE, Rule
+
+MOST_FACTS = 10
+"""How many relations of facts get a plain rule, those of the most items first. Mining may bring more."""
+MOST_LEADING = 3
+"""Of those, how many also lead on to a pattern or to the lists of similar items."""
+
+
+def plain_rules(graph: Graph, through_behaviour: bool = True) -> list[Rule]:
+    def n_holders(name: str) -> int:
+        return len(set(graph.ends(Step(name))[0].tolist()) & items)
+
+    items = set(range(graph.n_items))
+    entities = sorted(filter(n_holders, graph.named("fact") + graph.named("mention")), key=n_holders, reverse=True)
+    facts = (graph.named("attribute") + entities)[:MOST_FACTS] + graph.named("word")
+    alike = [f"{name}/^{name}" for name in facts]
+    texts = alike + graph.named("likeness")
+    if through_behaviour:
+        texts += [str(CO_PURCHASE), *(name for kind in COUNTED_KINDS for name in graph.named(kind))]
+        leading = [
+            *dict.fromkeys(
+                [
+                    *sorted(facts, key=lambda name: not CATEGORY.search(name.lower()))[:MOST_LEADING],
+                    *graph.named("word")[:1],
+                ]
+            )
+        ]
+        links = [graph.patterns] * bool(graph.patterns)
+        texts += [text for link in links for name in leading for text in (f"{name}/{link}/^{name}", f"{name}/{link}")]
+        texts += [f"{link}/^{name}" for link in links for name in leading[:1]]
+        # These serve the items that have no evidence of their own, so selection, which judges on the others, drops them.
+        lists = [name for name in graph.named("association") if graph.relations[name].role]
+        texts += [f"{name}/{onward}" for name in graph.named("likeness") for onward in links + lists]
+        texts += [
+            f"{rule}/{name}" for rule in (str(CO_PURCHASE), *(f"{name}/^{name}" for name in leading)) for name in lists
+        ]
+    return [*map(Rule.parse, texts)]

@@ -1,0 +1,77 @@
+"""What could replace this item?"""
+
+import numpy as np
+
+from rulerec.data.histories import Histories
+from rulerec.rules.rule import Rule
+from rulerec.rules.snapshot import Snapshot
+from rulerec.rules.terms import Term
+from rulerec.rules.weights import Weights
+from rulerec.support.matrices import marked
+from rulerec.tasks.page import LEAST_EVIDENCE, Page, mates, went_on_to
+from rulerec.tasks.task import BARRED_TIER, Draw, baskets
+
+LIKENESS_WEIGHT = 5.0
+LIKENESS_SCALE = 0.02
+"""Orders say little about what replaces what. So unless the shop's lists taught the page, the nearest titles lead."""
+
+
+class Alternative(Page):
+    name = "alternative"
+    place = 3
+    title = "Alternatives"
+    role = "substitute"
+
+    def reads(self, rule: Rule, snapshot: Snapshot) -> bool:
+        """Being in one order makes no alternative. Nor does a like price, unless a category narrows the choice."""
+        kinds = {snapshot.graph.relations[step.relation].kind for step in rule.steps}
+        is_measure = any(snapshot.assortment.is_measure(step.relation) for step in rule.steps)
+        is_narrowed = snapshot.assortment.kinds.has_category.any()
+        is_by_orders = (
+            bool(kinds & {"same_order", "next", "same_customer", "purchase"}) and snapshot.histories.has_baskets
+        )
+        return super().reads(rule, snapshot) and (is_narrowed or not (is_measure or is_by_orders))
+
+    def labels(self, snapshot: Snapshot, draw: Draw) -> tuple[np.ndarray, Histories, str]:
+        known = snapshot.histories
+        if known.visits.has_baskets:
+            words = "things that were viewed in the same visit as the item, in the test rows"
+            return *mates(baskets(draw.future.visits), known.popularity, draw), words
+        sources, labels = went_on_to(known, draw)
+        is_same = snapshot.assortment.kinds.compare(sources[labels.rows], labels.items[:, None])[0][:, 0]
+        return (
+            sources,
+            labels.keep(is_same),
+            "things of the item's own kind that its buyers went on to, in the test rows",
+        )
+
+    def is_wrong_kind(self, snapshot: Snapshot, sources: np.ndarray, items: np.ndarray) -> np.ndarray:
+        """Another category or, in a shop whose titles tell the kinds, any but the nearest titles."""
+        kinds = snapshot.assortment.kinds
+        names = snapshot.graph.named("likeness")
+        is_different = kinds.compare(sources, items)[1]
+        by_title = (kinds.has_words & ~kinds.has_category)[sources, None] & bool(names)
+        return np.where(by_title, ~marked(snapshot.graph.joined(names), sources, items), is_different)
+
+    def fixed(self, snapshot: Snapshot, weights: Weights, by_kind: bool) -> Weights:
+        """The category always counts, since screening cannot see the worth of what every candidate shares."""
+        graph = snapshot.graph
+        shared = [
+            Term(f"{name}/^{name}", "last")
+            for name in graph.named("attribute")
+            if snapshot.assortment.is_category(name)
+        ]
+        alike = [Term(name, "last") for name in graph.named("likeness")] * by_kind
+        weights = weights | Weights.of(
+            shared * by_kind, weight=LEAST_EVIDENCE, linear=True, indicator=True, scale=0.5 / max(len(shared), 1)
+        )
+        return super().fixed(
+            snapshot, weights | Weights.of(alike, weight=LIKENESS_WEIGHT, scale=LIKENESS_SCALE), by_kind
+        )
+
+    def tiers(self, snapshot: Snapshot, by_rules: np.ndarray, items: np.ndarray) -> np.ndarray:
+        """Popularity alone makes no alternative."""
+        return np.float32(BARRED_TIER) * (by_rules < LEAST_EVIDENCE)
+
+
+TASK = Alternative()

@@ -1,0 +1,48 @@
+"""What goes with this item?"""
+
+import numpy as np
+
+from rulerec.data.histories import Histories
+from rulerec.rules.rule import Rule
+from rulerec.rules.snapshot import Snapshot
+from rulerec.rules.terms import RECENT_SALES
+from rulerec.rules.weights import Weights
+from rulerec.tasks.page import LEAST_EVIDENCE, Page, mates, went_on_to
+from rulerec.tasks.task import BARRED_TIER, FILLER_TIER, Draw, baskets
+
+BESTSELLER_DISCOUNT = 0.3
+"""This many times the logarithm of an item's sales is taken off. A bestseller would otherwise head every page."""
+
+
+class Complement(Page):
+    name = "complement"
+    place = 2
+    title = "Complements"
+    role = "complement"
+
+    def reads(self, rule: Rule, snapshot: Snapshot) -> bool:
+        """A thing does not go with another because it costs the same."""
+        is_measure = any(snapshot.assortment.is_measure(step.relation) for step in rule.steps)
+        return super().reads(rule, snapshot) and not is_measure
+
+    def labels(self, snapshot: Snapshot, draw: Draw) -> tuple[np.ndarray, Histories, str]:
+        known = snapshot.histories
+        if known.has_baskets:
+            words = "things of another kind that were bought with the item, in the test rows"
+            return *mates(baskets(draw.future), known.popularity, draw), words
+        return *went_on_to(known, draw), "things of another kind that the item's buyers went on to, in the test rows"
+
+    def is_wrong_kind(self, snapshot: Snapshot, sources: np.ndarray, items: np.ndarray) -> np.ndarray:
+        return snapshot.assortment.kinds.compare(sources, items)[0]
+
+    def fixed(self, snapshot: Snapshot, weights: Weights, by_kind: bool) -> Weights:
+        discount = BESTSELLER_DISCOUNT * by_kind * np.array([term == RECENT_SALES for term in weights.terms])
+        return super().fixed(snapshot, weights.changed(weight=weights["weight"] - discount), by_kind)
+
+    def tiers(self, snapshot: Snapshot, by_rules: np.ndarray, items: np.ndarray) -> np.ndarray:
+        """Only real bestsellers fill a list."""
+        without_evidence = np.where(snapshot.is_bestseller[items], np.float32(FILLER_TIER), np.float32(BARRED_TIER))
+        return (by_rules < LEAST_EVIDENCE) * without_evidence
+
+
+TASK = Complement()

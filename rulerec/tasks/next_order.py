@@ -1,0 +1,48 @@
+"""What will this customer buy next?"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from rulerec.data.histories import VISITOR
+from rulerec.data.labelled import LabelledQueries
+from rulerec.rules.snapshot import Snapshot
+from rulerec.rules.terms import Term
+from rulerec.tasks.task import Draw, Pool, Posed, Task
+
+VISITOR_SHARE = 0.1
+LONGEST_VISIT = 3
+
+
+class NextOrder(Task):
+    name = "next_order"
+    place = 0
+    title = "The next order"
+    stand_in = "cart"
+    skips_bought = (
+        True  # a regular's usual items all lead to one another, which says less than how often each was bought
+    )
+    prefers_telling_reasons = True
+    baselines = ()
+
+    def terms(self, pool: Pool, snapshot: Snapshot) -> list[Term]:
+        return super().terms(pool, snapshot) + [Term(str(rule), view) for rule in pool.selected for view in pool.views]
+
+    def pose(self, snapshot: Snapshot, draw: Draw) -> Posed:
+        """Where repeats are offered, half of the queries leave them out, or the weights would neglect all else.
+
+        A few customers are asked again as visitors, who bring their last few items or none.
+        """
+        choices = sorted({False, draw.repeats})
+        most = draw.most // len(choices)
+        queries = [
+            LabelledQueries.of_returning(snapshot.histories, draw.future, own, most, draw.rng) for own in choices
+        ]
+        some = queries[0].take(slice(int(VISITOR_SHARE * len(queries[0]))))
+        past = some.histories.purchases
+        sizes = np.minimum(draw.rng.integers(LONGEST_VISIT + 1, size=len(past)), np.diff(past.starts))
+        visitors = past.spans(np.full(len(past), VISITOR, np.int32), past.starts[1:] - sizes, past.starts[1:])
+        return Posed([*queries, replace(some, histories=visitors)], snapshot)
+
+
+TASK = NextOrder()

@@ -1,1 +1,0 @@
-"""The backbones that freeze into plain arrays. `training/backbone.py` has their base class."""
