@@ -3,12 +3,10 @@
 PLANTED_RULES = {
     "also_viewed": (
         "product_line/^product_line",
-        "title_mentions/product_line/^product_line/^title_mentions",
+        "title_mentions/^title_mentions",
     ),
-    "buy_after_viewing": (
-        "product_line/^product_line",
-        "title_mentions/successor/^title_mentions",
-    ),
+    "buy_after_viewing": ("title_mentions/successor/^title_mentions",),
+    "similar": ("title_mentions/product_line/^product_line/^title_mentions",),
     "also_bought": (
         "connector/^title_mentions",
         "title_mentions/connector/^title_mentions",
@@ -16,6 +14,7 @@ PLANTED_RULES = {
     "bought_together": (
         "connector/^title_mentions",
         "title_mentions/^title_mentions",
+        "^title_mentions",
     ),
 }
 """By association type, written as in `rules.csv`."""

@@ -26,6 +26,8 @@ class Item(NamedTuple):
     """Its line in `items.csv`."""
     entity: str
     """The phone that it is or the entity that its title mentions, if any. The linker has to find this out."""
+    use: str
+    """What it shares with its substitutes: a phone's family, an accessory's phone or plug, or a gadget's kind."""
 
     @property
     def is_phone(self) -> bool:
@@ -34,7 +36,7 @@ class Item(NamedTuple):
 
 def make_catalogue(random: Random) -> list[Item]:
     items = []
-    for number, (title, brand, category, entity, (low, high)) in enumerate(_products(random), 1):
+    for number, (title, brand, category, entity, use, (low, high)) in enumerate(_products(random), 1):
         colour = random.choice(COLOURS)
         row = {
             "item_id": f"P{number:03}",
@@ -46,7 +48,7 @@ def make_catalogue(random: Random) -> list[Item]:
             "warehouse": random.choice(WAREHOUSES),
             "parent_id": "",
         }
-        items.append(Item(row, entity))
+        items.append(Item(row, entity, use))
     headphones = [item for item in items if item.row["category"] == "Headphones"]
     for number, item in enumerate(headphones, 1):
         item.row["parent_id"] = f"H{number:02}"
@@ -57,29 +59,30 @@ def make_catalogue(random: Random) -> list[Item]:
 def _in_another_colour(item: Item, item_id: str, random: Random) -> Item:
     colour = random.choice([colour for colour in COLOURS if colour != item.row["colour"]])
     title = item.row["title"].removesuffix(item.row["colour"]) + colour
-    return Item(item.row | {"item_id": item_id, "title": title, "colour": colour}, item.entity)
+    return item._replace(row=item.row | {"item_id": item_id, "title": title, "colour": colour})
 
 
-def _products(random: Random) -> Iterator[tuple[str, str, str, str, tuple[int, int]]]:
-    """Title, brand, category, entity and range of prices."""
+def _products(random: Random) -> Iterator[tuple[str, str, str, str, str, tuple[int, int]]]:
+    """Title, brand, category, entity, use and range of prices."""
     for phone in PHONES:
         style = random.choice(["{}", "{} ({{colour}})", "{}, {{colour}}, Unlocked", "{} - Unlocked"])
-        yield style.format(phone.full_name), phone.brand, "Phones", phone.name, (89, 599)
+        family = phone.product_line or phone.brand
+        yield style.format(phone.full_name), phone.brand, "Phones", phone.name, family, (89, 599)
     for phone in PHONES:
         for category, kinds, count in ("Cases", CASES, 3), ("Screen Protectors", PROTECTORS, random.randint(1, 2)):
             for kind in random.sample(kinds, count):
                 brand = random.choice(BRANDS)
                 name = random.choice([phone.name, phone.full_name])
                 ending = ", {colour}" if category == "Cases" else ""
-                yield f"{brand} {kind} for {name}{ending}", brand, category, phone.name, (5, 34)
+                yield f"{brand} {kind} for {name}{ending}", brand, category, phone.name, phone.name, (5, 34)
     for connector, plug in PLUGS.items():
         for category, kinds in POWER.items():
             for kind in kinds:
                 brand = random.choice(BRANDS)
-                yield f"{brand} {plug} {kind}", brand, category, connector, (4, 29)
+                yield f"{brand} {plug} {kind}", brand, category, connector, plug, (4, 29)
     for brand, company in AUDIO_BRANDS.items():
         for kind in AUDIO:
-            yield f"{brand} {kind}, {{colour}}", brand, "Headphones", company, (24, 179)
+            yield f"{brand} {kind}, {{colour}}", brand, "Headphones", company, kind, (24, 179)
     for kind in UNIVERSAL:
         for brand in random.sample(BRANDS, 3):
-            yield f"{brand} {kind}, {{colour}}", brand, "Mounts and Extras", "", (5, 24)
+            yield f"{brand} {kind}, {{colour}}", brand, "Mounts and Extras", "", kind, (5, 24)

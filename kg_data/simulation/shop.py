@@ -1,6 +1,7 @@
-"""The simulated shop's customers, and its associations: random walks along the planted rules, with noise."""
+"""The simulated shop's customers, and its lists of substitutes and complements, which follow the planted rules."""
 
 from collections import defaultdict
+from itertools import product
 from random import Random
 
 from kg_data.planted import PLANTED_RULES
@@ -8,9 +9,7 @@ from kg_data.simulation.catalogue import Item
 from kg_data.simulation.facts import facts
 
 USERS = 1200
-NOISE = 0.15
-"""The share of associations that follow no rule."""
-WALKS_PER_RULE = 3
+DRAWS_PER_RULE = 4
 FAVOURITE_BRANDS = {"18-24": "Apple", "25-34": "Google", "35-49": "Samsung", "50+": "Nokia"}
 """The brand of phone that each age group is three times as likely to choose."""
 
@@ -22,7 +21,8 @@ class Shop:
         self.random = random
         self.rows = {item.row["item_id"]: item.row for item in catalogue}
         self.items = list(self.rows)
-        self.appeal = {item: 0.3 + 3 * random.random() ** 3 for item in self.items}
+        self.uses = {item.row["item_id"]: item.use for item in catalogue}
+        self.appeal = {item: 0.7 + 3 * random.random() ** 3 for item in self.items}
         phones = {item.entity: item.row["item_id"] for item in catalogue if item.is_phone}
         mentions = [(i.row["item_id"], "title_mentions", i.entity) for i in catalogue if i.entity and not i.is_phone]
         self.edges: dict[tuple[str, str], list[str]] = defaultdict(list)
@@ -46,22 +46,42 @@ class Shop:
     def associations(self) -> list[Row]:
         found = set()
         for kind, rules in PLANTED_RULES.items():
-            for item in self.items:
-                for rule in rules * WALKS_PER_RULE:
-                    if other := self.walk(item, rule):
-                        found.add((item, self.choose(self.items) if self.random.random() < NOISE else other, kind))
-        return [{"item_id": a, "other_item_id": b, "type": kind} for a, b, kind in sorted(found) if a != b]
+            for item, rule in product(self.items, rules):
+                if others := self._fit_for_list(item, kind, self.reach(item, rule)):
+                    found |= {(item, self.choose(others), kind) for _ in range(DRAWS_PER_RULE)}
+        return [{"item_id": a, "other_item_id": b, "type": kind} for a, b, kind in sorted(found)]
 
     def among(self, items: list[str], *categories: str) -> list[str]:
-        return [item for item in items if self.rows[item]["category"] in categories]
+        return [item for item in items if self.category(item) in categories]
 
-    def walk(self, node: str, rule: str) -> str | None:
-        """Where one random walk along `rule` ends, unless it gets stuck."""
-        for step in rule.split("/"):
-            if not self.edges[node, step]:
-                return None
-            node = self.choose(self.edges[node, step])
-        return node
+    def category(self, item: str) -> str:
+        return self.rows[item]["category"]
 
-    def choose(self, nodes: list[str]) -> str:
-        return self.random.choices(nodes, [self.appeal.get(node, 1) for node in nodes])[0]
+    def reach(self, start: str, *rules: str) -> list[str]:
+        """The other items that the rules lead to."""
+        ends = []
+        for rule in rules:
+            nodes = [start]
+            for step in rule.split("/"):
+                nodes = [there for here in nodes for there in self.edges[here, step]]
+            ends += nodes
+        return [end for end in ends if end != start]
+
+    def choose(self, items: list[str]) -> str:
+        return self.random.choices(items, [self.appeal[item] for item in items])[0]
+
+    def _fit_for_list(self, item: str, kind: str, reached: list[str]) -> list[str]:
+        """A complement is of another category, and a substitute has the same category and use.
+
+        Only an accessory with no such substitute is listed with those for related phones: where the rule
+        leads nowhere, for the model before.
+        """
+        category = self.category(item)
+        if "bought" in kind:
+            return [other for other in reached if self.category(other) != category]
+        alike = [other for other in self.among(self.items, category) if self.uses[other] == self.uses[item]]
+        alike.remove(item)
+        if kind == "also_viewed":
+            return alike
+        for_model_before = self.reach(item, "title_mentions/^successor/^title_mentions")
+        return [] if alike else self.among(reached or for_model_before, category)

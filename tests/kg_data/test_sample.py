@@ -71,7 +71,36 @@ def test_the_turtle_states_exactly_the_listed_facts(graph):
 @pytest.mark.parametrize("association", PLANTED_RULES)
 def test_planted_rules_predict_their_association_and_decoys_do_not(association, edges):
     assert min(lift(rule, association, edges) for rule in PLANTED_RULES[association]) > 5
-    assert max(lift(rule, association, edges) for rule in DECOY_RULES) < 1.3
+    # A list of a few dozen pairs meets a decoy only a handful of times, so its lift is mostly chance.
+    is_short = (table("associations")["type"] == association).sum() < 200
+    assert max(lift(rule, association, edges) for rule in DECOY_RULES) < (2 if is_short else 1.3)
+
+
+def fitting(edges):
+    """Each phone with its own cases, protectors, cables and chargers."""
+    return joined_by("^title_mentions", edges) | joined_by("connector/^title_mentions", edges)
+
+
+def test_the_lists_hold_real_substitutes_and_complements(edges):
+    category = table("items").set_index("item_id")["category"]
+    same_device = joined_by("title_mentions/^title_mentions", edges)
+    has_a_twin = {a for a, b in same_device if category[a] == category[b] != "Headphones"}
+    goes_with = fitting(edges) | same_device | joined_by("title_mentions/connector/^title_mentions", edges)
+    lists = table("associations")
+    assert set(lists.query("type == 'also_viewed'")["item_id"]) >= has_a_twin
+    for a, b, kind in lists.to_numpy():
+        if "bought" not in kind:
+            assert category[a] == category[b] and (a not in has_a_twin or (a, b) in same_device)
+        else:
+            assert category[a] != category[b] and (a, b) in goes_with
+
+
+def test_accessories_fit_the_buyer_s_latest_phone(lines, edges):
+    sales = lines.query("quantity > 0").sort_values("order_id", kind="stable")
+    sales["phone"] = sales["item_id"].where(sales["category"] == "Phones").groupby(sales["user_id"]).ffill()
+    accessories = sales.query("category in ['Cases', 'Screen Protectors', 'Cables', 'Chargers']")
+    assert set(zip(accessories["phone"], accessories["item_id"], strict=True)) <= fitting(edges)
+    assert not sales.duplicated(["order_id", "category"]).any()
 
 
 def test_a_few_items_have_no_purchases():

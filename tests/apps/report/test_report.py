@@ -267,7 +267,8 @@ def test_a_customers_history_words_and_diagrams_match_the_reasons(browser, sampl
         assert sum(map(float, parts)) == pytest.approx(expected["score"].iloc[0], abs=0.04)
         assert not re.search(r"[\^_]|\w/\w", " ".join(panel.locator(".parts small").all_text_contents()))
 
-        panel.locator(".history summary").click()
+        for more in panel.locator(".history summary").all():
+            more.click()
         assert sorted(panel.locator(".history li:visible").all_inner_texts()) == sorted(model.history(user)["title"])
 
         diagrams = page.locator(".pick:has(.path)").evaluate_all(

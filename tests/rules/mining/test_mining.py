@@ -62,7 +62,8 @@ def test_the_planted_rules_are_found_and_outrank_the_decoys(sample_run):
     planted = {rule for rules in kg_data.PLANTED_RULES.values() for rule in rules}
     assert planted <= set(sample_run.selected.table["rule"])
     shares = sample_run.recommendations.rules.query("hops > 0").groupby("rule")["share"].sum()
-    assert {rule for rule in planted if len(Rule.parse(rule)) <= 3} <= set(shares.index)
+    for_other_phones = {*kg_data.PLANTED_RULES["buy_after_viewing"], *kg_data.PLANTED_RULES["similar"]}
+    assert planted - for_other_phones <= set(shares.index)  # no order follows those
     assert shares.reindex(planted).sum() > 0.15 * shares.sum()
     # Trends, repeats and sequences are planted too, so the rules through facts are also judged among themselves.
     of_facts = shares[
