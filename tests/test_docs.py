@@ -11,11 +11,13 @@ from pathlib import Path
 import luigi
 import pandas as pd
 import pytest
+from fastapi.testclient import TestClient
 from luigi.cmdline_parser import CmdlineParser
 
 import pipeline  # noqa: F401 (it sets Luigi's defaults)
 import rulerec
 from rulerec.apps.cli import main
+from rulerec.server import create_app
 from rulerec.settings import method
 from rulerec.training.trained import Trained
 
@@ -82,7 +84,9 @@ def reader(first_run, tmp_path, monkeypatch):
 def test_a_shop_s_two_files_become_recommendations(tmp_path, monkeypatch, capsys):
     write_your_shop(tmp_path)
     monkeypatch.chdir(tmp_path)
-    for words in commands(YOUR_SHOP):
+    Path("live.toml").write_text(blocks(YOUR_SHOP, "toml")[0])
+    *first_steps, refresh, serve, read_out = commands(YOUR_SHOP)
+    for words in first_steps:
         run(words)
     lists = pd.read_parquet("output/recommendations.parquet")
     assert {"0041", "0042", "0043", "0079"} <= set(lists.query("user_id == 'C-3'")["item_id"])
@@ -91,6 +95,16 @@ def test_a_shop_s_two_files_become_recommendations(tmp_path, monkeypatch, capsys
     assert "Tea strainer" in printed
     for line in blocks(YOUR_SHOP, "text")[0].splitlines():
         assert line.strip() in printed
+
+    run(refresh)
+    with TestClient(create_app(rulerec.load(serve[-1]), None)) as site:
+        assert site.post("/recommend", json={"user": "C-3"}).json()["items"]
+    with open("shop/orders.csv", "a") as export:
+        for number in range(400):
+            day = "20.01.2026" if number % 2 else "20.12.2025"
+            export.write(f"{600 + number};D-{number // 2};{day};completed;0077;Glass teapot;1\n")
+    run(read_out)
+    assert "There is no clear difference" in capsys.readouterr().out
 
 
 def test_every_rulerec_command_runs(reader, capsys):

@@ -59,7 +59,7 @@ def save_model(folder: Path, model: Stored) -> None:
             pd.DataFrame(scorer.new_items._asdict()).to_parquet(draft / "expected_popularity.parquet")
 
     privacy = {"min_customers", "public_columns", "sensitive"}
-    sections = dict.fromkeys({*STORED_SETTINGS, settings.model}, True) | {"privacy": privacy}
+    sections = dict.fromkeys({*STORED_SETTINGS, "experiment", settings.model}, True) | {"privacy": privacy}
     manifest = {
         "settings": settings.model_dump(mode="json", include=sections),
         "backbone": type(scorer.backbone).__name__,

@@ -10,6 +10,7 @@ from pydantic import Field, ValidationError, field_validator, model_validator
 
 from rulerec.settings.data import DataSettings
 from rulerec.settings.dilr import DilrSettings
+from rulerec.settings.experiment import ExperimentSettings
 from rulerec.settings.logic import NcrSettings, NsicfSettings, SrplrSettings
 from rulerec.settings.method import (
     EvaluationSettings,
@@ -59,6 +60,7 @@ class Settings(Section):
     evaluation: EvaluationSettings = Field(default_factory=EvaluationSettings)
     recommend: RecommendSettings = Field(default_factory=RecommendSettings)
     privacy: PrivacySettings = Field(default_factory=PrivacySettings)
+    experiment: ExperimentSettings = Field(default_factory=ExperimentSettings)
     ncr: NcrSettings = Field(default_factory=NcrSettings)
     nsicf: NsicfSettings = Field(default_factory=NsicfSettings)
     srplr: SrplrSettings = Field(default_factory=SrplrSettings)

@@ -81,7 +81,7 @@ def _with_words(templates: Mapping[str, str], words: Mapping[str, str]) -> dict[
 
 def _flattened(table: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     """TOML reads a dotted key as nested tables."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in table.items():
         flat |= _flattened(value, f"{prefix}{key}.") if isinstance(value, Mapping) else {f"{prefix}{key}": value}
     return flat

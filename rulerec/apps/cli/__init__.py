@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from rulerec.apps.cli import datasets, evaluating, fetching, models, queries, results, serving
+from rulerec.apps.cli import datasets, evaluating, experiments, fetching, models, queries, results, serving
 from rulerec.apps.cli.options import ListsOfIds
 from rulerec.support.errors import InputError, missing_package
 from rulerec.support.escaping import for_terminal
@@ -31,6 +31,7 @@ for command in (
     models.export,
     serving.serve,
     evaluating.evaluate,
+    experiments.read_out,
     results.rollback,
     results.forget,
 ):

@@ -1,0 +1,27 @@
+"""The subcommand that says what an experiment showed."""
+
+from datetime import datetime
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+import rulerec
+from rulerec.apps.cli.options import Config, Dataset, settings_in
+from rulerec.apps.cli.printing import say
+from rulerec.support.errors import InputError
+
+
+def read_out(
+    dataset: Dataset,
+    output: Annotated[Path, Argument(metavar="OUTPUT", help="The pipeline's output folder.")],
+    since: Annotated[datetime, Option(formats=["%Y-%m-%d"], metavar="DATE", help="The experiment's first day.")],
+    config: Config = None,
+) -> None:
+    """Compare what an experiment's two groups have bought, from the ordinary export."""
+    from rulerec.evaluation.read_out import read_out
+
+    settings = rulerec.load(output / "model").settings.changed(settings_in(config).model_dump(exclude_unset=True))
+    if not settings.experiment.holdout:
+        raise InputError(f"The model in {output} has no holdout. For an experiment that has ended, give its --config.")
+    say(read_out(rulerec.read_dataset(dataset, settings.data), settings.experiment, since.date()))
