@@ -17,7 +17,7 @@ def test_each_window_is_measured_as_a_run_on_the_orders_up_to_its_end_would_be(s
     gains = (table["model"] - table[table["best_baseline"].iloc[0]])[:2]
     assert list(table["gain"]) == pytest.approx([*gains, gains.mean(), gains.std()], abs=1e-4)
     assert f"{gains.mean():+.4f} on average" in capsys.readouterr().out
-    assert (shop.output / "backtest.html").read_text().count('class="whisker"') == 3
+    assert (shop.output / "backtest.html").read_text().count('class="whisker"') == 2
 
     orders = shop.root / "data" / "interactions.csv"
     rows = pd.read_csv(orders)

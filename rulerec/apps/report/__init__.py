@@ -42,7 +42,9 @@ def write_report(
 
     `unedited` is the evaluation of the same run without its edited rules.csv, if it had one.
     """
-    mined = model.scorer.rules is not None
+    mined = settings.uses_graph_rules
+    rules = [rule_row(row, mined) for row in recommendations.rules.head(MOST_RULES).to_dict("records")]
+    in_rules = {step.removeprefix("^") for rule in rules for step in rule["steps"]}
     customers = int((~model.resolver.guests).sum())
     page = render(
         "rulerec.apps.report",
@@ -54,12 +56,12 @@ def write_report(
         results=results_of(evaluation),
         edit=unedited and edit_of(unedited, evaluation, settings.seed),
         mined=mined,
-        rules=[rule_row(row, mined) for row in recommendations.rules.head(MOST_RULES).to_dict("records")],
+        rules=rules,
         rule_count=len(recommendations.rules),
         relation_words=relation_words,
         column_help=COLUMN_HELP,
         patterns=recommendations.patterns.to_dict("records"),
-        index=product_index(model, recommendations.related),
+        index=product_index(model, recommendations.related, in_rules),
         customers=sample_customers(model, dataset, settings.privacy.show_ids),
         has_held_out="split" in dataset.interactions,
         record=record,

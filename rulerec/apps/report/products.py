@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import count
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,6 +24,7 @@ _LISTS = ("complement", "alternative", "branch")
 class Branch(NamedTuple):
     """A way from a product to another item: by one edge, or by way of something that the two share."""
 
+    item: int
     relation: str
     backward: bool
     """Whether the first edge points at the product."""
@@ -33,29 +35,32 @@ class Branch(NamedTuple):
     """How many further items share the same."""
 
 
-def product_index(model: Recommender, related: pd.DataFrame) -> dict[str, Any]:
-    """The page's data on the products with enough buyers, bestsellers first. `related` is related.parquet.
+def product_index(model: Recommender, related: pd.DataFrame, in_rules: set[str]) -> dict[str, Any]:
+    """The page's data on the products, bestsellers first.
 
+    `related` is related.parquet, and `in_rules` has the relations that the rules walk.
     `names` has the products, and after them any other item that they lead to. Items and texts are given by their
-    positions in `names` and `texts`, since most occur many times.
+    positions in `names` and `texts`, since most occur many times. A count of buyers too small to show is 0.
     """
     buyers = model.scorer.histories.popularity
-    by_sales = np.argsort(-buyers, kind="stable")
-    products = by_sales[buyers[by_sales] >= model.settings.privacy.min_customers][:MOST_PRODUCTS]
+    buyers = buyers * (buyers >= model.settings.privacy.min_customers)
+    products = np.argsort(-buyers, kind="stable")[:MOST_PRODUCTS]
     pairs = related[related["rank"] <= RELATED_OF_A_KIND].sort_values("rank", kind="stable")
     pairs = pairs.assign(item=model.items.find(pairs["item_id"]), other=model.items.find(pairs["other_item_id"]))
     pairs = pairs[pairs["item"].isin(products)]
 
-    item_numbers = {item: number for number, item in enumerate(products.tolist())}
-    text_numbers: dict[str, int] = {}
+    item_numbers = defaultdict(count(len(products)).__next__, zip(products.tolist(), count()))
+    text_numbers: dict[str, int] = defaultdict(count().__next__)
     lists: dict[tuple[int, str], list[Any]] = defaultdict(list)
     for item, kind, other, reason in pairs[["item", "kind", "other", "reason"]].itertuples(index=False):
-        lists[item, kind].append([_number(item_numbers, other), _number(text_numbers, reason)])
-    for item, branch in [*_customer_branches(model, pairs), *_fact_branches(model, products)]:
-        relation = _number(text_numbers, branch.relation)
-        shared = _number(text_numbers, branch.shared)
-        other = _number(item_numbers, branch.other)
-        lists[item, "branch"].append([relation, int(branch.backward), shared, other, branch.more])
+        lists[item, kind].append([item_numbers[other], text_numbers[reason]])
+    for item, relation, backward, shared, other, more in [
+        *_customer_branches(model, pairs),
+        *_fact_branches(model, products, buyers, in_rules),
+    ]:
+        lists[item, "branch"].append(
+            [text_numbers[relation], int(backward), text_numbers[shared], item_numbers[other], more]
+        )
     return {
         "products": [
             [model.items.ids[item], int(buyers[item]), *(lists[item, key] for key in _LISTS)]
@@ -66,11 +71,7 @@ def product_index(model: Recommender, related: pd.DataFrame) -> dict[str, Any]:
     }
 
 
-def _number(numbers: dict[Any, int], key: Any) -> int:
-    return numbers.setdefault(key, len(numbers))
-
-
-def _customer_branches(model: Recommender, pairs: pd.DataFrame) -> Iterator[tuple[int, Branch]]:
+def _customer_branches(model: Recommender, pairs: pd.DataFrame) -> Iterator[Branch]:
     """From each product to its first complements, where enough customers bought both for their number to be shown."""
     pairs = pairs[pairs["kind"] == "complement"]
     counts = model.reasons.sentences.together.count(
@@ -79,10 +80,12 @@ def _customer_branches(model: Recommender, pairs: pd.DataFrame) -> Iterator[tupl
     pairs = pairs.assign(customers=counts)[counts >= model.settings.privacy.min_customers]
     first = pairs.groupby("item").head(CUSTOMER_BRANCHES)
     for item, other, customers in first[["item", "other", "customers"]].itertuples(index=False):
-        yield item, Branch(BOUGHT, True, f"{customers:,} customers", other, 0)
+        yield Branch(item, BOUGHT, True, f"{customers:,} customers", other, 0)
 
 
-def _fact_branches(model: Recommender, products: np.ndarray) -> Iterator[tuple[int, Branch]]:
+def _fact_branches(
+    model: Recommender, products: np.ndarray, buyers: np.ndarray, in_rules: set[str]
+) -> Iterator[Branch]:
     """Each product's rarest facts and its associations, spread over the relations, those of the rules first."""
     wording = model.wording
     graph = wording.graph
@@ -94,9 +97,6 @@ def _fact_branches(model: Recommender, products: np.ndarray) -> Iterator[tuple[i
     ]
     if not steps:
         return
-    terms = model.scorer.rules.terms if model.scorer.rules else ()
-    in_rules = {step.relation for term in terms if term.rule for step in term.rule.steps}
-    buyers = model.scorer.histories.popularity
     edges = pd.concat(
         _shown_edges(wording, step, products, buyers).assign(step=number, is_idle=step.relation not in in_rules)
         for number, step in enumerate(steps)
@@ -106,7 +106,7 @@ def _fact_branches(model: Recommender, products: np.ndarray) -> Iterator[tuple[i
     chosen = edges.drop_duplicates(["item", "shared"]).groupby("item").head(FACT_BRANCHES)
     for item, number, node, other, more in chosen[["item", "step", "node", "other", "more"]].itertuples(index=False):
         shared = wording.name(node) if node >= graph.n_items else ""
-        yield item, Branch(wording.noun(steps[number].relation), steps[number].backward, shared, other, more)
+        yield Branch(item, wording.noun(steps[number].relation), steps[number].backward, shared, other, more)
 
 
 def _shown_edges(wording: Wording, step: Step, products: np.ndarray, buyers: np.ndarray) -> pd.DataFrame:

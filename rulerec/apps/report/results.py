@@ -15,32 +15,24 @@ METHODS = {
     "buy_again": "offering customers what they have ordered most, then bestsellers",
     "recently_viewed": "offering customers what they have looked at lately, then bestsellers",
     "item_knn": "listing what the buyers of a customer's items also bought",
-    "co_purchase": "listing what is most often bought with it",
+    "confidence": "listing what is most often bought with it",
+    **dict.fromkeys(["cosine", "co_purchase"], "listing what is bought with it, allowing for each item's popularity"),
+    "bestsellers": "showing the same bestsellers everywhere",
 }
 """What each baseline does, in words that can follow "better than"."""
-TASKS = {
-    "cart": ("The rest of a cart", "carts"),
-    "complement": ("Goes with a product", "products"),
-    "alternative": ("Could replace a product", "products"),
-}
-"""Each task's heading, and what one of its test queries is."""
 STANDARD_ERRORS = 1.96
 
 
 class Headline(NamedTuple):
     """How the model does at one task, beside the best baseline."""
 
-    task: str
-    tested: int
-    noun: str
-    """What `tested` counts."""
-    protocol: str
+    figures: dict[str, Any]
+    """The task's part of metrics.json."""
     baseline: str
     """Its words in `METHODS`."""
-    ndcg: float
     baseline_ndcg: float
-    gain: Gain
-    """The first less the second, with its interval."""
+    gain: dict[str, float]
+    """The model's NDCG@10 less the baseline's, with its interval."""
 
 
 class Estimate(NamedTuple):
@@ -73,16 +65,11 @@ class Edit(NamedTuple):
     """In NDCG@10, paired by user; None where too few were tested."""
 
 
-def headlines_of(metrics: dict[str, Any]) -> list[Headline]:
-    """For the customers' lists and each other task of metrics.json. Empty if too few customers were tested."""
-    if metrics["too_few_users"]:
-        return []
-    lists = metrics | metrics["test"] | {"queries": metrics["users"]}
-    tasks = metrics.get("tasks", {})
-    return [
-        _headline("Next purchases", "customers", lists),
-        *(_headline(*words, tasks[name]) for name, words in TASKS.items() if name in tasks),
-    ]
+def headlines_of(metrics: dict[str, Any]) -> dict[str, Headline]:
+    """For each task of metrics.json that was measured, and for the customers' `lists`."""
+    lists = {} if metrics["too_few_users"] else {"lists": metrics | metrics["test"] | {"queries": metrics["users"]}}
+    tasks = metrics.get("tasks", {}) | lists
+    return {task: _headline(figures) for task, figures in tasks.items()}
 
 
 def results_of(evaluation: Evaluation) -> Results | None:
@@ -105,7 +92,7 @@ def results_of(evaluation: Evaluation) -> Results | None:
         Estimate(labels[name], gain["mean"], gain["low"], gain["high"])
         for name, gain in metrics["ndcg@10_gain_over"].items()
     ]
-    return Results(labels, methods, _plot(levels), _plot(gains))
+    return Results(labels, methods, plot_of(levels), plot_of(gains))
 
 
 def edit_of(unedited: Evaluation, edited: Evaluation, seed: int) -> Edit:
@@ -117,24 +104,15 @@ def edit_of(unedited: Evaluation, edited: Evaluation, seed: int) -> Edit:
     return Edit(unedited.metrics["test"], paired_gain((after - before).to_numpy(), seed))
 
 
-def _headline(task: str, noun: str, figures: dict[str, Any]) -> Headline:
+def _headline(figures: dict[str, Any]) -> Headline:
     rivals = {name: row["ndcg@10"] for name, row in figures["baselines"].items() if name != BACKBONE}
     best = max(rivals, key=rivals.__getitem__)
-    return Headline(
-        task=task,
-        tested=figures["queries"],
-        noun=noun,
-        protocol=figures["protocol"],
-        baseline=_method(best),
-        ndcg=figures["ndcg@10"],
-        baseline_ndcg=rivals[best],
-        gain=Gain(**figures["ndcg@10_gain_over"][best]),
-    )
+    return Headline(figures, _method(best), rivals[best], figures["ndcg@10_gain_over"][best])
 
 
 def _method(baseline: str) -> str:
     return METHODS.get(baseline, f"the baseline “{baseline.replace('_', ' ')}”")
 
 
-def _plot(estimates: list[Estimate]) -> Plot:
+def plot_of(estimates: list[Estimate]) -> Plot:
     return Plot(estimates, Axis.over([0, *(end for e in estimates for end in (e.low, e.high))], least_step=1e-3))

@@ -10,6 +10,7 @@ from playwright.sync_api import expect
 from scipy import stats
 
 from rulerec.apps.report import write_report
+from rulerec.apps.report.backtest import write_backtest
 from rulerec.apps.report.charts import Axis, training_charts
 from rulerec.apps.report.products import RELATED_OF_A_KIND, product_index
 from rulerec.apps.report.results import LABELS, METHODS, results_of
@@ -167,7 +168,7 @@ def test_rules_say_what_they_are_used_for_and_are_found_and_sorted_by_their_word
             assert words.all_inner_texts() == found
 
 
-def test_any_product_that_sold_enough_is_found_with_its_lists_and_its_neighbourhood(browser, sample_run, sample_report):
+def test_any_product_is_found_with_its_lists_and_its_neighbourhood(browser, sample_run, sample_report):
     model = sample_run.trained.model
     buyers = model.scorer.histories.popularity
     sold = np.flatnonzero(buyers >= model.settings.privacy.min_customers)
@@ -175,14 +176,14 @@ def test_any_product_that_sold_enough_is_found_with_its_lists_and_its_neighbourh
         model.data.items[["item_id", "title"]].rename(columns={"item_id": "other_item_id"})
     )
     with visit(browser, sample_report) as page:
-        page.click("nav [href='#patterns']")
+        page.click("nav [href='#products']")
         for item in (sold[buyers[sold].argmin()], buyers.argmax()):
-            page.fill("#patterns [name=search]", model.titles[item].upper())
+            page.fill("#products [name=search]", model.titles[item].upper())
             assert page.inner_text("#product h3") == model.titles[item]
-            page.fill("#patterns [name=search]", model.items.ids[item])
+            page.fill("#products [name=search]", model.items.ids[item])
             own = related[(related["item_id"] == model.items.ids[item]) & (related["rank"] <= RELATED_OF_A_KIND)]
             own = own.sort_values(["kind", "rank"], ascending=[False, True])
-            assert page.locator("#product .link").all_inner_texts() == list(own["title"]) != []
+            assert page.locator("#product .link > :first-child").all_inner_texts() == list(own["title"]) != []
             assert page.locator("#product li small").all_inner_texts() == list(own["reason"])
             assert page.inner_text(".neighbourhood .start") == model.titles[item]
             assert page.locator(".branch").count() > 2
@@ -193,10 +194,66 @@ def test_any_product_that_sold_enough_is_found_with_its_lists_and_its_neighbourh
         expect(page.locator("#product h3")).to_be_focused()
         page.reload()
         assert page.inner_text("#product h3") == name
-        page.fill("#patterns [name=search]", "cables")
+        page.fill("#products [name=search]", "cables")
         assert "Cable" in page.inner_text("#product h3")
-        page.fill("#patterns [name=search]", "zebra")
-        expect(page.locator("#products")).to_have_text("No product with enough buyers matches.")
+        page.fill("#products [name=search]", "zebra")
+        expect(page.locator("#products .more")).to_have_text("No product matches")
+
+
+def test_the_search_puts_whole_words_first_and_back_returns_to_the_last_product(browser, tmp_path):
+    run = shop_run()
+    titles = [f"Spring string {n}" for n in range(60)]
+    rarest = run.trained.model.scorer.histories.popularity.argsort()[:5]
+    for item, title in zip(rarest, ["Key ring", "Napkin rings", "Teacup and saucer", "Mug", "Mug"], strict=True):
+        titles[item] = title
+    data = replace(run.trained.model.data, items=run.trained.model.data.items.assign(title=titles))
+    model = Recommender(*run.trained.model.stored._replace(data=data))
+    model.add_items(pd.DataFrame({"item_id": ["new"], "title": ["Ringlet comb"]}))
+    with visit(browser, report_of(run, tmp_path, model=model)) as page:
+        chips = page.locator(".chips button")
+        page.fill("#products [name=search]", "ring")
+        assert chips.all_inner_texts()[:3] == ["Key ring", "Napkin rings", "Ringlet comb"]
+        page.click("#products .more")
+        expect(chips).to_have_count(58)
+        chips.nth(1).click()
+        chips.nth(2).click()
+        expect(page.locator("#product")).to_contain_text("under 3 buyers")
+        for earlier in ("Napkin rings", "Key ring"):
+            page.go_back()
+            expect(page.locator("#product h3")).to_have_text(earlier)
+        page.fill("#products [name=search]", "teacup & saucer")
+        expect(chips).to_have_text(["Teacup and saucer"])
+        page.fill("#products [name=search]", "mugs")
+        assert {*chips.locator(".id").all_inner_texts()} == {*model.items.ids[rarest[3:]]}
+
+
+def test_a_question_that_was_not_measured_says_so_and_why(browser, tmp_path):
+    evaluation = shop_run().evaluation
+    tasks = {"complement": evaluation.metrics["tasks"]["complement"]}
+    partly = replace(evaluation, metrics=evaluation.metrics | {"tasks": tasks, "too_few_users": True})
+    with visit(browser, report_of(shop_run(), tmp_path, evaluation=partly)) as page:
+        verdicts = page.locator("#headlines b").all_inner_texts()
+        assert [verdict == "Not measured" for verdict in verdicts] == [True, True, False, True]
+        expect(page.locator("#headlines .card").nth(1)).to_contain_text("hold several items")
+
+
+def test_the_backtest_speaks_plainly_and_shows_the_gain_on_a_phone(browser, tmp_path):
+    rows = [
+        ("1", "2024-05-01", "2024-05-31", 900, 0.26, 0.1, 0.2, 0.06, 0.04, 0.08),
+        ("2", "2024-06-01", "2024-06-30", 9, 0.24, 0.1, 0.2, 0.04, None, None),
+        ("mean", None, None, None, 0.25, 0.1, 0.2, 0.05, None, None),
+        ("sd", None, None, None, 0.014, 0.0, 0.0, 0.014, None, None),
+    ]
+    columns = "window first_day last_day customers model popularity buy_again gain gain_low gain_high"
+    table = pd.DataFrame(rows, columns=columns.split()).astype({"customers": "Int64"})
+    write_backtest(table.assign(best_baseline="buy_again"), tmp_path / "backtest.html")
+    with visit(browser, (tmp_path / "backtest.html").as_uri()) as page:
+        expect(page.locator("#verdict")).to_contain_text(f"25% better than {METHODS['buy_again']}")
+        expect(page.locator("#verdict")).to_contain_text("ahead in 1 of the 2")
+        assert page.locator(".whisker").count() == page.locator(".point.good").count() == 1
+        page.locator("table").evaluate("table => table.scrollIntoView()")
+        for heading in ("Gain", "Model", "Buy again"):
+            expect(page.get_by_role("columnheader", name=heading, exact=True)).to_be_in_viewport(ratio=1)
 
 
 def test_every_branch_of_a_neighbourhood_is_true_of_the_data_and_none_is_private():
@@ -205,7 +262,7 @@ def test_every_branch_of_a_neighbourhood_is_true_of_the_data_and_none_is_private
     bought = run.dataset.interactions.groupby("item_id")["user_id"].agg(set)
     having = run.dataset.item_attributes.groupby(["attribute", "value"])["item_id"].agg(set)
     ids = dict(zip(model.titles, model.items.ids, strict=True))
-    index = product_index(model, run.recommendations.related)
+    index = product_index(model, run.recommendations.related, set())
     assert {item: buyers for item, buyers, *_ in index["products"]} == bought.map(len).to_dict()
     met = set()
     for item, *_, branches in index["products"]:
@@ -224,8 +281,10 @@ def test_every_branch_of_a_neighbourhood_is_true_of_the_data_and_none_is_private
     settings = model.settings.changed({"privacy": {"min_customers": 17}})
     stored = model.stored._replace(data=replace(model.data, item_attributes=attributes), settings=settings)
     private = Recommender(*stored._replace(scorer=replace(model.scorer, graph=None, rules=None)))
-    index = product_index(private, run.recommendations.related.assign(reason=""))
-    assert {item for item, *_ in index["products"]} == {*bought.index[bought.map(len) >= 17]} != set()
+    index = product_index(private, run.recommendations.related.assign(reason=""), set())
+    counts = bought.map(len)
+    assert counts.min() < 17 <= counts.max()
+    assert {item: buyers for item, buyers, *_ in index["products"]} == counts.where(counts >= 17, 0).to_dict()
     assert "category" in index["texts"]
     assert not re.search(r"supplier|src=b|\b(\d|1[0-6]) customers", " ".join(index["texts"]))
 

@@ -1,5 +1,6 @@
 const FIRST_ROWS = 8;
 const FIRST_PRODUCTS = 8;
+const MORE_PRODUCTS = 100;
 const GRAPH_NOTE = "Some of its paths. Customers here bought both at any time, so they may be more than a reason counts.";
 
 const all = (selector, root = document) => [...root.querySelectorAll(selector)];
@@ -44,11 +45,13 @@ const folded = (text) => text.replace(/['’‘ʼ´`]/g, "").normalize("NFKD").r
 // A word is sought without its English ending, so that "teapots" finds "teapot" and "director" finds "directed".
 const stem = (word) => word.replace(/(?<=\p{L}{4})(ies|[eo]rs?|ed|ing|y)$|(?<=[sxzho])(?<=\p{L}{3})es$|(?<=\p{L}{3})s$/u, "");
 
-const wordsOf = (search) => folded(search ?? "").split(/\s+/);
+// "&" and "and" stand for each other, so neither is sought.
+const wordsOf = (text, between = /\s+/) => folded(text ?? "").split(between).filter((word) => !["", "&", "and"].includes(word));
+const titleWords = (text) => wordsOf(text, /[^\p{L}\p{N}]+/u);
 const hasAll = (text, words) => words.every((word) => text.includes(word));
 
 // A table with a search box, filters, columns that sort, and a button for the rows after the first few.
-function setUpListing(card, afterDrawing = () => {}) {
+function setUpListing(card) {
   const state = (chosen[card.id] ??= {});
   const rows = all("tbody tr", card);
   const headers = all("thead th", card);
@@ -86,7 +89,6 @@ function setUpListing(card, afterDrawing = () => {}) {
     more.ariaDisabled = shown.length === found.length; // `disabled` would drop the keyboard's focus
     more.textContent = shown.length < found.length ? `Show all ${found.length}` : `${found.length} of ${rows.length}`;
     if (!found.length) more.textContent = more.dataset.none;
-    afterDrawing(state.search ?? "");
   });
 
   for (const field of fields) field.oninput = () => choose({ [field.name]: field.value });
@@ -94,18 +96,26 @@ function setUpListing(card, afterDrawing = () => {}) {
   more.onclick = () => choose({ all: true });
 }
 
-// Gives the function that shows the products of a search. The data is that of `product_index` in products.py.
-function setUpProducts() {
-  const box = document.getElementById("products");
+// The data is that of `product_index` in products.py.
+function setUpProducts(box) {
   const panel = document.getElementById("product");
+  const field = box.querySelector("input");
+  const more = box.querySelector(".more");
   const { products, names, texts } = JSON.parse(box.dataset.index);
-  const searched = products.map(([id], item) => folded(`${names[item]} ${id}`));
+  const spaced = (words) => ` ${words.join(" ")} `;
+  const titles = products.map((_, item) => titleWords(names[item]));
+  const searched = products.map(([id], item) => spaced([...titles[item], ...titleWords(id)]));
+  const stemmed = titles.map((words) => spaced(words.map(stem)));
+  const namesakes = new Map();
+  for (const name of names) namesakes.set(folded(name), namesakes.has(folded(name)));
   const state = (chosen.products ??= { search: "" });
 
   function itemButton(item, className) {
     if (item >= products.length) return make("span", className, make("span", "", names[item]));
     const button = make("button", className, make("span", "", names[item]));
+    if (namesakes.get(folded(names[item]))) button.append(make("span", "id", products[item][0]));
     button.onclick = () => {
+      history.pushState(chosen, ""); // so that Back returns to the product before
       choose({ item });
       panel.querySelector("h3").focus(); // the button itself is drawn anew
     };
@@ -133,35 +143,45 @@ function setUpProducts() {
     const drawing = make("div", "neighbourhood", root, make("div", "", ...branches.map(branch)));
     return [
       heading,
-      make("p", "note", `Id ${id} · ${buyers.toLocaleString("en")} buyers`),
+      make("p", "note", `Id ${id} · ${buyers ? buyers.toLocaleString("en") : `under ${box.dataset.fewest}`} buyers`),
       make("div", "pair", relatedList("Goes with it", complements), relatedList("Could replace it", alternatives)),
       ...(branches.length ? [make("h4", "", "In the graph"), make("small", "", GRAPH_NOTE), drawing] : []),
     ];
   }
 
-  // Bestsellers first, but a product's own id or name, and then the words as typed, come before their stems.
+  // The closest matches first, and among equals the bestsellers.
   function matching(search) {
-    const words = wordsOf(search);
+    const words = titleWords(search);
     const stems = words.map(stem);
     const typed = folded(search).trim();
-    const isNamed = (item) => folded(products[item][0]) === typed || folded(names[item]) === typed;
-    const found = [...products.keys()].filter((item) => hasAll(searched[item], stems));
-    return [...new Set([...found.filter(isNamed), ...found.filter((item) => hasAll(searched[item], words)), ...found])];
+    const closeness = [
+      (item) => !typed || folded(products[item][0]) === typed || folded(names[item]) === typed,
+      (item) => hasAll(searched[item], words.map((word) => ` ${word} `)),
+      (item) => hasAll(stemmed[item], stems.map((word) => ` ${word} `)),
+      (item) => hasAll(searched[item], stems.map((word) => ` ${word}`)),
+      (item) => hasAll(searched[item], stems),
+    ];
+    return [...new Set(closeness.slice(0, words.length ? undefined : 1).flatMap((test) => [...products.keys()].filter(test)))];
   }
 
   const choose = control(state, () => {
+    field.value = state.search;
     const found = matching(state.search);
     const open = state.item ?? found[0];
-    const chips = found.slice(0, FIRST_PRODUCTS).map((item) => Object.assign(itemButton(item, ""), { ariaPressed: item === open }));
-    box.querySelector(".chips").replaceChildren(...chips);
+    const shown = found.slice(0, state.shown ?? FIRST_PRODUCTS);
+    box.querySelector(".chips").replaceChildren(...shown.map((item) => Object.assign(itemButton(item, ""), { ariaPressed: item === open })));
     const count = found.length.toLocaleString("en");
-    const summary = found.length > chips.length ? `The first ${chips.length} of ${count} products.` : "";
-    box.querySelector("[role=status]").textContent = found.length ? summary : "No product with enough buyers matches.";
+    more.ariaDisabled = shown.length === found.length;
+    more.textContent = shown.length < found.length ? `Show more of the ${count}` : found.length ? `${count} found` : "No product matches";
     panel.replaceChildren(...(open === undefined ? [] : productParts(open)));
   });
-  return (search) => search !== state.search && choose({ search, item: undefined });
+
+  field.oninput = () => choose({ search: field.value, item: undefined, shown: undefined });
+  more.onclick = () => choose({ shown: (state.shown ?? 0) + MORE_PRODUCTS });
+  addEventListener("popstate", (event) => event.state && choose({ item: undefined, shown: undefined, ...event.state.products }));
 }
 
 setUpCustomers();
-all("#rule-list").forEach((card) => setUpListing(card));
-setUpListing(document.getElementById("pattern-list"), setUpProducts());
+setUpProducts(document.getElementById("product-list"));
+all("#rule-list, #pattern-list").forEach(setUpListing);
+remember();
