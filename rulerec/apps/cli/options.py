@@ -42,7 +42,8 @@ Where = Annotated[
 ]
 WhereNot = Annotated[list[str] | None, Option(metavar="NAME=VALUE ...", help="Never list items with these values.")]
 Boost = Annotated[
-    list[str] | None, Option(metavar="NAME=VALUE:AMOUNT ...", help="Add to the scores of the items with a value.")
+    list[str] | None,
+    Option(metavar="NAME=VALUE:AMOUNT ...", help="Add to the scores by a value, or by a measure: price=0.3."),
 ]
 MaxPer = Annotated[list[str] | None, Option(metavar="NAME=N ...", help="At most N items with one value of NAME.")]
 Fallback = Annotated[
@@ -62,12 +63,24 @@ def listed(ids: list[str] | None) -> list[str] | None:
     return None if ids is None else [*filter(None, ids)]
 
 
-def values_by_name(pairs: list[str] | None, option: str) -> dict[str, list[str]] | None:
-    """`brand=Orvo brand=Vela` as `{"brand": ["Orvo", "Vela"]}`, or None if the option was not given."""
-    if pairs is None:
-        return None
+def library_arguments(options: dict[str, Any]) -> dict[str, Any]:
+    """The arguments of a model's method, from a command's `locals()`. An option has the name of its argument."""
+    arguments = {name: listed(value) if isinstance(value, list) else value for name, value in options.items()}
+    for name, read in {"where": _filter, "where_not": _filter, "boost": _boost, "max_per": _limit}.items():
+        if arguments.get(name) is not None:
+            given = values_by_name(arguments[name], "--" + name.replace("_", "-"))
+            arguments[name] = {key: read(values) for key, values in given.items()}
+    if arguments.pop("fallback", False):
+        arguments["unknown"] = "fallback"
+    if arguments.pop("only_repeats", False):
+        arguments["repeats"] = "only"
+    return {name: value for name, value in arguments.items() if name not in ("model", "form", "all_users")}
+
+
+def values_by_name(pairs: list[str] | None, option: str) -> dict[str, list[str]]:
+    """`brand=Orvo brand=Vela` as `{"brand": ["Orvo", "Vela"]}`."""
     values: dict[str, list[str]] = {}
-    for pair in filter(None, pairs):
+    for pair in listed(pairs) or []:
         name, equals, value = pair.partition("=")
         if not equals:
             raise InputError(f"{option} has {pair!r}, with no =. Write each as NAME=VALUE, in quotes if it has spaces.")
@@ -75,43 +88,31 @@ def values_by_name(pairs: list[str] | None, option: str) -> dict[str, list[str]]
     return values
 
 
-def filters_by_name(pairs: list[str] | None, option: str) -> dict[str, Any] | None:
-    """As `values_by_name`, with `price=2..5` as `{"price": {"min": 2, "max": 5}}`. Either end may be left out."""
-    given = values_by_name(pairs, option)
-    if given is None:
-        return None
-    filters: dict[str, Any] = dict(given)
-    for name, values in given.items():
-        if ranges := [*filter(None, map(_RANGE.fullmatch, values))]:
-            if len(values) > 1:
-                raise InputError(f"{option} has a range and more for {name}. Give one range, as in {name}=2..5.")
-            filters[name] = {end: float(number) for end, number in ranges[0].groupdict().items() if number}
-    return filters
+def _filter(values: list[str]) -> list[str] | dict[str, float]:
+    """The values, or for `2..5` the range. Either end may be left out."""
+    for bounds in filter(None, map(_RANGE.fullmatch, values)):
+        if len(values) > 1:
+            raise InputError(f"A filter has both {bounds[0]} and more. Give one range, as in price=2..5.")
+        return {end: float(number) for end, number in bounds.groupdict().items() if number}
+    return values
 
 
-def boosts_by_name(pairs: list[str] | None) -> dict[str, dict[str, float]] | None:
-    """`brand=Orvo:0.5` as `{"brand": {"Orvo": 0.5}}`, or None if `--boost` was not given."""
-    given = values_by_name(pairs, "--boost")
-    if given is None:
-        return None
-    boosts: dict[str, dict[str, float]] = {name: {} for name in given}
-    for name, texts in given.items():
-        for text in texts:
-            try:
-                value, amount = text.rsplit(":", 1)
-                boosts[name][value] = float(amount)
-            except ValueError as error:
-                raise InputError(f"--boost has no amount after {text!r}. Write it as brand=Orvo:0.5.") from error
-    return boosts
+def _boost(texts: list[str]) -> dict[str, float] | float:
+    """`Orvo:0.5` as `{"Orvo": 0.5}`. A number alone is the weight of a measure."""
+    amounts = {}
+    for text in texts:
+        value, _, amount = text.rpartition(":")
+        try:
+            amounts[value] = float(amount)
+        except ValueError as error:
+            raise InputError(f"--boost has no amount after {text!r}. Write it as brand=Orvo:0.5.") from error
+    return amounts[""] if [*amounts] == [""] else amounts
 
 
-def limits_by_name(pairs: list[str] | None) -> dict[str, int] | None:
-    """`family=2` as `{"family": 2}`, or None if `--max-per` was not given."""
-    limits = values_by_name(pairs, "--max-per")
-    try:
-        return None if limits is None else {name: min(map(int, counts)) for name, counts in limits.items()}
-    except ValueError as error:
-        raise InputError("--max-per takes whole numbers, as in --max-per family=2.") from error
+def _limit(counts: list[str]) -> int:
+    if not all(map(str.isdecimal, counts)):
+        raise InputError("--max-per takes whole numbers, as in --max-per family=2.")
+    return min(map(int, counts))
 
 
 class ListsOfIds(TyperCommand):

@@ -9,7 +9,7 @@ from typer import Option
 
 import rulerec
 from rulerec.apps.cli import options
-from rulerec.apps.cli.options import Format, boosts_by_name, filters_by_name, limits_by_name, listed
+from rulerec.apps.cli.options import Format, library_arguments
 from rulerec.apps.cli.printing import show_explanation, show_lists
 from rulerec.support.errors import InputError
 
@@ -47,33 +47,16 @@ def recommend(
     form: options.Output = Format.text,
 ) -> None:
     """List the best items for users, for a visitor's history, for a cart or for what is being viewed."""
-    users = listed(user) or None
+    arguments = library_arguments(locals())
+    users = arguments.pop("user") or None
     askers = [users is not None, history is not None, all_users].count(True)
     if askers > 1 or (cart is None and viewed is None and not askers):
         raise InputError("Say whom the list is for, with one of --user ID, --history ID ... and --all-users.")
-    if all_users and cart is not None:
-        raise InputError("A cart is one person's. Give it with --user ID, with --history ID ... or alone.")
-    if all_users and viewed is not None:
-        raise InputError("The viewed items are one person's. Give them with --user ID, with --history ID ... or alone.")
+    if all_users and (cart or viewed):
+        raise InputError("A cart is one person's, as are views. Give them with --user ID, --history ID ... or alone.")
     if only_repeats and repeats is False:
         raise InputError("--only-repeats and --no-repeats leave nothing to list. Give one of them.")
-    lists = rulerec.load(model).recommend(
-        users,
-        k,
-        listed(items),
-        listed(exclude),
-        history=listed(history),
-        cart=listed(cart),
-        viewed=listed(viewed),
-        repeats="only" if only_repeats else repeats,
-        where=filters_by_name(where, "--where"),
-        where_not=filters_by_name(where_not, "--where-not"),
-        boost=boosts_by_name(boost),
-        max_per=limits_by_name(max_per),
-        unknown="fallback" if fallback else "error",
-        reasons=reasons,
-    )
-    show_lists(lists, form)
+    show_lists(rulerec.load(model).recommend(users, **arguments), form)
 
 
 @_without_collection()
@@ -91,16 +74,7 @@ def explain(
     """Take an item's score apart, with the paths behind each rule."""
     if (user is None) == (history is None) and (user is not None or (cart is None and viewed is None)):
         raise InputError("Say whom to explain the item for, with either --user ID or --history ID ...")
-    why = rulerec.load(model).explain(
-        user,
-        item,
-        history=listed(history),
-        cart=listed(cart),
-        viewed=listed(viewed),
-        boost=boosts_by_name(boost),
-        unknown="fallback" if fallback else "error",
-    )
-    show_explanation(why, form)
+    show_explanation(rulerec.load(model).explain(**library_arguments(locals())), form)
 
 
 @_without_collection()
@@ -119,19 +93,7 @@ def similar(
     form: options.Output = Format.text,
 ) -> None:
     """List the items that go with one item or could replace it."""
-    lists = rulerec.load(model).similar(
-        item,
-        k,
-        listed(items),
-        listed(exclude),
-        kind=kind.value if kind else None,
-        where=filters_by_name(where, "--where"),
-        where_not=filters_by_name(where_not, "--where-not"),
-        boost=boosts_by_name(boost),
-        max_per=limits_by_name(max_per),
-        unknown="fallback" if fallback else "error",
-    )
-    show_lists(lists, form)
+    show_lists(rulerec.load(model).similar(**library_arguments(locals())), form)
 
 
 @_without_collection()
@@ -145,5 +107,4 @@ def audience(
     form: options.Output = Format.text,
 ) -> None:
     """List the customers most likely to buy an item, for a mailing or a clearance."""
-    customers = rulerec.load(model).audience(item, k, repeats="only" if only_repeats else repeats, reasons=reasons)
-    show_lists(customers, form)
+    show_lists(rulerec.load(model).audience(**library_arguments(locals())), form)

@@ -27,10 +27,8 @@ class ItemSearch:
         """Matches of the title, the closest and the best-selling first, and then items whose id starts with `text`."""
         text = text.strip().lower()
         words = _folded(text)
-        by_title = self.titles.index.tolist()
-        if text:
-            matches = _matches(self.titles, words.split()) + _matches(self.singular_titles, _in_singular(words).split())
-            by_title = [*dict.fromkeys(matches)]
+        matches = _matches(self.titles, words.split()) + _matches(self.singular_titles, _in_singular(words).split())
+        by_title = [*dict.fromkeys(matches)]
         by_id = self.ids[self.ids.str.startswith(text)]
         exact = by_id.index[by_id == text].tolist()
         found = [*by_title[: MOST_FOUND - len(exact)], *exact, *by_id.index[:MOST_FOUND]]

@@ -13,6 +13,7 @@ import pytest
 import kg_data
 import rulerec
 from rulerec.apps.cli import main
+from rulerec.apps.cli.options import library_arguments
 from rulerec.support.escaping import for_terminal
 from tests.hostile_shop import LAST_DAY, MARKUP, USER, shop_run
 from tests.serving import RULEREC
@@ -61,6 +62,7 @@ def test_a_serving_install_names_the_package_that_a_command_lacks(folder):
 import sys
 sys.modules.update(dict.fromkeys(["torch", "luigi", "rdflib", "duckdb", "pyoxigraph"]))
 from rulerec.apps.cli import main
+from rulerec.apps.cli.options import library_arguments
 for command in {commands!r}:
     try:
         main(command)
@@ -80,6 +82,7 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 from rulerec.apps.cli import main
+from rulerec.apps.cli.options import library_arguments
 from rulerec.apps.server.reloading import ModelFolder
 for command in ("recommend --history i00", "explain --history i00 --item i06", "similar --item i00"):
     with suppress(SystemExit):
@@ -263,3 +266,8 @@ def test_export_holds_purchases_only_when_asked(run, folder, tmp_path):
         shop_run().dataset.interactions[["user_id", "item_id"]].drop_duplicates()
     )
     assert "shopper" not in everything
+
+
+def test_a_boost_is_by_value_or_by_measure():
+    arguments = library_arguments({"boost": ["", "brand=A:B:0.5", "brand=C:-1", "price=0.3"]})
+    assert arguments == {"boost": {"brand": {"A:B": 0.5, "C": -1}, "price": 0.3}}
