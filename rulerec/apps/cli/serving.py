@@ -2,6 +2,7 @@
 
 import os
 import signal
+import sys
 from contextlib import ExitStack
 from importlib.util import find_spec
 from tempfile import TemporaryDirectory
@@ -31,7 +32,7 @@ def serve(
     with ExitStack() as stack:
         if workers > 1:
             os.environ.setdefault("PROMETHEUS_MULTIPROC_DIR", stack.enter_context(TemporaryDirectory()))
-            signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the folder is removed
+            signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # so that the folder is removed
         from rulerec.apps.server import run
 
         run(model, host, port, listed(allow_host) or [], workers, behind_proxy)
