@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pipeline.caching import StageTask, task_of
+from pipeline.checks import Changes
 from pipeline.command import Flag, Study
 from pipeline.job import Job
 from rulerec.settings import Settings
@@ -49,13 +50,14 @@ class Backtest(Study):
         compared = tuple(self._in(Window(back, days)) for back in reversed(backs))
         return [task_of(TABULATE, compared[-1].model_copy(update={"compared": compared}))]
 
-    def check_dataset(self, reading: StageTask) -> None:
+    def check_dataset(self, reading: StageTask) -> Changes:
         """The oldest window has the least to learn from, so data that is too short fails before any training."""
         from rulerec.evaluation.backtesting import window_dates
 
         oldest = self.goals()[0].job.compared[0].window
         assert oldest is not None
         window_dates(reading.load(), *oldest)
+        return Changes()
 
     def _in(self, window: Window) -> Job:
         return self.job.model_copy(update={"window": window})

@@ -2,7 +2,6 @@
 
 import copyreg
 import json
-import shutil
 import sys
 import time
 from collections.abc import Callable, Iterable
@@ -16,11 +15,12 @@ from pipeline import memory, summary
 from pipeline.job import Job, JobParameter
 from rulerec.shards import on_cluster
 from rulerec.support.errors import InputError
-from rulerec.support.files import drafts_of, files_in, replacing, sha256
+from rulerec.support.files import drafts_of, files_in, replacing, sha256, write_text
 from rulerec.support.fingerprint import code_fingerprint
 from rulerec.support.progress import log
 from rulerec.workflow import stages
-from rulerec.workflow.output.folder import checksum, hash_of, locked, read_note, scratch, stages_of, work_path
+from rulerec.workflow.output.folder import checksum, delete, hash_of, locked, read_note, stages_of, work_path
+from rulerec.workflow.output.forgotten import Forgotten
 from rulerec.workflow.output.history import add_to_history
 from rulerec.workflow.stages import STAGES, Stage
 
@@ -104,13 +104,12 @@ class StageTask(luigi.Task):
         )
 
     def run(self) -> None:
-        with locked(self.job.output, self.folder.name), memory.guarded(self.name, self.job.output):
+        with locked(self.job.output, self.folder.name), memory.guarded(self.name):
             if self.complete():  # another run made it while this one waited
                 return
             log.info("%s ...", self.title)
             memory.hand_back()
-            for left_by_a_kill in drafts_of(self.folder):
-                shutil.rmtree(left_by_a_kill)
+            delete(drafts_of(self.folder))  # left by a kill
             wall = time.perf_counter()
             cpu = time.process_time()
             with on_cluster(self.job.cluster if self.stage.divides else ""):
@@ -132,13 +131,13 @@ class StageTask(luigi.Task):
                     "sha256": {name: sha256(folder / name) for name in files_in(folder)},
                 }
                 (folder / RECORD).write_text(json.dumps(record, indent=2) + "\n")
-            shutil.rmtree(self.checkpoints, ignore_errors=True)
+            delete([self.checkpoints])
 
     def discard(self) -> None:
         """Remove this result and every one made from it, under whichever settings."""
         records = self.folder.parent.glob(f"*/{RECORD}")
         later = [path.parent for path in records if self.folder.name in read_note(path).get("upstream", ())]
-        remove(self.job.output, [*later, self.folder, self.checkpoints])
+        delete([*later, self.folder, self.checkpoints])
 
     def load(self, without: tuple[str, ...] = ()) -> Any:
         return self.stage.load(self.folder, self.job.settings.device, without)
@@ -161,6 +160,7 @@ class StageTask(luigi.Task):
         result = self.stage.run(job.settings, self._result_of, given)
         if "source" in given:
             job.confirm_dataset()
+            result = Forgotten(job.output / "model").dropped_from(result)
         return result
 
     def _made_checkpoints(self) -> Path:
@@ -172,11 +172,20 @@ def task_of(stage: Stage, job: Job) -> StageTask:
     return StageTask(stage=stage, path=str(stages_of(job.output.resolve()) / _folder_name(stage, job)), job=job)
 
 
-def remove(output: Path, folders: Iterable[Path]) -> None:
-    """Each folder goes by one rename, so that a kill leaves none half deleted."""
-    with scratch(output, "discarded") as trash:
-        for folder in filter(Path.exists, folders):
-            folder.rename(trash / folder.name)
+def prune(output: Path, command: str, used: Iterable[StageTask], runs_kept: int, started: float) -> None:
+    """Note what a run of `command` used, and delete the stages that the last runs of no command need.
+
+    What was made since this run `started` may belong to another that is under way.
+    """
+    path = work_path(output, "runs.json")
+    runs = read_note(path)
+    own = [task.folder.name for task in used]
+    runs[command] = [own, *(run for run in runs.get(command, []) if run != own)][:runs_kept]
+    write_text(path, json.dumps(runs))
+    kept = {name for last_runs in runs.values() for run in last_runs for name in run}
+    for folder in stages_of(output).glob("*-" + "[0-9a-f]" * 16):
+        if folder.name not in kept and folder.stat().st_mtime < started:
+            delete([folder, *path.parent.glob(f"{folder.name}.*")])
 
 
 def lineage(tasks: Iterable[StageTask]) -> list[StageTask]:
@@ -231,18 +240,19 @@ def _peak_bytes() -> int | None:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
 
 
+def note_failure(output: Path, task: str, error: BaseException) -> None:
+    """The message stays out of the history, since it may quote a customer's row."""
+    outcomes: dict[type, str] = {memory.OutOfMemory: "out of memory", InputError: "refused"}
+    add_to_history(output, task, outcomes.get(type(error), "failed"))
+
+
 @StageTask.event_handler(luigi.Event.FAILURE)
 def _note_failure(task: StageTask, error: BaseException) -> None:
-    """The message stays out of the history, since it may quote a customer's row."""
-    if not isinstance(error, memory.Skipped):
-        short_of_memory = memory.stop_marker(task.job.output).exists()
-        outcome = "out of memory" if short_of_memory else "refused" if isinstance(error, InputError) else "failed"
-        add_to_history(task.job.output, task.name, outcome)
+    note_failure(task.job.output, task.name, error)
 
 
 @StageTask.event_handler(luigi.Event.PROCESS_FAILURE)
 def _report_death(task: StageTask, message: str) -> None:
     """Luigi mentions a killed worker only at INFO."""
-    memory.stop_marker(task.job.output).touch()
-    log.error("%s", memory.message(task.name, killed=True))
+    log.error("%s was killed, perhaps for lack of memory. The same command resumes here.", task.name)
     add_to_history(task.job.output, task.name, "killed")

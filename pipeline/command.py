@@ -1,6 +1,5 @@
 """What every task that a user names shares: the flags, `--force`, publishing and the closing summary."""
 
-import json
 import sys
 import time
 from collections.abc import Iterator
@@ -14,7 +13,7 @@ from luigi.task_register import Register
 
 from kg_data import locate
 from pipeline import checks, memory, summary
-from pipeline.caching import StageTask, lineage, task_of
+from pipeline.caching import StageTask, lineage, note_failure, prune, task_of
 from pipeline.defaults import collect_seldom, stop_plainly_on_ctrl_c
 from pipeline.job import Job
 from pipeline.report import REPORT
@@ -24,7 +23,7 @@ from rulerec.support.errors import InputError
 from rulerec.support.escaping import for_terminal
 from rulerec.support.limits import check_catalogue, check_device
 from rulerec.workflow import stages
-from rulerec.workflow.output.folder import COMMAND_LOCK, take_lock
+from rulerec.workflow.output.folder import COMMAND_LOCK, locked, read_note, take_lock
 from rulerec.workflow.output.history import add_to_history
 from rulerec.workflow.output.publishing import RESULTS, SERVED, Publication
 from rulerec.workflow.stages import Stage
@@ -43,8 +42,12 @@ class Flag(luigi.Parameter):
 
 class DatasetFlag(Flag):
     def normalize(self, x: Any) -> Any:
-        """Luigi logs a task's flags and sends them to its scheduler, so a URL loses its password at once."""
-        return without_password(x) if isinstance(x, str) else x
+        """Luigi logs a task's flags, and mails the command line after a failure, so a password leaves both at once."""
+        if not is_url(x):
+            return x
+        shown = without_password(x)
+        sys.argv[:] = [word.replace(x, shown) for word in sys.argv]
+        return shown
 
 
 class Command(luigi.Task):
@@ -60,11 +63,13 @@ class Command(luigi.Task):
     device: Any = Flag("cpu or cuda.")
     cluster: Any = Flag("The address of a Dask scheduler, for the stages that divide.")
     force: Any = luigi.BoolParameter(positional=False, description="Run this stage again.")
-    accept_changes: Any = luigi.BoolParameter(positional=False, description="Publish an export that has lost much.")
+    accept_changes: Any = luigi.BoolParameter(positional=False, description="Publish what the checks refuse.")
 
     runs: ClassVar[tuple[Stage, ...]] = ()
     always_same_shop: ClassVar[bool] = False
     """Whether the dataset is a later state of the published one, however little they share."""
+    runs_kept: ClassVar[int] = 3
+    """The stages of this many of the command's last runs stay in the cache."""
     job: Job
     started: float
     forced = False
@@ -88,7 +93,7 @@ class Command(luigi.Task):
         """The results of every finished stage of this job. If there are none, the last published results stay."""
         done = [task for publisher in PUBLISHERS if (task := task_of(publisher, self.job)).complete()]
         sources = {source.name: source for task in done for source in task.published}
-        return Publication(self.job.output, [*sources.values()], RESULTS if sources else (), self.job.rules)
+        return Publication(self.job.output, sources, RESULTS if sources else (), self.job.rules)
 
     def findings(self) -> list[str]:
         lines = [line for task in self.needed() for line in task.record["summary"]]
@@ -105,7 +110,10 @@ class Command(luigi.Task):
         """Luigi asks this first, and keeps task objects between builds, so the files are looked at afresh here."""
         self._prepare()
         stages_done = all(task.complete() for task in [*self.needed(), *self.unedited()])
-        return stages_done and self.publication().is_current()
+        if not stages_done:
+            return False
+        publication = self.publication()
+        return not (publication.missing or publication.withdrawn)
 
     def needed(self) -> list[StageTask]:
         """The goals and all that they need, apart from the run that edited rules are compared with."""
@@ -121,55 +129,64 @@ class Command(luigi.Task):
             check_device(self.job.settings.device)
         reading = task_of(stages.dataset, self.job)
         yield [reading]
-        self.check_dataset(reading)
+        changes = self.check_dataset(reading)
         for training in trainings:
             check_catalogue(training.job.settings.model, _count_items(reading))
         yield [task for task in self.needed() if task.stage is not REPORT]  # a mistake in edited rules shows first
         yield [*self.needed(), *self.unedited()]
-        self.publish()
-        self.summarise()
+        with locked(self.job.output, "publishing"):
+            self.publish(changes)
 
-    def publish(self) -> None:
+    def check_dataset(self, reading: StageTask) -> checks.Changes:
+        """How the export differs from the published one. Raises if the run should go no further than reading."""
+        makes_a_model = any("model" in task.stage.publishes for task in self.needed())
+        if not (makes_a_model or "model" in self.publication().missing):
+            return checks.Changes()
+        with memory.guarded("The check of the export"):
+            changes = checks.compare_with_published(reading, self.always_same_shop)
+        self._refuse_problems(changes, [reading])
+        return changes
+
+    def about(self, publication: Publication) -> dict[str, Any]:
+        """What later runs compare themselves with."""
+        about = {"settings": summary.flattened(self.job.settings)}
+        for task in self.needed():
+            about |= task.record["figures"].get("about", {})
+        return about | (checks.source_of(self.job) if "model" in publication.sources else {})
+
+    def publish(self, changes: checks.Changes) -> None:
+        publication = self.publication()
+        before = publication.versions.shown.about
+        about = self.about(publication)
+        if changes.is_same_shop and "model" in publication.missing:
+            changes.problems.extend(checks.worse_model(before.get("test"), about.get("test")))
+            self._refuse_problems(changes, self.needed())
+        publication.publish(about)
+        if set(SERVED) & set(publication.missing):
+            self._add_to_history("accepted" if changes.problems else "published", self.needed(), changes)
+        self.prune()
+        accepted = [f"Accepted: {problem}" for problem in changes.problems]
+        self.summarise(publication, [*summary.of_rerun(before, about), *summary.of_changes(changes.figures), *accepted])
+
+    def prune(self) -> None:
+        prune(
+            self.job.output,
+            type(self).__name__,
+            lineage([*self.goals(), *self.unedited()]),
+            self.runs_kept,
+            self.started,
+        )
+
+    def summarise(self, publication: Publication, changes: list[str]) -> None:
         reading = task_of(stages.dataset, self.job)
-        publication = self.publication()
-        is_news = any(map(publication.replaces, SERVED))
-        publication.publish(checks.source_of(reading))
-        if is_news:
-            changes = checks.known_changes(reading)
-            self._add_to_history("accepted" if changes.get("problems") else "published", self.needed(), changes)
-
-    def publishes_a_model(self) -> bool:
-        """Whether it publishes a model: one that it makes, or one that an earlier run made for the same job."""
-        makes_one = any("model" in task.stage.publishes for task in self.needed())
-        return makes_one or self.publication().replaces("model")
-
-    def check_dataset(self, reading: StageTask) -> None:
-        """Raise if the run should go no further than reading."""
-        if not self.publishes_a_model():
-            return
-        changes: dict[str, Any] = {}
-        try:
-            with memory.guarded("The check of the export", self.job.output):
-                checks.compare_with_published(reading, self.always_same_shop)
-            changes = checks.known_changes(reading)
-            if changes.get("problems") and not self.accept_changes:
-                raise checks.refusal(reading, changes["problems"])
-        except InputError:  # also for what the comparison finds wrong in the export itself, such as a stray date
-            self._add_to_history("refused", [reading], changes)
-            raise
-
-    def summarise(self) -> None:
-        publication = self.publication()
-        lines = [
-            "",
-            *self.findings(),
-            *self._about_the_export(),
-            *summary.of_times([task.record for task in self.needed()], self.started),
-        ]
+        # A file that is passed over changes no checksum, so the stage that read the others cannot know of it.
+        if unread := sorted({*reading.record["figures"]["unread"], *self.job.passed_over()}):
+            changes = [*changes, f"Not read: {', '.join(unread)}"]
+        lines = ["", *self.findings(), *(["", *changes] if changes else [])]
+        lines += summary.of_times([task.record for task in self.needed()], self.started)
+        lines.append(f"The stage's own files: {self.goals()[0].folder}")
         if publication.places:
-            lines.append(f"In {self.job.output}: {summary.listed(publication.places)}")
-        else:
-            lines.append(f"In {self.goals()[0].folder}")
+            lines.append(f"In {self.job.output}: {summary.listed(publication.places.values())}")
         summary.show([*lines, *self.left_in_place(publication), *publication.notes()])
 
     def left_in_place(self, publication: Publication) -> list[str]:
@@ -181,19 +198,15 @@ class Command(luigi.Task):
         compared = self.job.rules and task_of(stages.evaluation, self.job) in self.needed()
         return [task_of(stages.evaluation, self.job.unedited())] if compared else []
 
-    def _about_the_export(self) -> list[str]:
-        reading = task_of(stages.dataset, self.job)
-        changes = checks.known_changes(reading) if self.publishes_a_model() else {}
-        lines = summary.of_changes(changes["figures"]) if changes else []
-        lines += [f"Accepted: {problem}" for problem in changes.get("problems", [])]
-        # A file that is passed over changes no checksum, so the stage that read the others cannot know of it.
-        if unread := sorted({*reading.record["figures"]["unread"], *self.job.passed_over()}):
-            lines.append(f"Not read: {', '.join(unread)}")
-        return ["", *lines] if lines else []
+    def _refuse_problems(self, changes: checks.Changes, tasks: list[StageTask]) -> None:
+        if changes.problems and not self.accept_changes:
+            self._add_to_history("refused", tasks, changes)
+            self.prune()
+            raise checks.refusal(self.job, changes.problems)
 
-    def _add_to_history(self, outcome: str, tasks: list[StageTask], changes: dict[str, Any]) -> None:
+    def _add_to_history(self, outcome: str, tasks: list[StageTask], changes: checks.Changes) -> None:
         cells = {name: value for task in tasks for name, value in task.record["figures"].items()}
-        cells |= changes.get("figures", {}) | {"note": " ".join(changes.get("problems", []))}
+        cells |= changes.figures | {"note": " ".join(changes.problems), "settings": summary.unusual(self.job.settings)}
         add_to_history(self.job.output, type(self).__name__, outcome, **cells)
 
     def _prepare(self) -> None:
@@ -213,7 +226,6 @@ class Command(luigi.Task):
             if on_command_line and job.output.resolve() not in _held_until_exit:
                 _held_until_exit[job.output.resolve()] = take_lock(job.output, COMMAND_LOCK)
             self.job = self.settled(job)
-            memory.stop_marker(job.output).unlink(missing_ok=True)
             self.started = time.time()
             repeated = self.repeated()
             if self.force and not self.forced:
@@ -239,10 +251,13 @@ class Study(Command):
 
     def publication(self) -> Publication:
         (goal,) = self.goals()
-        return Publication(self.job.output, goal.published, goal.stage.publishes)
+        return Publication(self.job.output, {path.name: path for path in goal.published}, goal.stage.publishes, None)
 
-    def publishes_a_model(self) -> bool:
-        return False
+    def check_dataset(self, reading: StageTask) -> checks.Changes:
+        return checks.Changes()
+
+    def about(self, publication: Publication) -> dict[str, Any]:
+        return {}
 
     def findings(self) -> list[str]:
         return self.goals()[0].record["summary"]
@@ -261,9 +276,16 @@ def _count_items(reading: StageTask) -> int:
 
 
 def _test_figures(evaluation: StageTask) -> dict[str, float]:
-    return json.loads((evaluation.folder / "metrics.json").read_bytes())["test"]
+    return read_note(evaluation.folder / "metrics.json")["test"]
 
 
 @Command.event_handler(luigi.Event.DEPENDENCY_PRESENT)
 def _nothing_to_do(command: Command) -> None:
-    command.summarise()
+    command.summarise(command.publication(), [])
+
+
+@Command.event_handler(luigi.Event.FAILURE)
+def _note_failure(command: Command, error: BaseException) -> None:
+    """A refusal has written its own row."""
+    if not isinstance(error, checks.Refusal):
+        note_failure(command.job.output, type(command).__name__, error)

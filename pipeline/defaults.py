@@ -10,7 +10,6 @@ import sys
 
 import luigi
 
-from pipeline import memory
 from rulerec.support.errors import InputError
 from rulerec.support.escaping import for_terminal
 from rulerec.support.progress import log
@@ -45,7 +44,6 @@ def stop_plainly_on_ctrl_c() -> None:
     """A run may be killed at any point, so there is nothing to unwind."""
 
     def stop(*_: object) -> None:
-        memory.dismiss_watchers()
         if multiprocessing.parent_process() is None:  # Luigi's workers get the signal too
             cursor = "\x1b[?25h\n" if os.isatty(2) else ""  # a progress bar hides it
             os.write(2, f"{cursor}Interrupted. Run the command again to resume.\n".encode())
@@ -79,4 +77,4 @@ def _without_traceback(record: logging.LogRecord) -> bool:
         record.msg = for_terminal(str(error))
         record.args = ()
         record.exc_info = None
-    return not isinstance(error, memory.Skipped)
+    return True

@@ -14,6 +14,7 @@ from rulerec.settings import Settings
 from rulerec.support.errors import InputError
 from rulerec.support.files import latest_whole
 from rulerec.workflow.output.folder import checksum, hash_of, stages_of
+from rulerec.workflow.output.forgotten import Forgotten
 from rulerec.workflow.stages import Window
 
 if TYPE_CHECKING:
@@ -106,6 +107,11 @@ class Job(BaseModel):
         ]
 
     def _of_dataset(self) -> str:
+        """The rows that are read also depend on who has been forgotten."""
+        forgotten = Forgotten(self.output / "model").hashes
+        return hash_of([self._of_export(), sorted(forgotten)]) if forgotten else self._of_export()
+
+    def _of_export(self) -> str:
         if isinstance(self.dataset, str):
             from rulerec.ingest.readers.reading import rows_checksum
 

@@ -1,10 +1,11 @@
 """`Refresh`: the output folder's model, brought up to date with the dataset."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from pipeline import summary
-from pipeline.caching import RECORD, remove, task_of
+from pipeline.caching import RECORD, task_of
+from pipeline.checks import source_of
 from pipeline.command import Command
 from pipeline.job import Job
 from rulerec.model.folder import checked_manifest, stored_settings
@@ -40,6 +41,7 @@ class Refresh(Command):
 
     runs = (REFRESH,)
     always_same_shop = True
+    runs_kept = 1
 
     def _with_the_models(self, given: Settings) -> Settings:
         """The model's own settings. Only `[data]` may differ, since an export may change its name or headers."""
@@ -71,12 +73,11 @@ class Refresh(Command):
         return job.model_copy(update={"model_checksum": published})
 
     def publication(self) -> Publication:
-        sources = [source for task in self.needed() for source in task.published]
-        return Publication(self.job.output, sources, [source.name for source in sources])
+        sources = {source.name: source for task in self.needed() for source in task.published}
+        return Publication(self.job.output, sources, sources, None)
 
-    def publish(self) -> None:
-        super().publish()
-        remove(self.job.output, self._superseded())
+    def about(self, publication: Publication) -> dict[str, Any]:
+        return source_of(self.job)
 
     def left_in_place(self, publication: Publication) -> list[str]:
         earlier = summary.listed(publication.earlier(RESULTS))
@@ -84,16 +85,6 @@ class Refresh(Command):
         if self.job.rules:
             lines.append("The model keeps its rules. Only RunAll takes in a change to --rules.")
         return lines
-
-    def _superseded(self) -> list[Path]:
-        """Earlier refreshes, and what only they needed. Left alone, they would fill the disk night by night."""
-        folder = stages_of(self.job.output)
-        upstream = {path.parent.name: read_note(path).get("upstream", []) for path in folder.glob(f"[!.]*/{RECORD}")}
-        refreshes = [name for name in upstream if name.startswith(f"{REFRESH.task}-")]
-        theirs = {*refreshes, *(need for name in refreshes for need in upstream[name])}
-        kept = {need for name in upstream if name not in theirs for need in upstream[name]}
-        kept.update(task.folder.name for task in self.needed())
-        return [folder / name for name in sorted(theirs - kept)]
 
 
 def _published_model(output: Path) -> Path:

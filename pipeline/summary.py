@@ -1,5 +1,6 @@
 """The closing summary. Each stage words its part as it finishes, so that a rerun can print it without pandas."""
 
+import json
 import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterable
@@ -8,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pipeline.job import Job
+from rulerec.settings import Settings
 from rulerec.support.escaping import for_terminal
 from rulerec.workflow.stages import Stage
 
@@ -21,6 +23,7 @@ TOP_RULES = 5
 MOST_NOTES = 5
 METRICS = {"ndcg@10": "NDCG@10", "recall@10": "Recall@10", "hit_rate@10": "Hit rate@10", "coverage@10": "Coverage@10"}
 TASKS = {"cart": "the rest of a cart", "complement": "complements", "alternative": "alternatives"}
+RULES = {"mined": "Mined rules", "selected": "Selected rules", "recommendations": "Rules in rules.csv"}
 PARTS = {"repeats": "Repeats", "new_to_customer": "New to them"}
 
 
@@ -73,7 +76,7 @@ def of_stage(stage: Stage, result: Any, job: Job, result_of: Callable[[str], Any
 
 
 def for_history(stage: Stage, result: Any) -> dict[str, Any]:
-    """The cells of history.csv that a stage's result fills. The scores are NDCG@10."""
+    """The cells of history.csv that a stage's result fills, in NDCG@10, and what the next run is compared with."""
     match stage.name:
         case "dataset":
             rows = result.interactions
@@ -81,9 +84,15 @@ def for_history(stage: Stage, result: Any) -> dict[str, Any]:
             if "timestamp" in rows and len(rows):
                 cells["last_day"] = str(datetime.fromtimestamp(rows["timestamp"].max(), UTC).date())
             return cells | {"on_sale": int(result.items["available"].sum()), "unread": result.unread}
+        case "mined" | "selected":
+            return {"about": {stage.name: dict.fromkeys(result.table["rule"], 0)}}
+        case "recommendations":
+            return {"about": {stage.name: result.rules.query("enabled").groupby("rule")["share"].sum().to_dict()}}
         case "evaluation" if result.metrics["test"]:
             measured = {"measured_on": "test rows", "measured_customers": result.metrics["users"]}
             figures = {"model": result.metrics["test"], **result.metrics["baselines"]}
+            baseline = max(own["ndcg@10"] for own in result.metrics["baselines"].values())
+            measured["about"] = {"test": figures["model"] | {"baseline": baseline, "users": result.metrics["users"]}}
         case "refreshed" if result.review.figures:
             measured = {"measured_on": "new orders", "measured_customers": result.review.customers}
             figures = result.review.figures
@@ -92,7 +101,44 @@ def for_history(stage: Stage, result: Any) -> dict[str, Any]:
     return measured | {name: metrics["ndcg@10"] for name, metrics in figures.items()}
 
 
+def flattened(settings: Settings) -> dict[str, str]:
+    """Each value under a name such as `mining.max_hops`."""
+    values: dict[str, str] = {}
+    for name, section in settings.model_dump(mode="json").items():
+        own = (
+            {f"{name}.{key}": value for key, value in section.items()} if isinstance(section, dict) else {name: section}
+        )
+        values |= {key: json.dumps(value, ensure_ascii=False) for key, value in own.items()}
+    return values
+
+
+def unusual(settings: Settings) -> str:
+    """The settings that differ from the defaults."""
+    return "; ".join(map(" = ".join, sorted(flattened(settings).items() - flattened(Settings()).items())))
+
+
+def of_rerun(before: dict[str, Any], after: dict[str, Any]) -> list[str]:
+    """What changed since the last run that had the same kind of result. The arguments are `Version.about`."""
+    lines = []
+    for key, new in after.items():
+        old = before.get(key, new)
+        if old == new:
+            continue
+        if key == "settings":
+            lines += [f"  {name}: {old.get(name)} -> {value}" for name, value in new.items() if value != old.get(name)]
+        elif key == "test":
+            lines += [f"  {title}: {old[metric]:.4f} -> {new[metric]:.4f}" for metric, title in METRICS.items()]
+        elif key in RULES:
+            lines.append(f"  {RULES[key]}: {len(new.keys() - old.keys()):,} new, {len(old.keys() - new.keys()):,} gone")
+            moved = {rule: new.get(rule, 0) - old.get(rule, 0) for rule in old | new}
+            largest = sorted(moved, key=lambda rule: -abs(moved[rule]))[:TOP_RULES]
+            lines += [f"    share {moved[rule]:+4.0%}  {rule}" for rule in largest if round(moved[rule], 2)]
+    return ["Changed since the last run", *lines] if lines else []
+
+
 def of_changes(figures: dict[str, int]) -> list[str]:
+    if not figures:
+        return []
     line = (
         "Since the results before: purchases +{new_purchases:,} -{lost_purchases:,}, "
         "customers +{new_customers:,} -{lost_customers:,}, items on sale +{new_on_sale:,} -{off_sale:,}"

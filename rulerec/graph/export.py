@@ -44,6 +44,11 @@ def without_rare_pairs(graph: Graph, histories: Histories, min_customers: int, w
     return replace(graph, edges=edges[kept])
 
 
+def without_relations(graph: Graph, names: list[str]) -> Graph:
+    numbers = [*map([*graph.relations].index, names)]
+    return replace(graph, edges=graph.edges[~graph.edges["relation"].isin(numbers)])
+
+
 def write_rdf(graph: Graph, path: str | Path, purchases: sparse.csr_array | None = None) -> None:
     """Write the stored graph. `purchases`, users by items, adds `bought` edges from anonymous users."""
     path = Path(path)
@@ -58,10 +63,11 @@ def write_rdf(graph: Graph, path: str | Path, purchases: sparse.csr_array | None
 
 
 def _facts(graph: Graph, nodes: list[NamedNode]) -> Iterator[Triple]:
-    for number, (node, label) in enumerate(zip(nodes, graph.labels, strict=True)):
-        yield Triple(node, _LABEL, Literal(label))
+    """A node with no edge is left out unless it is an item, since its name may be a private column's value."""
+    for number in np.union1d(np.arange(graph.n_items), graph.edges[["head", "tail"]]):
+        yield Triple(nodes[number], _LABEL, Literal(graph.labels[number]))
         if number < graph.n_items:
-            yield Triple(node, _TYPE, ITEM)
+            yield Triple(nodes[number], _TYPE, ITEM)
     for name in graph.relations:
         relation = NamedNode(RELATIONS + name)
         for head, tail in zip(*graph.ends(Step(name)), strict=True):

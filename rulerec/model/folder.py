@@ -2,10 +2,7 @@
 
 import json
 import os
-import shutil
-import tempfile
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -34,45 +31,26 @@ def write_folder(folder: Path, manifest: dict[str, Any], write: Callable[[Path],
 
 
 def read_folder(folder: Path, read: Callable[[Path, dict[str, Any]], T]) -> T:
-    """What `read` makes of a checked folder and its manifest: one whole model, even while another is being saved."""
+    """What `read` makes of a checked folder and its manifest. If a save replaces it meanwhile, it is read again."""
+    while True:
+        before = _identity(folder)
+        try:
+            whole = latest_whole(folder)
+            model = read(whole, checked_manifest(whole))
+            if _identity(folder) == before:
+                return model
+        except Exception:
+            if _identity(folder) == before:
+                raise
+
+
+def _identity(folder: Path) -> tuple[int, int] | None:
+    """Each save writes a new manifest."""
     try:
-        return _undisturbed(folder, lambda whole: read(whole, checked_manifest(whole)))
-    except _Replaced:
-        pass
-    while True:  # a copy is made faster than a model is saved, so this ends however often that happens
-        with tempfile.TemporaryDirectory() as scratch, suppress(_Replaced):
-            copy = _undisturbed(folder, lambda whole: shutil.copytree(whole, Path(scratch, folder.name)))
-            return read(copy, checked_manifest(copy))
-
-
-class _Replaced(Exception):
-    """Another model took the folder's place while it was being read."""
-
-
-def _undisturbed(folder: Path, read: Callable[[Path], T]) -> T:
-    whole = latest_whole(folder)
-    before = _identity(whole)
-
-    def confirm() -> None:
-        if latest_whole(folder) != whole or _identity(whole) != before:
-            raise _Replaced
-
-    try:
-        result = read(whole)
-    except Exception:
-        confirm()
-        raise
-    confirm()
-    return result
-
-
-def _identity(folder: Path) -> tuple[int, ...] | None:
-    """Each save writes a new manifest, and each rename changes the folder's own time."""
-    try:
-        manifest = (folder / MANIFEST).stat()
-        return manifest.st_ino, manifest.st_ctime_ns, folder.stat().st_ctime_ns
+        manifest = (latest_whole(folder) / MANIFEST).stat()
     except OSError:
         return None
+    return manifest.st_ino, manifest.st_ctime_ns
 
 
 def checked_manifest(folder: Path) -> dict[str, Any]:

@@ -8,8 +8,10 @@ import pytest
 
 import rulerec
 from pipeline import LoadData, Refresh, RunAll, command
+from pipeline.checks import worse_model
 from rulerec.apps.cli import main
 from rulerec.apps.server.reloading import ModelFolder
+from rulerec.workflow.output.versions import Versions
 from tests.pipeline.shop import DAY, LAST_TIME
 from tests.pipeline.test_refresh import lists_of, sell
 
@@ -41,6 +43,42 @@ def test_an_export_cut_short_is_refused_until_it_is_accepted(shop, capsys):
     lost = int(shop.history()["lost_purchases"].iloc[-1])
     assert 280 < lost <= 288 and f"purchases +0 -{lost}," in capsys.readouterr().out
     assert list(shop.history()["outcome"]) == ["published", "refused", "refused", "accepted"]
+
+
+def test_after_a_bad_night_was_published_the_corrected_export_is_taken_and_a_stale_one_is_not(shop):
+    items = shop.root / "data" / "items.csv"
+    orders = shop.root / "data" / "interactions.csv"
+    right = pd.read_csv(items)
+    right.assign(title=right["title"][::-1].array).to_csv(items, index=False)
+    assert "another item's" in shop.fail(Refresh)
+    shop.build(Refresh, accept_changes=True)
+    right.to_csv(items, index=False)
+    stale = orders.read_bytes()
+    sell(shop, [("u1", "2"), ("u2", "3")])
+    shop.build(Refresh)
+    assert list(shop.history()["outcome"]) == ["published", "refused", "accepted", "published"]
+    orders.write_bytes(stale)
+    assert "Its last day is" in shop.fail(Refresh)
+
+
+@pytest.mark.parametrize(
+    ("score", "baseline", "users", "is_refused"),
+    [(0.108, 0.323, 900, True), (0.29, 0.323, 900, False), (0.108, 0.1, 900, False), (0.108, 0.323, 12, False)],
+    ids=["collapsed", "a little worse", "harder days", "too few customers"],
+)
+def test_a_model_is_clearly_worse_only_beside_its_baseline_and_beyond_noise(score, baseline, users, is_refused):
+    published = {"ndcg@10": 0.319, "baseline": 0.3, "users": users}
+    assert bool(worse_model(published, {"ndcg@10": score, "baseline": baseline, "users": users})) == is_refused
+
+
+def test_a_clearly_worse_model_is_refused_until_it_is_accepted(finished, two_runs, tmp_path):
+    shop = two_runs.copy(tmp_path / "shop")
+    versions = Versions(shop.output)
+    versions.current.about["test"] |= {"ndcg@10": 0.99, "baseline": 0.1}
+    versions.point(versions.current, versions.previous)
+    assert "The published one had 0.990" in shop.fail(RunAll) and shop.published() == two_runs.published()
+    assert shop.build(RunAll, accept_changes=True) == [] and shop.published() == finished.published()
+    assert list(shop.history()["outcome"][-2:]) == ["refused", "accepted"]
 
 
 def test_the_history_has_each_nights_counts_and_scores(refreshed):
@@ -121,16 +159,36 @@ def test_a_forgotten_customer_is_in_no_file_and_no_rollback(later, capsys):
     assert holders(later.output, "u77") == []
     assert 'class="user' not in (later.output / "report.html").read_text()
     said = capsys.readouterr().out
-    assert all(words in said for words in ("In no file: nobody", "vectors", "export must drop them"))
+    assert all(words in said for words in ("In no file: nobody", "vectors", "salted hash"))
     model = rulerec.load(later.output / "model")
     assert len(model.data.events) == len(before.data.events) - 7
     assert lists_of(later)["user_id"].nunique() == model.recommend()["user_id"].nunique() == 119
 
     assert run("rollback", later.output) == 0 and holders(later.output, "u77") == []
-    orders = later.root / "data" / "interactions.csv"
-    pd.read_csv(orders).query("user_id != 'u77'").to_csv(orders, index=False)
-    later.build(Refresh)
+    later.build(Refresh)  # on an export that still has them
     assert holders(later.output, "u77") == [] and len(list(later.output.glob("*.yours*"))) == 1
+    assert "Forgotten customers whose rows were dropped: 1" in capsys.readouterr().out
+
+    assert run("forget", later.output, "--user", "u77", "--lift") == 0
+    later.build(Refresh)
+    assert "u77" in set(lists_of(later)["user_id"])
+
+
+@pytest.mark.parametrize(("updated", "named"), [("current", "out"), ("out/current", "out"), ("current", "current")])
+def test_forgetting_reaches_an_update_s_folder_and_keeps_everyone_else_s_updates(shop, updated, named):
+    def update(rows, *more):
+        (shop.root / "today.csv").write_text("user_id,item_id,timestamp\n" + rows.replace("NOW", str(LAST_TIME + DAY)))
+        assert run("update", shop.output / "model", shop.root / "today.csv", "--output", updated, *more) == 0
+
+    updated = shop.root / updated
+    (shop.root / "stock.csv").write_text("item_id,available\n9,false\n")
+    update("u77,1,NOW\nann,2,NOW\n", "--items", shop.root / "stock.csv")
+    assert run("forget", shop.root / named, "--user", "u77") == 0 and holders(updated, "u77") == []
+    update("u77,3,NOW\nbob,4,NOW\n")
+    model = rulerec.load(updated)
+    assert holders(updated, "u77") == []
+    assert [*model.history("ann")["item_id"], *model.history("bob")["item_id"]] == ["2", "4"]
+    assert "9" not in set(model.recommend("ann", k=96)["item_id"])
 
 
 def test_what_they_browsed_and_returned_is_forgotten_too(tmp_path):

@@ -1,4 +1,5 @@
 import errno
+import json
 import multiprocessing
 import os
 import shutil
@@ -9,8 +10,10 @@ from pathlib import Path
 import pytest
 
 import rulerec
-from pipeline import LinkItems, RunAll
-from rulerec.workflow.output.publishing import LEDGER, SERVED
+from pipeline import LinkItems, Refresh, RunAll
+from rulerec.workflow.output.folder import checksum
+from rulerec.workflow.output.publishing import SERVED, roll_back
+from rulerec.workflow.output.versions import POINTER, VERSIONS
 from tests.pipeline.shop import RESULTS
 
 
@@ -76,6 +79,81 @@ def test_a_failed_rename_is_named_and_puts_everything_back(two_runs, tmp_path, m
     assert shop.published() == before
 
 
+class Killed(BaseException):
+    pass
+
+
+def test_a_rollback_that_is_killed_at_any_step_and_run_again_restores_the_good_results(
+    finished, two_runs, tmp_path, monkeypatch
+):
+    def kill(_):
+        if next(arrivals) == step:
+            raise Killed
+
+    before_each_arrival(monkeypatch, kill)
+    for step in count():
+        shop = two_runs.copy(tmp_path / str(step))
+        arrivals = count()
+        try:
+            roll_back(shop.output)
+            break
+        except Killed:
+            roll_back(shop.output)
+        assert shop.published() == finished.published()
+    assert step > len(SERVED)
+
+
+def test_a_run_after_a_killed_rollback_can_be_rolled_back_to_the_good_results(finished, two_runs, tmp_path):
+    shop = two_runs.copy(tmp_path / "shop")
+    pointer = (shop.output / VERSIONS / POINTER).read_bytes()
+    roll_back(shop.output)
+    (shop.output / VERSIONS / POINTER).write_bytes(pointer)
+    assert shop.build(RunAll, seed=1) == []
+    roll_back(shop.output)
+    assert shop.published() == finished.published()
+
+
+@pytest.mark.parametrize("copies", [0, 20, 40])
+def test_a_full_disk_during_publication_changes_nothing_and_is_in_the_history(two_runs, tmp_path, monkeypatch, copies):
+    def until_full(source, target):
+        if next(made) == copies:
+            raise OSError(errno.ENOSPC, "No space left on device")
+        return copyfile(source, target)
+
+    shop = two_runs.copy(tmp_path / "shop")
+    shutil.rmtree(
+        shop.output / VERSIONS / json.loads((shop.output / VERSIONS / POINTER).read_text())["previous"][0]["model"]
+    )
+    before = shop.published(), (shop.output / VERSIONS / POINTER).read_text()
+    copyfile, made = shutil.copyfile, count()
+    monkeypatch.setattr(shutil, "copyfile", until_full)
+    assert "No space" in shop.fail(RunAll)
+    assert (shop.published(), (shop.output / VERSIONS / POINTER).read_text()) == before
+    assert list(shop.history().iloc[-1][["task", "outcome"]]) == ["RunAll", "failed"]
+
+
+def as_release_3_left_it(shop, earlier):
+    """Its ledger of checksums, its copy of the earlier results, and its history without `settings`."""
+    output = shop.output
+    shutil.rmtree(output / VERSIONS)
+    shutil.rmtree(output / "stages")
+    shutil.copytree(earlier.output, output / ".previous", ignore=shutil.ignore_patterns(".*", "stages", "history.csv"))
+    (output / ".published.json").write_text(json.dumps({name: [checksum(output / name, output)] for name in RESULTS}))
+    shop.history().drop(columns="settings").to_csv(output / "history.csv", index=False, lineterminator="\r\n")
+
+
+def test_an_output_folder_of_the_last_release_is_rolled_back_and_refreshed(finished, two_runs, tmp_path):
+    shop = two_runs.copy(tmp_path / "shop")
+    as_release_3_left_it(shop, finished)
+    roll_back(shop.output)
+    assert shop.published() == finished.published() and not (shop.output / ".previous").exists()
+    roll_back(shop.output)
+    shop.build(Refresh, seed=1)
+    assert shop.published().keys() == RESULTS and "seed = 1" in shop.history()["settings"].iloc[-1]
+    roll_back(shop.output)
+    assert shop.published() == two_runs.published()
+
+
 def test_a_sheet_that_is_held_open_stops_nothing(finished, two_runs, tmp_path, monkeypatch, capsys):
     def as_on_windows(operation):
         def refusing(*paths, **options):
@@ -105,15 +183,18 @@ def test_the_model_and_the_lists_stay_until_new_ones_replace_them(shop, capsys):
     after = shop.published()
     assert after.pop("links.parquet") != before["links.parquet"]
     assert after == {name: before[name] for name in SERVED}
-    assert "From an earlier run, until new ones replace them: model/, recommendations" in capsys.readouterr().out
+    printed = capsys.readouterr().out
+    assert "From an earlier run, until new ones replace them: model/, recommendations" in printed
+    (withdrawn,) = [line for line in printed.splitlines() if line.startswith("Withdrawn")]
+    assert set(withdrawn.partition(": ")[2].split(", ")) == before.keys() - {*SERVED, "links.parquet"}
 
 
-@pytest.mark.parametrize("ledger", [b"", b"[]", None])
-def test_without_its_ledger_it_still_knows_its_own_files(finished, two_runs, tmp_path, ledger):
+@pytest.mark.parametrize("pointer", [b"", b"[]", None])
+def test_without_its_pointer_it_still_knows_its_own_files(finished, two_runs, tmp_path, pointer):
     shop = two_runs.copy(tmp_path / "shop")
-    (shop.output / LEDGER).unlink()
-    if ledger is not None:
-        (shop.output / LEDGER).write_bytes(ledger)
+    (shop.output / VERSIONS / POINTER).unlink()
+    if pointer is not None:
+        (shop.output / VERSIONS / POINTER).write_bytes(pointer)
     assert shop.build(RunAll) == [] and shop.published() == finished.published()
 
 

@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import shutil
 from pathlib import Path
 
@@ -139,6 +140,39 @@ def test_the_top_follows_the_last_command_and_back(shop):
     assert mined.index.is_unique and mined.loc["brand/^brand", ["description", "example", "lift"]].notna().all()
     assert mined[["selection_score", "weight", "share"]].isna().all(axis=None)
     assert shop.build(RunAll) == [] and shop.published() == first
+
+
+def test_a_rerun_says_what_changed_and_the_history_has_its_settings(finished, two_runs, tmp_path, capsys):
+    shop = two_runs.copy(tmp_path / "shop")
+    old, new = (json.loads((run.output / "metrics.json").read_text())["test"]["ndcg@10"] for run in (shop, finished))
+    old_shares, shares = (
+        pd.read_csv(run.output / "rules.csv").query("enabled").groupby("rule")["share"].sum()
+        for run in (shop, finished)
+    )
+    moved = shares.sub(old_shares, fill_value=0)
+    shop.build(RunAll)
+    printed = capsys.readouterr().out
+    assert "  seed: 1 -> 0\n" in printed and f"NDCG@10: {old:.4f} -> {new:.4f}" in printed
+    assert f"Rules in rules.csv: {len(shares.index.difference(old_shares.index))} new" in printed
+    assert f"{moved[moved.abs().idxmax()]:+4.0%}  {moved.abs().idxmax()}\n" in printed
+    first, second, third = (set(cell.split("; ")) for cell in shop.history()["settings"])
+    assert first == third == second - {"seed = 1"} != second and "mining.max_hops = 2" in first and len(first) == 8
+
+    shop.build(MineRules, max_hops=1)
+    printed = capsys.readouterr().out
+    (place,) = [line.partition(": ")[2] for line in printed.splitlines() if line.startswith("The stage's own files")]
+    assert "mining.max_hops: 2 -> 1" in printed and Path(place).name.startswith("MineRules") and Path(place).is_dir()
+    assert re.search(r"Mined rules: 0 new, [1-9]\d* gone", printed)
+
+
+def test_the_cache_keeps_what_each_command_s_last_runs_need(shop):
+    full_run = shop.finished()
+    for number in range(5):
+        with (shop.root / "data" / "items.csv").open("a") as file:
+            file.write(f"new{number},Acme novelty,Acme\n")
+        shop.build(LinkItems)
+    assert shop.finished() >= full_run and len(shop.finished()) == len(full_run) + 3 * len(["LoadData", "LinkItems"])
+    assert len(list(shop.output.glob(".versions/*"))) == len(["pointer.json", "links.parquet", *SERVED])
 
 
 def test_force_repeats_a_stage_and_later_what_follows(shop):

@@ -7,6 +7,7 @@ import subprocess
 import sys
 from multiprocessing.reduction import ForkingPickler
 
+import luigi
 import numpy as np
 import pandas as pd
 import pytest
@@ -118,32 +119,26 @@ def test_a_dataset_that_changes_while_it_is_read_is_not_cached(shop, monkeypatch
     assert shop.finished() == before
 
 
-def test_running_out_of_memory_gets_one_message_and_no_later_stage_starts(shop, monkeypatch):
+def test_running_out_of_memory_gets_one_message(shop, monkeypatch):
     from rulerec.evaluation import measuring
-    from rulerec.model import published
 
-    started = []
-
-    def allocate_too_much(*arguments):
-        started.append(arguments)
-        np.empty(2**60, np.int8)
-
-    for stage in ("Evaluate", "Recommend"):
-        shutil.rmtree(*shop.output.glob(f"stages/{stage}-*"))
+    shutil.rmtree(*shop.output.glob("stages/Evaluate-*"))
     before = shop.published()
     with monkeypatch.context() as patch:
-        patch.setattr(measuring, "measure", allocate_too_much)
-        patch.setattr(published, "recommend", allocate_too_much)
-        assert re.match("(Evaluate|Recommend) ran out of memory.* lower ", shop.fail(RunAll))
-    assert len(started) == 1 and shop.published() == before and shop.history()["outcome"].iloc[-1] == "out of memory"
-    assert shop.build(RunAll) == ["Evaluate", "Recommend"] and shop.published() == before
+        patch.setattr(measuring, "measure", lambda *_: np.empty(2**60, np.int8))
+        assert re.match("Evaluate ran out of memory.* lower ", shop.fail(RunAll))
+    assert shop.published() == before and shop.history()["outcome"].iloc[-1] == "out of memory"
+    assert shop.build(RunAll) == ["Evaluate"] and shop.published() == before
 
 
-def test_a_run_that_the_system_kills_still_names_its_stage(shop):
-    process = shop.start("RunAll", "--force")
-    assert process.stderr.readline() == "LoadData ...\n"
-    process.kill()
-    assert process.communicate()[1].startswith("ERROR: LoadData was killed, perhaps for lack of memory")
+def test_the_mail_after_a_failure_holds_no_password(tmp_path, monkeypatch):
+    """The driver is not installed, so the run fails before any connection is tried."""
+    words = ["luigi", "--module", "pipeline", "RunAll", "--dataset=nosuchdriver://ann:Xy7secret@localhost/shop"]
+    mails = []
+    monkeypatch.setattr(sys, "argv", words[:])
+    monkeypatch.setattr(luigi.notifications, "send_error_email", lambda *mail: mails.append(str(mail)))
+    luigi.build([RunAll(dataset=words[-1].partition("=")[2], output_dir=tmp_path)], local_scheduler=True)
+    assert "nosuchdriver://ann:" in "".join(mails) and "Xy7secret" not in "".join(mails)
 
 
 def test_every_task_can_be_sent_to_a_spawned_worker(finished):

@@ -57,13 +57,15 @@ def test_a_save_that_fails_at_any_rename_leaves_the_old_model(tmp_path, monkeypa
 
 
 @pytest.mark.parametrize("saves", [["new"], ["new", "old"]], ids=["another", "another and back"])
-def test_a_load_that_saves_interrupt_every_time_gets_one_whole_model(tmp_path, saves):
+def test_a_load_that_saves_interrupt_gets_one_whole_model(tmp_path, saves):
+    pending = saves * 3
+
     def read_slowly(checked, _):
         texts = set()
-        for part, text in zip(PARTS, [*saves, None, None], strict=False):
+        for part in PARTS:
             texts.add((checked / part).read_text())
-            if text:
-                save(tmp_path / "model", text)
+            if pending:
+                save(tmp_path / "model", pending.pop(0))
         return texts
 
     save(tmp_path / "model", "old")

@@ -45,9 +45,12 @@ def export(
     model: Model,
     output: Annotated[Path, Option(metavar="FILE", help="A .ttl or .nt file to write.")] = Path("graph.ttl"),
     purchases: Annotated[bool, Option("--purchases", help="Add `bought` edges, from anonymous users.")] = False,
+    private: Annotated[bool, Option("--private", help="Add private columns, such as suppliers and costs.")] = False,
 ) -> None:
     """Write a model's graph as RDF."""
-    from rulerec.graph.export import without_rare_pairs, write_rdf
+    from rulerec.explain.privacy import Privacy
+    from rulerec.graph.export import without_rare_pairs, without_relations, write_rdf
+    from rulerec.graph.graph import Step
 
     recommender = rulerec.load(model)
     graph = recommender.scorer.graph
@@ -55,6 +58,10 @@ def export(
     if graph is None:
         raise InputError(f"The model in {model} was trained without mined rules, so it holds no graph.")
     graph = without_rare_pairs(graph, histories, recommender.settings.privacy.min_customers, purchases)
+    privacy = Privacy(graph, recommender.settings.privacy.public_columns)
+    if hidden := [name for name in graph.relations if not private and privacy.hides_steps([Step(name)])]:
+        graph = without_relations(graph, hidden)
+        say([f"Left out, unless you add --private: {', '.join(hidden)}"])
     with new_file(output) as draft:
         write_rdf(graph, draft, histories.bought if purchases else None)
     say([f"Wrote {output}" + ("" if purchases else ". Rules that go through `bought` need --purchases.")])
@@ -66,6 +73,8 @@ def _extend(model: Path, output: Path, config: Path | None, change: Callable[["r
     New files are read as the model's dataset was, except for what the `[data]` of `config` says.
     """
     from rulerec.model.updating import resumed
+    from rulerec.workflow.output.forgetting import without
+    from rulerec.workflow.output.forgotten import Forgotten, customer_ids, note_update
 
     recommender = rulerec.load(model)
     origin = recommender.data.updated_from
@@ -77,8 +86,16 @@ def _extend(model: Path, output: Path, config: Path | None, change: Callable[["r
     before = _counts(recommender)
     log.setLevel(logging.INFO)  # at which the reader says what it left out
     change(recommender)
+    for forgotten in Forgotten(model), Forgotten(output):
+        if forgotten.hashes and (found := forgotten.among(customer_ids(recommender.data.dataset()))):
+            recommender = without(recommender, found)
+            log.info("Forgotten customers whose rows were dropped: %d", len(found))
     recommender.data = replace(recommender.data, updated_from=origin)
     recommender.save(output)
+    try:
+        note_update(model, output)
+    except OSError as error:
+        log.warning("`rulerec forget` will reach %s only if you name that folder: %s", output, error)
     counts = [f"{count:,} {noun} ({count - before[noun]:+,})" for noun, count in _counts(recommender).items()]
     day = f", as of {recommender.last_day}" if recommender.last_day else ""
     say([f"Saved {output}{day}: {', '.join(counts)}"])

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
@@ -23,8 +23,12 @@ def stages_of(output: Path) -> Path:
     return output / "stages"
 
 
+def is_output(folder: Path) -> bool:
+    return stages_of(folder).is_dir() or (folder / "model").is_dir()
+
+
 def work_path(output: Path, name: str) -> Path:
-    """A place for locks, copies and checkpoints."""
+    """A place for locks, notes and checkpoints."""
     folder = stages_of(output) / ".work"
     folder.mkdir(parents=True, exist_ok=True)
     return folder / name
@@ -50,17 +54,11 @@ def locked(output: Path, name: str) -> Iterator[None]:
         lock.release()
 
 
-@contextmanager
-def scratch(output: Path, name: str) -> Iterator[Path]:
-    """An empty folder for one process at a time. It starts by clearing what a killed one left."""
-    folder = work_path(output, name)
-    with locked(output, name):
-        try:
-            shutil.rmtree(folder, ignore_errors=True)
-            folder.mkdir()
-            yield folder
-        finally:
-            shutil.rmtree(folder, ignore_errors=True)
+def delete(paths: Iterable[Path]) -> None:
+    for path in [*paths]:
+        if path.is_dir():
+            shutil.rmtree(path)
+        path.unlink(missing_ok=True)
 
 
 def read_note(path: Path) -> dict[str, Any]:

@@ -1,118 +1,140 @@
-"""Takes customers out of everything in an output folder: models, lists, reports, rollback copies and stages."""
+"""Takes customers out of everything that holds them: models and their updates, lists, reports, versions and stages."""
 
 import re
-import shutil
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass, fields, replace
+from collections.abc import Collection
+from contextlib import nullcontext
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
 from markupsafe import escape
 from pyarrow import ArrowException, parquet
 
-from rulerec.data.cells import among
 from rulerec.model.folder import MANIFEST
 from rulerec.model.recommender import Recommender
 from rulerec.model.updating import refreshed, without_former_customers
 from rulerec.support.errors import InputError
-from rulerec.support.files import latest_whole, replacing, write_text
-from rulerec.workflow.output.folder import COMMAND_LOCK, locked, stages_of
+from rulerec.support.files import drafts_of, latest_whole, replacing, sha256, write_text
+from rulerec.workflow.output.folder import COMMAND_LOCK, delete, is_output, locked, stages_of, work_path
+from rulerec.workflow.output.forgotten import Forgotten, updates_of, without_customers
 from rulerec.workflow.output.history import add_to_history
-from rulerec.workflow.output.publishing import NEXT_PREVIOUS, PREVIOUS, require_results, rewriting
+from rulerec.workflow.output.publishing import RESULTS
+from rulerec.workflow.output.versions import Versions
 
 _SAMPLE_CUSTOMERS = re.compile(r'(<section id="customers">).*?(</section>\s*<section id=)', re.DOTALL)
 _REMOVED = '<h2>Sample customers</h2>\n<p class="note">Removed when a customer was forgotten.</p>\n'
 
 
-@dataclass(frozen=True)
-class Forgotten:
-    found: set[str]
-    """The ids that some file held."""
-    changed: list[Path]
-
-
-def forget(output: Path, users: Collection[str]) -> Forgotten:
-    """Each file is replaced whole, and stages/ goes last, so after a kill the same call finishes the work."""
-    require_results(output)
-    ids = pd.Series(list(users), dtype="str")
-    with locked(output, COMMAND_LOCK):
-        _settle_drafts(output)
-        homes = [output, output / PREVIOUS, output / NEXT_PREVIOUS]
-        lists = [path for home in homes for path in home.glob("recommendations*.parquet")]
-        models = [path.parent for home in homes for path in home.glob(f"*/{MANIFEST}")]
-        tables = [*lists, *(path for folder in (*models, stages_of(output)) for path in folder.rglob("*.parquet"))]
-        held = {path: _ids_in(path, ids) for path in tables}
-        found: set[str] = set().union(*held.values())
+def forget(folder: Path, ids: Collection[str]) -> tuple[set[str], list[Path]]:
+    """Gives the ids that were known, and what was rewritten. After a kill, the same call finishes the work."""
+    output, models = _contents(folder)
+    with locked(output, COMMAND_LOCK) if output else nullcontext():
+        found = Forgotten(models[0]).among(ids).union(*(_ids_in(path, ids) for path in [*models, output or folder]))
         if not found:
             raise InputError(
-                f"No file in {output} has the customer {' or '.join(map(repr, ids))}. Nothing was changed."
+                f"No file in {folder} has the customer {' or '.join(map(repr, ids))}. Nothing was changed."
             )
+        for model in models:
+            Forgotten(model).add(ids)
+            if (whole := latest_whole(model)) != model:
+                whole.rename(model)
+            delete(drafts_of(model))  # a killed save leaves whole copies
+        if not output:
+            return found, _erase(models, ids, None)
 
-        reports = [path for home in homes for path in home.glob("report*.html")]
-        lists = [path for path in lists if held[path]]
-        models = [folder for folder in models if any(held[path] for path in folder.rglob("*.parquet"))]
-        for path in reports:
-            with rewriting(output, path):
-                write_text(path, _report_without(path.read_text(encoding="utf-8"), found))
-        for path in lists:
-            rows = pd.read_parquet(path)
-            with rewriting(output, path), replacing(path) as draft:
-                _rows_without(rows, ids).to_parquet(draft, index=False)
-        for folder in models:
-            with rewriting(output, folder):
-                _model_without(Recommender.load(folder), ids).save(folder)
-        _empty_stages(output)
+        versions = Versions(output)
+        delete(output.glob(".*.draft"))
+        others = [path.parent for path in output.glob(f"*/{MANIFEST}")]
+        results = [*models, *others, *output.glob("recommendations*.parquet"), *output.glob("report*.html")]
+        changed = _erase(results, ids, versions)
+        _erase([versions.folder / name for name in versions.in_use], ids, versions)
+        versions.tidy(RESULTS)
+        # Every stage was made from the export with these customers in it. Locks stay, since runs may wait on them.
+        delete(
+            [*stages_of(output).glob("[!.]*/"), *stages_of(output).glob(".*.draft"), *work_path(output, "").glob("*/")]
+        )
         add_to_history(output, "forget", "forgot", lost_customers=len(found))
-    return Forgotten(found, [*models, *lists, *reports])
+    return found, changed
 
 
-def _ids_in(path: Path, ids: pd.Series) -> set[str]:
-    try:
-        if "user_id" not in parquet.read_schema(path).names:
-            return set()
-        return set(ids[among(ids, pd.read_parquet(path, columns=["user_id"])["user_id"].astype("str"))])
-    except ArrowException:  # a damaged file may hold anyone
-        return set(ids)
+def lift(folder: Path, ids: Collection[str]) -> set[str]:
+    """Let forgotten customers back in at the next reading. Gives those who were forgotten."""
+    return set().union(*(Forgotten(model).lift(ids) for model in _contents(folder)[1]))
 
 
-def _rows_without(rows: pd.DataFrame, ids: pd.Series) -> pd.DataFrame:
-    return rows[~among(rows["user_id"], ids)]
-
-
-def _model_without(model: Recommender, ids: pd.Series) -> Recommender:
+def without(model: Recommender, ids: Collection[str]) -> Recommender:
     """What a refresh would make of the model's own data without them, so their orders count for no pair either."""
-    dataset = model.data.dataset()
-    values = {field.name: getattr(dataset, field.name) for field in fields(dataset)}
-    tables = {name: rows for name, rows in values.items() if isinstance(rows, pd.DataFrame) and "user_id" in rows}
-    dataset = replace(dataset, **{name: _rows_without(rows, ids) for name, rows in tables.items()})
+    dataset = without_customers(model.data.dataset(), ids)
     stored = without_former_customers(model.stored, dataset)
     return Recommender(*refreshed(stored, dataset, model.data.links, model.data.inferred))
 
 
-def _report_without(page: str, ids: set[str]) -> str:
+def _contents(folder: Path) -> tuple[Path | None, list[Path]]:
+    """The output folder, unless `folder` is a model on its own; and the model, followed by its updates and theirs."""
+    folder = folder.resolve()
+    if folder.name == "model" and stages_of(folder.parent).is_dir():
+        folder = folder.parent
+    is_model = (latest_whole(folder) / MANIFEST).exists()
+    if not (is_model or is_output(folder)):
+        raise InputError(f"{folder} is neither an output folder nor a model's.")
+    models = [folder if is_model else folder / "model"]
+    for model in models:
+        models += [later for later in updates_of(model) if later not in models]
+    return None if is_model else folder, models
+
+
+def _erase(paths: list[Path], ids: Collection[str], versions: Versions | None) -> list[Path]:
+    """Rewrite those of `paths` that hold the customers. An update must come after the model that it was made from."""
+    origins: dict[str, str] = {}
+    changed = []
+    for path in paths:
+        if path.suffix != ".html" and not _ids_in(path, ids):
+            continue
+        if versions and versions.holds(path):
+            with replacing(path) as draft:
+                _rewrite(path, draft, ids, origins)
+                versions.substitute(path, draft)
+        else:
+            _rewrite(path, path, ids, origins)
+        changed.append(path)
+    return changed
+
+
+def _rewrite(path: Path, target: Path, ids: Collection[str], origins: dict[str, str]) -> None:
+    """`origins` gives the new checksum of each model that was rewritten, by which its updates will know it."""
+    if path.suffix == ".html":
+        write_text(target, _report_without(path.read_text(encoding="utf-8"), ids))
+    elif path.suffix == ".parquet":
+        rows = pd.read_parquet(path)
+        with replacing(target) as draft:
+            rows[~rows["user_id"].isin(ids)].to_parquet(draft, index=False)
+    else:
+        checksum = sha256(path / MANIFEST)
+        model = Recommender.load(path)
+        origin = model.data.updated_from
+        model = without(model, ids)
+        model.data = replace(model.data, updated_from=origins.get(origin, origin))
+        model.save(target)
+        origins[checksum] = sha256(target / MANIFEST)
+
+
+def _ids_in(path: Path, ids: Collection[str]) -> set[str]:
+    """Those of `ids` that a table holds, or any table in a folder."""
+    if path.is_dir():
+        return set().union(*(_ids_in(table, ids) for table in path.rglob("*.parquet")))
+    try:
+        if path.suffix != ".parquet" or "user_id" not in parquet.read_schema(path).names:
+            return set()
+        users = pd.read_parquet(path, columns=["user_id"])["user_id"]
+    except ArrowException:  # a damaged file may hold anyone
+        return set(ids)
+    return set(users[users.isin(ids)])
+
+
+def _report_without(page: str, ids: Collection[str]) -> str:
     """All its sample customers go, since it does not say who they are. Notes on the data may quote an id."""
     page = _SAMPLE_CUSTOMERS.sub(rf"\1{_REMOVED}\2", page)
     page = re.sub(r"<footer>This page holds the purchases.*?</footer>", "", page)
     for user in ids:
         page = page.replace(escape(repr(user)), "a forgotten customer")
     return page
-
-
-def _settle_drafts(output: Path) -> None:
-    """A killed run may have left whole copies in hidden folders, and the model itself among them."""
-    if (whole := latest_whole(output / "model")) != output / "model":
-        whole.rename(output / "model")
-    for home in (output, output / PREVIOUS, output / NEXT_PREVIOUS):
-        for draft in home.glob(".*.draft"):
-            shutil.rmtree(draft)
-
-
-def _empty_stages(output: Path) -> None:
-    """Every stage was made from the export with these customers in it. Locks stay, since runs may wait on them."""
-    for folder in _folders_in(stages_of(output)):
-        for doomed in _folders_in(folder) if folder.name == ".work" else [folder]:
-            shutil.rmtree(doomed)
-
-
-def _folders_in(folder: Path) -> Iterator[Path]:
-    return filter(Path.is_dir, sorted(folder.iterdir()))

@@ -1,245 +1,155 @@
-"""Copies stages' results to the top of the output folder: all of them or none, and never over the user's files."""
+"""Copies results to the top of the output folder: all of them or none, and never over the user's files."""
 
-import json
-import shutil
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Collection, Iterator
+from contextlib import ExitStack
 from itertools import chain, count
 from pathlib import Path
+from typing import Any
 
 from rulerec.model.folder import checked_manifest
 from rulerec.support.errors import InputError
-from rulerec.support.files import drafts_of, latest_whole, replacing, write_text
+from rulerec.support.files import replacing
 from rulerec.support.progress import log
-from rulerec.workflow.output.folder import COMMAND_LOCK, checksum, locked, read_note, scratch, stages_of
+from rulerec.workflow.output.folder import COMMAND_LOCK, is_output, locked
 from rulerec.workflow.output.history import add_to_history
+from rulerec.workflow.output.versions import Version, Versions, at_the_top, copy
 from rulerec.workflow.stages import STAGES
 
-LEDGER = ".published.json"
 SERVED = ("model", "recommendations.parquet", "related.parquet")
 """Servers and nightly jobs read these, so they stay until new ones replace them."""
 RESULTS = [*dict.fromkeys(name for stage in STAGES.values() for name in stage.publishes), "report.html"]
 """The names of all that describes one model."""
-SOURCE = ".source.json"
-"""Which export the published model was made from."""
-PREVIOUS = ".previous"
-"""A copy of the results that the published model replaced, for a rollback."""
-NEXT_PREVIOUS = ".previous.next"
-"""Where that copy waits until the model has been replaced, so that a failed publication leaves `PREVIOUS` alone."""
 
 
 class Publication:
-    """`sources` are shown under their own names. Other results under `names` are withdrawn, unless they are served.
+    """Shows `sources` under their names. Other results under `names` are withdrawn, unless they are served.
 
     `rules` is the edited rules.csv that the run was given, which is never touched.
     """
 
-    def __init__(self, output: Path, sources: list[Path], names: Iterable[str], rules: Path | None = None) -> None:
+    def __init__(self, output: Path, sources: dict[str, Path], names: Collection[str], rules: Path | None) -> None:
         self.output = output
+        self.sources = sources
+        self.names = names
         self.rules = rules
-        self.names = sorted(names)
-        self.written: dict[str, list[str]] = read_note(output / LEDGER)
-        """By name, the checksums of what runs have put at the top. It lies outside stages/, which may be deleted."""
-        self.places = {self._place(source): source for source in sources}
-
-    def is_current(self) -> bool:
-        return not self._missing() and not self._outdated()
-
-    def replaces(self, name: str) -> bool:
-        return self.output / name in self._missing()
-
-    def publish(self, origin: dict[str, str]) -> None:
-        """Copy first, so that it then takes only renames. After a failed one, all that was there is put back.
-
-        `origin` says which export the sources were made from.
-        """
-        with scratch(self.output, "publishing") as folder, ExitStack() as undo:
-            missing = self._missing()
-            outdated = self._outdated()
-            new = {place: _copy(source, folder / f"new {place.name}") for place, source in missing.items()}
-            old = {place: _copy(place, folder / f"old {place.name}") for place in outdated}
-            if self.replaces("model"):
-                self._copy_for_rollback()
-            self._write_ledger()
-            for place in outdated:
-                if place.name not in SERVED:
-                    place.unlink()
-                    undo.callback(_move, old[place], place)
-            for place in sorted(missing, key=lambda place: place.name not in SERVED):
-                if place.exists() and place not in outdated:
-                    undo.callback(_move, _set_aside(place), place)
-                replaced = place.exists()
-                _move(new[place], place)
-                if replaced:
-                    undo.callback(_move, old[place], place)
-                else:
-                    undo.callback(place.rename, new[place])
-            undo.pop_all()
-            _settle_rollback_copy(self.output)
-            if (model := self.output / "model") in self.places:
-                write_text(self.output / SOURCE, json.dumps(origin | {"model": self._checksum(model)}))
-            for name in [LEDGER, SOURCE, PREVIOUS, NEXT_PREVIOUS, *(place.name for place in self.places)]:
-                for left_by_a_kill in drafts_of(self.output / name):
-                    shutil.rmtree(left_by_a_kill, ignore_errors=True)
-
-    def notes(self) -> list[str]:
-        """A line for each file that had to be published under another name."""
-        lines = []
-        for place, source in self.places.items():
-            if place.name == source.name:
-                continue
-            usual = place.with_name(source.name)
-            if self._is_ours(usual, source.name):
-                lines.append(f"{usual} is open in another program. This run's own is {place.name}.")
-                continue
-            lines.append(f"{usual} is left as you saved it. This run's own is {place.name}.")
-            if source.name == "rules.csv" and not self.rules:
-                lines.append(f"To use your edits, add: --rules {usual}")
-        return lines
-
-    def earlier(self, names: Iterable[str]) -> list[Path]:
-        """The files of earlier runs, under one of `names`, that this publication leaves in place."""
-        shown = {source.name for source in self.places.values()}
-        return [place for name in names if name not in shown and self._is_ours(place := self.output / name, name)]
-
-    def _place(self, source: Path) -> Path:
-        """Where `source` goes. If the user has edited or opened the CSV file there, it takes the next free name."""
-        place = self.output / source.name
-        if source.suffix != ".csv":
-            return place
-        return next(
+        self.versions = Versions(output)
+        self.places = {name: self._place(name) for name in sources}
+        self.missing = [name for name, place in self.places.items() if not self._holds(place, name)]
+        self.withdrawn = [
             path
-            for path in chain([place], _renamed(place, "latest"))
-            if not path.exists() or self._same(path, source) or (self._is_ours(path, source.name) and _movable(path))
-        )
+            for name in names
+            for path in at_the_top(output, name)
+            if name not in SERVED and path != self.places.get(name) and self._may_replace(path)
+        ]
 
-    def _missing(self) -> dict[Path, Path]:
-        return {place: source for place, source in self.places.items() if not self._same(place, source)}
+    @classmethod
+    def of_version(
+        cls, versions: Versions, version: Version, names: Collection[str], rules: Path | None
+    ) -> "Publication":
+        sources = {name: versions.folder / stored for name, stored in version.files.items() if name in names}
+        return cls(versions.output, sources, names, rules)
 
-    def _outdated(self) -> list[Path]:
-        """Our earlier results that must go, or be replaced."""
-        outdated = []
-        for path, name in self._at_the_top(self.names):
-            stays = self._same(path, self.places[path]) if path in self.places else name in SERVED
-            if not stays and self._is_ours(path, name) and (path.suffix != ".csv" or _movable(path)):
-                outdated.append(path)
-        return outdated
+    def publish(self, about: dict[str, Any]) -> None:
+        """Store the results as the current version, and show them. After an error, all is as it was."""
+        versions = self.versions
+        before = versions.current, versions.previous
+        shown = versions.shown
+        try:
+            files = {name: stored for name, stored in shown.files.items() if name in SERVED or name not in self.names}
+            files |= {name: versions.store(source) for name, source in self.sources.items()}
+            version = Version(files, shown.about | about)
+            versions.point(version, versions.previous if version.model == shown.model else shown)
+            self.show()
+        except OSError:
+            versions.tidy(RESULTS)  # a full disk needs room for the way back
+            if (versions.current, versions.previous) != before:
+                versions.point(*before)
+                self.of_version(versions, shown, self.names, self.rules).show()
+            raise
+        finally:
+            versions.tidy(RESULTS)
 
-    def _at_the_top(self, names: Iterable[str]) -> Iterator[tuple[Path, str]]:
-        for name in names:
-            place = self.output / name
-            for path in (place, *self.output.glob(f"{place.stem}.latest*{place.suffix}")):
-                yield path, name
+    def show(self) -> None:
+        """Copy everything first, so that it then takes only renames.
 
-    def _copy_for_rollback(self) -> None:
-        """If a killed run has copied this model already, its copy stays: the other files may since have changed."""
-        model = latest_whole(self.output / "model")
-        if not model.exists() or self._same(self.output / NEXT_PREVIOUS / "model", model):
-            return
-        shown = {name: path for path, name in self._at_the_top(RESULTS) if self._was_published(path, name)}
-        shown |= {name: self.output / name for name in (*SERVED, SOURCE)} | {"model": model}
-        with replacing(self.output / NEXT_PREVIOUS) as draft:
-            draft.mkdir()
-            for name, path in shown.items():
-                if path.exists():
-                    _copy(path, draft / name)
+        What describes the old model goes before the model does, and what describes the new one comes after it.
+        """
+        with ExitStack() as renames:  # they run last to first
+            for name in sorted(self.missing, key=lambda name: (name == "model", name in SERVED)):
+                copy(self.sources[name], renames.enter_context(replacing(self.places[name])))
+            for name in self.missing:
+                place = self.places[name]
+                if place.exists() and not self.versions.holds(place):
+                    _set_aside(place)
+                elif name not in SERVED:
+                    place.unlink(missing_ok=True)
+            for path in self.withdrawn:
+                path.unlink()
 
-    def _write_ledger(self) -> None:
-        """List both the old files and the new ones, so that after a kill neither is mistaken for the user's."""
-        ours = [(path, name) for path, name in self._at_the_top(self.names) if self._was_published(path, name)]
-        ours += [(source, source.name) for source in self.places.values()]
-        for name in self.names:
-            self.written[name] = sorted({self._checksum(path) for path, its_name in ours if its_name == name})
-        write_text(self.output / LEDGER, json.dumps(self.written, sort_keys=True))
+    def notes(self) -> Iterator[str]:
+        """Which results went, and which had to be published under another name."""
+        if gone := [path.name for path in self.withdrawn if path.name in self.names]:
+            yield f"Withdrawn, as they belong to an earlier run: {', '.join(gone)}"
+        for name, place in self.places.items():
+            usual = self.output / name
+            if place != usual:
+                is_open = not _movable(usual)
+                state = "is open in another program" if is_open else "is left as you saved it"
+                yield f"{usual} {state}. This run's own is {place.name}."
+                if name == "rules.csv" and not (is_open or self.rules):
+                    yield f"To use your edits, add: --rules {usual}"
 
-    def _is_ours(self, path: Path, name: str) -> bool:
-        return self._was_published(path, name) and not (self.rules and path.samefile(self.rules))
+    def earlier(self, names: Collection[str]) -> list[Path]:
+        """The results of earlier runs, under one of `names`, that this publication leaves in place."""
+        places = [self.output / name for name in names if name not in self.sources]
+        return [*filter(self.versions.holds, places)]
 
-    def _was_published(self, path: Path, name: str) -> bool:
-        """Whether a run wrote this very content. The ledger or the stage shows it, and either may be gone."""
-        if path.exists() and self._checksum(path) in self.written.get(name, ()):
-            return True
-        return any(self._same(path, made) for made in stages_of(self.output).glob(f"[!.]*/{name}"))
+    def _place(self, name: str) -> Path:
+        """If the user has edited or opened the CSV file of that name, the result takes the next free name."""
+        place = self.output / name
+        if place.suffix != ".csv":
+            return place
+        paths = chain([place], _renamed(place, "latest"))
+        return next(path for path in paths if not path.exists() or self._holds(path, name) or self._may_replace(path))
 
-    def _same(self, place: Path, source: Path) -> bool:
-        return place.exists() and self._checksum(place) == self._checksum(source)
+    def _holds(self, place: Path, name: str) -> bool:
+        return place.exists() and self.versions.stored_as(place) == self.versions.stored_as(self.sources[name])
 
-    def _checksum(self, path: Path) -> str:
-        return checksum(path, self.output)
+    def _may_replace(self, path: Path) -> bool:
+        return self.versions.holds(path) and not (self.rules and path.samefile(self.rules)) and _movable(path)
 
 
 def roll_back(output: Path) -> Publication:
-    """Publish the copy of the earlier results. Those that they replace become the copy."""
-    require_results(output)
-    with locked(output, COMMAND_LOCK):
-        _settle_rollback_copy(output)
-        previous = latest_whole(output / PREVIOUS)
-        if not (previous / "model").exists():
-            raise InputError(f"There are no earlier results in {output}: no run has replaced its model yet.")
-        checked_manifest(previous / "model")
-        sources = [previous / name for name in RESULTS if (previous / name).exists()]
-        publication = Publication(output, sources, RESULTS)
-        publication.publish(read_note(previous / SOURCE))
-        add_to_history(output, "rollback", "rolled back")
-    return publication
-
-
-def require_results(output: Path) -> None:
-    if not (output / LEDGER).exists() and not stages_of(output).is_dir() and not (output / "model").is_dir():
+    """Show the previous version. The pointer moves last, so after a kill the same call finishes the same rollback."""
+    if not is_output(output):
         raise InputError(f"{output} is not an output folder. Give the folder that holds model/ and the lists.")
-
-
-@contextmanager
-def rewriting(output: Path, path: Path) -> Iterator[None]:
-    """Wrap a change to a published file in this, so that later runs do not take it for a user's edit."""
-    before = checksum(path, output)
-    yield
-    written: dict[str, list[str]] = read_note(output / LEDGER)
-    for checksums in written.values():
-        if before in checksums:
-            checksums.append(checksum(path, output))
-    write_text(output / LEDGER, json.dumps(written, sort_keys=True))
-
-
-def _settle_rollback_copy(output: Path) -> None:
-    """Once its model has been replaced, the waiting copy becomes the one that a rollback restores."""
-    waiting = output / NEXT_PREVIOUS
-    model = latest_whole(output / "model")
-    if waiting.exists() and model.exists() and checksum(waiting / "model", output) != checksum(model, output):
-        _move(waiting, output / PREVIOUS)
-
-
-def _copy(source: Path, target: Path) -> Path:
-    """File by file, since `copytree` goes on after a failure, and a full disk would be blamed on the source."""
-    if source.is_dir():
-        target.mkdir()
-        for inner in source.iterdir():
-            _copy(inner, target / inner.name)
-        return target
-    try:
-        return shutil.copyfile(source, target)
-    except OSError as error:
-        raise OSError(error.errno, f"{error.strerror} while copying {source.name}", str(target)) from error
-
-
-def _move(source: Path, place: Path) -> None:
-    with replacing(place) as draft:
-        shutil.move(source, draft)
+    with locked(output, COMMAND_LOCK):
+        versions = Versions(output)
+        if not versions.previous.model:
+            raise InputError(f"There are no earlier results in {output}: no run has replaced its model yet.")
+        checked_manifest(versions.folder / versions.previous.model)
+        publication = Publication.of_version(versions, versions.previous, RESULTS, None)
+        publication.show()
+        versions.tidy(RESULTS)
+        add_to_history(output, "rollback", "rolled back")
+        versions.point(versions.previous, versions.current)
+    return publication
 
 
 def _movable(path: Path) -> bool:
     """Windows refuses to rename a file that a spreadsheet holds open, even to its own name."""
     try:
-        path.rename(path)
+        if path.suffix == ".csv":
+            path.rename(path)
     except PermissionError:
         return False
     return True
 
 
-def _set_aside(place: Path) -> Path:
+def _set_aside(place: Path) -> None:
     aside = next(path for path in _renamed(place, "yours") if not path.exists())
     log.warning("%s was not as a run wrote it, so it is kept as %s", place, aside.name)
-    return place.rename(aside)
+    place.rename(aside)
 
 
 def _renamed(path: Path, word: str) -> Iterator[Path]:

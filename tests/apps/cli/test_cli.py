@@ -271,3 +271,18 @@ def test_export_holds_purchases_only_when_asked(run, folder, tmp_path):
 def test_a_boost_is_by_value_or_by_measure():
     arguments = library_arguments({"boost": ["", "brand=A:B:0.5", "brand=C:-1", "price=0.3"]})
     assert arguments == {"boost": {"brand": {"A:B": 0.5, "C": -1}, "price": 0.3}}
+
+
+def test_export_holds_suppliers_and_costs_only_when_asked(run, tmp_path):
+    rows = [(f"i{n}", f"Brand {n % 3}", f"Zeta Wholesale {n % 2}", n % 2 + 77.25) for n in range(12)]
+    items = pd.DataFrame(rows, columns=["item_id", "brand", "supplier", "cost"])
+    orders = pd.DataFrame([(f"u{u}", f"i{(u + 3 * n) % 12}") for u in range(30) for n in range(3)])
+    dataset = rulerec.Dataset.from_frames(orders.set_axis(["user_id", "item_id"], axis=1), items)
+    settings = rulerec.Settings(training={"epochs": 1, "search": False}, mining={"max_hops": 2})
+    rulerec.fit(dataset, settings).save(tmp_path / "model")
+    printed = run("export", tmp_path / "model", "--output", tmp_path / "public.nt")
+    run("export", tmp_path / "model", "--output", tmp_path / "all.nt", "--private")
+    public, everything = ((tmp_path / name).read_text() for name in ("public.nt", "all.nt"))
+    assert "supplier" in printed and "relation:brand" in public
+    for word in "Zeta", "supplier", "cost", "77.25":
+        assert word in everything and word not in public
