@@ -37,10 +37,13 @@ from rulerec.model.queries import (
 )
 from rulerec.model.shop_data import ShopData
 from rulerec.model.storage import Stored, TrainedOn, load_model, save_model
+from rulerec.ranking.ranker import Filters
 from rulerec.ranking.scorer import Scorer
-from rulerec.rules.weights import PAGES
+from rulerec.rules.snapshot import Snapshot
+from rulerec.rules.weights import CONTEXT, TaskWeights, Weights
 from rulerec.settings import Settings
 from rulerec.settings.data import TableName
+from rulerec.tasks import PAGES, TASKS
 
 MOST_BORROWED_WEIGHT = 5.0
 

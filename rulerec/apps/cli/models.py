@@ -53,8 +53,8 @@ def export(
     from rulerec.graph.graph import Step
 
     recommender = rulerec.load(model)
-    graph = recommender.scorer.graph
-    histories = recommender.scorer.histories
+    graph = recommender.graph
+    histories = recommender.histories
     if graph is None:
         raise InputError(f"The model in {model} was trained without mined rules, so it holds no graph.")
     graph = without_rare_pairs(graph, histories, recommender.settings.privacy.min_customers, purchases)
@@ -103,7 +103,7 @@ def _extend(model: Path, output: Path, config: Path | None, change: Callable[["r
 
 def _counts(model: "rulerec.Recommender") -> dict[str, int]:
     return {
-        "purchases": int(model.scorer.histories.liked.sum()),
+        "purchases": int(model.histories.liked.sum()),
         "customers": int((~model.resolver.guests).sum()),
         "items": len(model.items),
     }

@@ -42,7 +42,7 @@ def product_index(model: Recommender, related: pd.DataFrame, in_rules: set[str])
     `names` has the products, and after them any other item that they lead to. Items and texts are given by their
     positions in `names` and `texts`, since most occur many times. A count of buyers too small to show is 0.
     """
-    buyers = model.scorer.histories.popularity
+    buyers = model.histories.popularity
     buyers = buyers * (buyers >= model.settings.privacy.min_customers)
     products = np.argsort(-buyers, kind="stable")[:MOST_PRODUCTS]
     pairs = related[related["rank"] <= RELATED_OF_A_KIND].sort_values("rank", kind="stable")
@@ -74,7 +74,7 @@ def product_index(model: Recommender, related: pd.DataFrame, in_rules: set[str])
 def _customer_branches(model: Recommender, pairs: pd.DataFrame) -> Iterator[Branch]:
     """From each product to its first complements, where enough customers bought both for their number to be shown."""
     pairs = pairs[pairs["kind"] == "complement"]
-    counts = model.reasons.sentences.together.count(
+    counts = model.sentences.together().count(
         "same_customer", pairs["item"].to_numpy(), pairs["other"].to_numpy()
     )
     pairs = pairs.assign(customers=counts)[counts >= model.settings.privacy.min_customers]

@@ -46,7 +46,7 @@ def sample_customers(model: Recommender, dataset: Dataset, show_ids: bool) -> li
     listed = np.flatnonzero(~model.resolver.guests)
     if not len(listed):
         return []
-    by_length = listed[np.argsort(model.scorer.histories.lengths[listed], kind="stable")]
+    by_length = listed[np.argsort(model.histories.lengths[listed], kind="stable")]
     chosen = pd.unique(by_length[(np.array(HISTORY_QUANTILES) * len(listed)).astype(int)])
     lists = model.recommend(model.users.ids[chosen], model.settings.recommend.k, reasons=False)
     by_user = with_test_purchases_marked(lists, dataset).groupby("user_id", sort=False)

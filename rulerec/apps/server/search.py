@@ -17,7 +17,7 @@ class ItemSearch:
     def __init__(self, model: Recommender, public_columns: list[str]) -> None:
         self.model = model
         self.attributes = model.data.item_attributes[lambda rows: rows["attribute"].isin(public_columns)]
-        by_sales = np.argsort(-model.scorer.histories.popularity, kind="stable")
+        by_sales = np.argsort(-model.histories.popularity, kind="stable")
         # A space at each end lets a plain search find whole words.
         self.titles = pd.Series([f" {_folded(title)} " for title in model.titles[by_sales]], by_sales, dtype="str")
         self.singular_titles = self.titles.map(_in_singular).astype("str")

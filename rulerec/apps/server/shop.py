@@ -52,7 +52,7 @@ class Shop:
     def _warm_up(self, customers: np.ndarray) -> None:
         """Ask every kind of question once, so that no request waits for hops, kinds, families, kernels or names."""
         model = self.model
-        bestsellers = np.argsort(-model.scorer.histories.popularity, kind="stable")
+        bestsellers = np.argsort(-model.histories.popularity, kind="stable")
         for item in bestsellers[:NAMED_ITEMS].tolist():
             model.wording.name(item)
         ids = model.items.ids[bestsellers[:WARMING_ITEMS]]
