@@ -2,6 +2,7 @@
 
 import copyreg
 import json
+import re
 import sys
 import time
 from collections.abc import Callable, Iterable
@@ -128,6 +129,7 @@ class StageTask(luigi.Task):
                     "finished": time.time(),
                     "summary": findings,
                     "figures": summary.for_history(self.stage, result),
+                    "about": summary.for_next_run(self.stage, result),
                     "sha256": {name: sha256(folder / name) for name in files_in(folder)},
                 }
                 (folder / RECORD).write_text(json.dumps(record, indent=2) + "\n")
@@ -183,9 +185,10 @@ def prune(output: Path, command: str, used: Iterable[StageTask], runs_kept: int,
     runs[command] = [own, *(run for run in runs.get(command, []) if run != own)][:runs_kept]
     write_text(path, json.dumps(runs))
     kept = {name for last_runs in runs.values() for run in last_runs for name in run}
-    for folder in stages_of(output).glob("*-" + "[0-9a-f]" * 16):
-        if folder.name not in kept and folder.stat().st_mtime < started:
-            delete([folder, *path.parent.glob(f"{folder.name}.*")])
+    for made in [*stages_of(output).iterdir(), *path.parent.iterdir()]:  # also locks, checkpoints and drafts
+        stage = re.search(r"\w+-[0-9a-f]{16}", made.name)
+        if stage and stage[0] not in kept and made.stat().st_mtime < started:
+            delete([made])
 
 
 def lineage(tasks: Iterable[StageTask]) -> list[StageTask]:

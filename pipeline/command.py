@@ -23,7 +23,7 @@ from rulerec.support.errors import InputError
 from rulerec.support.escaping import for_terminal
 from rulerec.support.limits import check_catalogue, check_device
 from rulerec.workflow import stages
-from rulerec.workflow.output.folder import COMMAND_LOCK, locked, read_note, take_lock
+from rulerec.workflow.output.folder import COMMAND_LOCK, locked, take_lock
 from rulerec.workflow.output.history import add_to_history
 from rulerec.workflow.output.publishing import RESULTS, SERVED, Publication
 from rulerec.workflow.stages import Stage
@@ -98,7 +98,8 @@ class Command(luigi.Task):
     def findings(self) -> list[str]:
         lines = [line for task in self.needed() for line in task.record["summary"]]
         for unedited in self.unedited():
-            lines += summary.of_edit(_test_figures(unedited), _test_figures(task_of(stages.evaluation, self.job)))
+            evaluations = unedited, task_of(stages.evaluation, self.job)
+            lines += summary.of_edit(*(task.record["about"].get("test") for task in evaluations))
         return lines
 
     def to_str_params(self, only_significant: bool = False, only_public: bool = False) -> dict[str, str]:
@@ -150,8 +151,8 @@ class Command(luigi.Task):
     def about(self, publication: Publication) -> dict[str, Any]:
         """What later runs compare themselves with."""
         about = {"settings": summary.flattened(self.job.settings)}
-        for task in self.needed():
-            about |= task.record["figures"].get("about", {})
+        for stage in stages.STAGES.values():  # an earlier run's stages are published along with this one's
+            about |= task_of(stage, self.job).record.get("about", {})
         return about | (checks.source_of(self.job) if "model" in publication.sources else {})
 
     def publish(self, changes: checks.Changes) -> None:
@@ -169,13 +170,8 @@ class Command(luigi.Task):
         self.summarise(publication, [*summary.of_rerun(before, about), *summary.of_changes(changes.figures), *accepted])
 
     def prune(self) -> None:
-        prune(
-            self.job.output,
-            type(self).__name__,
-            lineage([*self.goals(), *self.unedited()]),
-            self.runs_kept,
-            self.started,
-        )
+        used = lineage([*self.goals(), *self.unedited()])
+        prune(self.job.output, type(self).__name__, used, self.runs_kept, self.started)
 
     def summarise(self, publication: Publication, changes: list[str]) -> None:
         reading = task_of(stages.dataset, self.job)
@@ -273,10 +269,6 @@ def _count_items(reading: StageTask) -> int:
     from pyarrow import parquet
 
     return parquet.read_metadata(reading.folder / "items.parquet").num_rows
-
-
-def _test_figures(evaluation: StageTask) -> dict[str, float]:
-    return read_note(evaluation.folder / "metrics.json")["test"]
 
 
 @Command.event_handler(luigi.Event.DEPENDENCY_PRESENT)

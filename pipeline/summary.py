@@ -76,7 +76,7 @@ def of_stage(stage: Stage, result: Any, job: Job, result_of: Callable[[str], Any
 
 
 def for_history(stage: Stage, result: Any) -> dict[str, Any]:
-    """The cells of history.csv that a stage's result fills, in NDCG@10, and what the next run is compared with."""
+    """The cells of history.csv that a stage's result fills. The scores are NDCG@10."""
     match stage.name:
         case "dataset":
             rows = result.interactions
@@ -84,21 +84,28 @@ def for_history(stage: Stage, result: Any) -> dict[str, Any]:
             if "timestamp" in rows and len(rows):
                 cells["last_day"] = str(datetime.fromtimestamp(rows["timestamp"].max(), UTC).date())
             return cells | {"on_sale": int(result.items["available"].sum()), "unread": result.unread}
-        case "mined" | "selected":
-            return {"about": {stage.name: dict.fromkeys(result.table["rule"], 0)}}
-        case "recommendations":
-            return {"about": {stage.name: result.rules.query("enabled").groupby("rule")["share"].sum().to_dict()}}
         case "evaluation" if result.metrics["test"]:
             measured = {"measured_on": "test rows", "measured_customers": result.metrics["users"]}
             figures = {"model": result.metrics["test"], **result.metrics["baselines"]}
-            baseline = max(own["ndcg@10"] for own in result.metrics["baselines"].values())
-            measured["about"] = {"test": figures["model"] | {"baseline": baseline, "users": result.metrics["users"]}}
         case "refreshed" if result.review.figures:
             measured = {"measured_on": "new orders", "measured_customers": result.review.customers}
             figures = result.review.figures
         case _:
             return {}
     return measured | {name: metrics["ndcg@10"] for name, metrics in figures.items()}
+
+
+def for_next_run(stage: Stage, result: Any) -> dict[str, Any]:
+    """What the next run's result is compared with: the rules with their shares, and the test's figures."""
+    match stage.name:
+        case "mined" | "selected":
+            return {stage.name: dict.fromkeys(result.table["rule"], 0)}
+        case "recommendations":
+            return {stage.name: result.rules.query("enabled").groupby("rule")["share"].sum().to_dict()}
+        case "evaluation" if (metrics := result.metrics)["test"]:
+            baseline = max(own["ndcg@10"] for own in metrics["baselines"].values())
+            return {"test": metrics["test"] | {"baseline": baseline, "users": metrics["users"]}}
+    return {}
 
 
 def flattened(settings: Settings) -> dict[str, str]:
@@ -238,8 +245,8 @@ def of_refresh(refreshed: "Refreshed") -> list[str]:
     return [*lines, when_to_train(refreshed.model), *of_held_out(refreshed.lists)]
 
 
-def of_edit(before: dict[str, float], after: dict[str, float]) -> list[str]:
-    if not after:
+def of_edit(before: dict[str, float] | None, after: dict[str, float] | None) -> list[str]:
+    if not (before and after):
         return []
     change = {metric: after[metric] - before[metric] for metric in METRICS}
     rows = _table({"unedited": before, "your rules": after}, METRICS)

@@ -1,11 +1,10 @@
-"""Generates the bundled sample: real facts about phones, and a simulated shop that sells them."""
+"""Generates the tables of the bundled sample: a simulated shop that sells real phones."""
 
 import csv
 from pathlib import Path
 from random import Random
 
 from kg_data.simulation.catalogue import make_catalogue
-from kg_data.simulation.facts import turtle
 from kg_data.simulation.orders import Orders
 from kg_data.simulation.shop import Shop
 
@@ -25,7 +24,6 @@ def write_sample(folder: Path) -> None:
         "interactions": [line for user in users for line in orders.lines(user)],
     }
     folder.mkdir(parents=True, exist_ok=True)
-    (folder / "kg.ttl").write_text(turtle(), encoding="utf-8", newline="\n")
     for name, rows in tables.items():
         with (folder / f"{name}.csv").open("w", encoding="utf-8", newline="") as file:
             writer = csv.DictWriter(file, list(rows[0]), lineterminator="\n")

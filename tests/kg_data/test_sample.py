@@ -6,7 +6,7 @@ import pytest
 
 from kg_data import DECOY_RULES, PLANTED_RULES, SAMPLE, locate
 from kg_data.simulation import write_sample
-from kg_data.simulation.facts import facts
+from kg_data.simulation.facts import RELATIONS, facts
 from rulerec import read_dataset
 from rulerec.ingest.readers.rdf import read_rdf
 from rulerec.support.errors import InputError
@@ -61,11 +61,11 @@ def lift(rule, association, edges):
 
 def test_the_generator_reproduces_the_bundled_files(tmp_path):
     write_sample(tmp_path)
-    assert {p.name: p.read_text() for p in tmp_path.iterdir()} == {p.name: p.read_text() for p in SAMPLE.iterdir()}
+    assert {p.name: p.read_text() for p in tmp_path.iterdir()} == {p.name: p.read_text() for p in SAMPLE.glob("*.csv")}
 
 
-def test_the_turtle_states_exactly_the_listed_facts(graph):
-    assert set(named_facts(graph).itertuples(index=False, name=None)) == set(facts())
+def test_the_turtle_states_exactly_the_simulation_s_facts_about_phones(graph):
+    assert set(named_facts(graph).query(f"relation in {RELATIONS}").itertuples(index=False, name=None)) == set(facts())
 
 
 @pytest.mark.parametrize("association", PLANTED_RULES)

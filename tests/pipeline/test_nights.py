@@ -77,8 +77,9 @@ def test_a_clearly_worse_model_is_refused_until_it_is_accepted(finished, two_run
     versions.current.about["test"] |= {"ndcg@10": 0.99, "baseline": 0.1}
     versions.point(versions.current, versions.previous)
     assert "The published one had 0.990" in shop.fail(RunAll) and shop.published() == two_runs.published()
+    assert "The published one had" in shop.fail(LoadData)  # which would publish the cached model too
     assert shop.build(RunAll, accept_changes=True) == [] and shop.published() == finished.published()
-    assert list(shop.history()["outcome"][-2:]) == ["refused", "accepted"]
+    assert list(shop.history()["outcome"][-3:]) == ["refused", "refused", "accepted"]
 
 
 def test_the_history_has_each_nights_counts_and_scores(refreshed):
