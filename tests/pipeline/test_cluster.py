@@ -22,5 +22,11 @@ def test_every_stage_that_divides_runs_on_the_cluster_to_the_same_results(shop, 
     shutil.rmtree(shop.output)
     with loopback_cluster(2) as cluster:
         shop.build(RunAll, cluster=cluster.scheduler_address)
-    assert sent >= {"readers.rdf.dumps", "rules.mining.search", "rules.features", "scoring.ranking", "model.lists"}
+    assert sent >= {
+        "ingest.readers.rdf.dumps",
+        "rules.mining.search",
+        "rules.features",
+        "ranking.ranking",
+        "model.lists",
+    }
     assert shop.published() == expected
