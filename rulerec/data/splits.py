@@ -236,7 +236,7 @@ def _window_start(events: pd.DataFrame, share: float | None) -> float | None:
     times = orders.groupby("user")["timestamp"]
     votes = times.transform("size") ** -0.5
     start = np.quantile(orders["timestamp"], 1 - (share or WINDOW_SHARE), method="inverted_cdf", weights=votes)
-    start -= start % SECONDS_PER_DAY
+    start = float(start // SECONDS_PER_DAY * SECONDS_PER_DAY)
     spanning = ((times.min() < start) & (times.max() >= start)).sum()
     returning = (times.size() > 1).sum()
     is_enough = spanning >= min(ENOUGH_CUSTOMERS, ENOUGH_SHARE * returning) or returning < FEW_RETURN * times.ngroups

@@ -72,7 +72,7 @@ def measure(model: Recommender, split: Split, settings: Settings) -> Evaluation:
         "popularity": plain.popularity,
         **plain.for_customers(has_repeats),
     }
-    backbone = {BACKBONE: BackboneAlone(model.snapshot.base)} if settings.uses_graph_rules else {}
+    backbone: dict[str, Scoring] = {BACKBONE: BackboneAlone(model.snapshot.base)} if settings.uses_graph_rules else {}
     caps = model.resolver.variety if candidates == "all" else None
     lists = {name: _lists(own, protocol, name, caps, sampled) for name, own in {MODEL: scorer, **backbone}.items()}
     for rival, scoring in baselines.items():

@@ -43,11 +43,12 @@ class Curation:
         """A task's `weights`, without the terms that the file leaves out."""
         if self.typed is None:
             return weights
-        names = {term.name for term in self.typed}
+        typed = self.typed
+        names = {term.name for term in typed}
         off = {term.name for term in self.disabled}
 
         def is_kept(term: Term) -> bool:
-            if term.family in ("base", "formula") or term in self.typed:
+            if term.family in ("base", "formula") or term in typed:
                 return True
             if term.name in names:
                 return not self.has_views or (task.place > 0 and term not in self.disabled)

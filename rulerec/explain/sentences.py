@@ -113,7 +113,7 @@ class Sentences:
         for link, leg in self.wording.links(steps):
             ends = paths[:, [leg.start, leg.stop]]
             asked = allowed & (ends.max(axis=1) < histories.n_items)
-            allowed[asked] = self.customers(link, histories, rows[asked], *ends[asked].T, to_quote=False) > 0
+            allowed[asked] = self.customers(link, histories, rows[asked], ends[asked, 0], ends[asked, 1], to_quote=False) > 0
         return allowed
 
     def as_purchases(self, histories: Histories, rows: np.ndarray, items: np.ndarray, view: str = "all") -> list[str]:
@@ -139,7 +139,7 @@ class Sentences:
             texts[:] = self._counted(link, self.customers(link, histories, rows, nodes[:, 0], nodes[:, -1]), firsts)
         ends = wording.pattern_ends(term.rule.steps, nodes)
         for at in np.flatnonzero(ends[:, 0] >= 0).tolist():
-            texts[at] = wording.of_pattern(*ends[at].tolist(), wording.name(ends[at, 0]))
+            texts[at] = wording.of_pattern(*ends[at].tolist())
         rest = np.flatnonzero(texts == "")
         texts[rest] = wording.sentences(term.rule.steps, nodes[rest], [firsts[at] for at in rest])
         return texts.tolist()

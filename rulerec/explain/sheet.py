@@ -101,7 +101,7 @@ def example(walks: Walks, sentences: Sentences) -> str:
             best = paths[ranks.index(min(ranks))]
             source, target = wording.pattern_ends(rule.steps, best[None])[0].tolist()
             if source >= 0:
-                return wording.of_pattern(source, target, wording.name(source))
+                return wording.of_pattern(source, target)
             clause = wording.clauses(rule.steps, best[None], [wording.name(best[0])])[0]
             return wording.say("statement", name=wording.name(best[-1]), clause=clause)
     return ""

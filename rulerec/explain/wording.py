@@ -208,10 +208,9 @@ class Wording:
             )
         return ends
 
-    def of_pattern(self, source: int, target: int, first: str) -> str:
-        """`first` is what the source is called if it is an item."""
+    def of_pattern(self, source: int, target: int) -> str:
         if source < self.graph.n_items:
-            return self.say("pattern.item", other=first, target=self.name(target))
+            return self.say("pattern.item", other=self.name(source), target=self.name(target))
         return self.say("pattern.values", source=self.name(source), target=self.name(target))
 
     def _pattern(self, steps: Steps, first: str) -> str:

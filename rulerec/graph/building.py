@@ -79,7 +79,7 @@ def build_graph(
     heads = words["item"].to_numpy()
     graph.add_edges("word", words["relation"], heads, graph.find("value", word_ids), words["weight"].to_numpy())
     alike = similar_titles(dataset.items["title"].to_numpy(object), kinds).tocoo()
-    graph.add_edges("likeness", pd.Series("similar_title", range(alike.nnz)), *alike.coords, alike.data)
+    graph.add_edges("likeness", pd.Series("similar_title", range(alike.nnz)), alike.row, alike.col, alike.data)
     has_visits = len(dataset.browsing) > 0 and Timeline.of(dataset.browsing).ordered
     return graph.finish(stand_ins, Timeline.of(dataset.interactions), has_visits)
 

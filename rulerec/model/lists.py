@@ -50,7 +50,8 @@ def _list_shard(job: tuple[Reasons, list[Ranker], bool], histories: Histories) -
 def listed(reasons: Reasons, histories: Histories, ranked: Ranked, with_reasons: bool = True) -> Listed:
     added = np.abs(reasons.contributions(histories, ranked.parts)).sum(axis=1)
     if not (with_reasons and len(histories)):
-        return Listed(ranked.items, ranked.scores, *np.full((2, *ranked.items.shape), "", object), added)
+        blank = np.full(ranked.items.shape, "", object)
+        return Listed(ranked.items, ranked.scores, blank, blank, added)
     chosen = reasons.of(histories, ranked.items, ranked.parts)
     return Listed(ranked.items, ranked.scores, chosen.sentences, reasons.evidence[chosen.witnesses], added)
 

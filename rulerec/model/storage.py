@@ -134,7 +134,7 @@ def _weights(folder: Path, manifest: dict[str, Any]) -> tuple[dict[str, TaskWeig
     table = pd.read_parquet(folder / "weights.parquet")
     weights = {}
     for task, options in manifest["tasks"].items():
-        parts = {
+        parts: dict[str, Any] = {
             items: Weights(table.drop(columns=["task", "items"]), context).keep(
                 (table["task"] == task) & (table["items"] == items)
             )

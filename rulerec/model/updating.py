@@ -11,7 +11,7 @@ from rulerec.data.dataset import Dataset, with_item_defaults
 from rulerec.data.events import customers_of, events_of
 from rulerec.data.vocabulary import Vocabulary
 from rulerec.graph.building import build_graph
-from rulerec.graph.graph import COUNTED_KINDS, Graph
+from rulerec.graph.graph import BOUGHT, COUNTED_KINDS, Graph
 from rulerec.ingest.linking import link_items
 from rulerec.ingest.readers.shop.new_orders import with_later_events
 from rulerec.ingest.readers.updates import Source, updated
@@ -107,10 +107,8 @@ def _in_known_order(known: pd.DataFrame, later: pd.DataFrame) -> pd.DataFrame:
 def _with_old_relations(old: Graph, new: Graph) -> Graph:
     """`new`, with any relation that only `old` has, since a rule may name it."""
     relations = new.relations | {name: r for name, r in old.relations.items() if name not in new.relations}
-    # The relations that orders give get their edges afterwards, from `with_evidence`, which needs them last.
-    names = sorted(
-        relations, key=lambda name: {"purchase": 2, **dict.fromkeys(COUNTED_KINDS, 1)}.get(relations[name].kind, 0)
-    )
+    # The counted relations get their edges afterwards, from `with_evidence`, which needs them last.
+    names = sorted(relations, key=lambda name: (name == BOUGHT, relations[name].kind in COUNTED_KINDS))
     return replace(
         new, relations={name: relations[name] for name in names}, most_buyers=old.most_buyers, patterns=old.patterns
     )

@@ -66,6 +66,11 @@ class Weights:
         """A mask of the terms of those families."""
         return np.array([term.family in families for term in self.terms], bool)
 
+    @property
+    def is_signed(self) -> np.ndarray:
+        """A mask of the terms whose weight may be negative. No reason rests on those."""
+        return self.are("base", "formula") & [term != BACKBONE for term in self.terms]
+
     def keep(self, mask: np.ndarray | Sequence[bool]) -> Self:
         return replace(self, table=self.table[np.array(mask, bool)].reset_index(drop=True))
 
@@ -73,7 +78,7 @@ class Weights:
         return replace(self, table=self.table.assign(**columns))
 
     def at(self, context: np.ndarray) -> np.ndarray:
-        """Rows by terms: `w` for each row of `context`. Only in the base score may it be negative."""
+        """Rows by terms: `w` for each row of `context`. """
         low, mean, high = self._range
         weights, slopes, floors = self._arrays
         return np.maximum(weights + (np.minimum(np.maximum(context, low), high) - mean) @ slopes, floors)
@@ -88,7 +93,7 @@ class Weights:
 
     @cached_property
     def _arrays(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        floors = np.where(self.are("base", "formula"), -np.inf, 0).astype(np.float32)
+        floors = np.where(self.is_signed, -np.inf, 0).astype(np.float32)
         return self["weight"], self.table[CONTEXT].to_numpy(np.float32).T, floors
 
 

@@ -94,7 +94,7 @@ class JointObjective(Trainable):
         their weighted mean, so it needs no parameter of its own.
         """
         by_rule = {task: self.tensor(self._by_rule[task]) @ own.weights for task, own in self.weights.items()}
-        is_used = {task: self.tensor(marks.any(axis=1)) for task, marks in self._by_rule.items()}
+        is_used = {task: self.tensor(marks.max(axis=1)) for task, marks in self._by_rule.items()}
         totals = sum(factor * by_rule[task] for task, factor in self.factors.items())
         counts = sum(factor * is_used[task] for task, factor in self.factors.items())
         shared = totals / torch.as_tensor(counts).clamp(min=1e-30)

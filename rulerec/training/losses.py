@@ -45,7 +45,7 @@ class TrainableWeights(nn.Module):
         self.is_free = nn.Buffer(
             torch.tensor(np.vstack([learned, is_shaped, is_shaped, *[learned & with_context] * len(CONTEXT)]))
         )
-        self.floors = nn.Buffer(torch.tensor(np.where(start.are("base"), -np.inf, 0), dtype=torch.float32))
+        self.floors = nn.Buffer(torch.tensor(np.where(start.is_signed, -np.inf, 0), dtype=torch.float32))
         self.is_log = nn.Buffer(torch.tensor(~start["linear"]))
 
     @property

@@ -24,14 +24,15 @@ COST_PER_HOP = 2.0
 def screen(guess: Weights, examples: Examples, prune: bool, rng: np.random.Generator) -> tuple[Weights, np.ndarray]:
     """The `guess` with fitted weights and scales, and a mask of the terms to keep: with `prune`, those that pay.
 
-    It is a softmax regression, solved by Newton's method. Only a term of the base score may get a negative weight.
+    It is a softmax regression, solved by Newton's method.
     """
     sample = examples.take(rng.permutation(len(examples))[:MOST_QUERIES])
     scales = sample.scales(guess).astype(np.float32)
     is_base = guess.are("base")
     x = g(sample.features / scales, guess["linear"])
-    x = np.concatenate([x, -x[..., is_base]], axis=2)  # the solver knows no negative weights
-    centre = np.append(guess["weight"], np.zeros(is_base.sum()))
+    is_signed = guess.is_signed
+    x = np.concatenate([x, -x[..., is_signed]], axis=2)  # the solver knows no negative weights
+    centre = np.append(guess["weight"], np.zeros(is_signed.sum()))
     targets = sample.is_label / sample.is_label.sum(axis=1, keepdims=True, dtype=np.float32)
     padding = np.where(sample.items < 0, np.float32(-1e9), np.float32(0))
 
@@ -40,11 +41,11 @@ def screen(guess: Weights, examples: Examples, prune: bool, rng: np.random.Gener
     if prune and len(sample) >= FEWEST_QUERIES:
         hops = np.array([max(term.hops, 1) for term in guess.terms])
         costs = max(LEAST_GAIN, LEAST_CHI_SQUARE / (2 * len(sample))) * COST_PER_HOP ** (hops - 2.0) * ~is_base
-        kept = _worth_their_cost(w, hessian, np.append(costs, np.zeros(is_base.sum())))
+        kept = _worth_their_cost(w, hessian, np.append(costs, np.zeros(is_signed.sum())))
         w[~kept] = 0
         w[kept] = _newton(x.compress(kept, axis=2), targets, padding, centre[kept], w[kept])[0]
     weights = w[: len(guess)]
-    weights[is_base] -= w[len(guess) :]
+    weights[is_signed] -= w[len(guess) :]
     return guess.changed(weight=weights, scale=scales), kept[: len(guess)] & (is_base | (weights > 0) | (not prune))
 
 

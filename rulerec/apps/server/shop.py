@@ -32,7 +32,7 @@ class Shop:
             last_day=model.last_day,
             users=len(customers),
             items=len(model.items),
-            rules=len(model.scorer.term_table),
+            rules=len({term.name for term in model.weights["next_order"].terms if term.family != "base"}),
         )
         self._warm_up(customers)
 

@@ -8,7 +8,7 @@ from scipy import special
 
 from rulerec.data.histories import Histories
 from rulerec.graph.adjacency import Adjacency
-from rulerec.graph.graph import Graph
+from rulerec.graph.graph import Graph, Step
 from rulerec.rules.figures import PAIR_FIGURES, rule_figures
 from rulerec.rules.mining.pairs import derived_types, hiding_pairs, label_pairs, largest_associations
 from rulerec.rules.mining.plain import plain_rules
@@ -126,6 +126,8 @@ def _significant(table: pd.DataFrame) -> pd.Series:
 
 def _is_narrow(graph: Graph, rule: Rule) -> bool:
     """Whether a rule is cheap to walk. A counted hop fans out a hundredfold, so a rule may have one, in three hops."""
+    if any(Step(name, backward=True) in rule.steps for name in graph.named("likeness")):  # it says the same forwards
+        return False
     return not rule.n_counted(graph) or (rule.n_counted(graph) == 1 and rule.fits_a_reason(graph))
 
 
