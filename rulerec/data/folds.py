@@ -10,9 +10,9 @@ from rulerec.data.events import SECONDS_PER_DAY
 from rulerec.data.histories import Histories
 from rulerec.data.splits import Split
 
-MOST_FOLDS = 6
+MOST_FOLDS = 5
 """What is in fashion at one moment is a few items, and weights fitted to that moment alone would follow their luck."""
-LINES_IN_ALL_FOLDS = 3_000_000
+LINES_IN_ALL_FOLDS = 2_000_000
 """Each fold counts its past anew, so a larger shop gets fewer."""
 ENOUGH_CUSTOMERS = 3_000
 """Without dates there are no fashions, so folds are added only until they have this many customers to ask."""

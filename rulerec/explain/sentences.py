@@ -113,7 +113,9 @@ class Sentences:
         for link, leg in self.wording.links(steps):
             ends = paths[:, [leg.start, leg.stop]]
             asked = allowed & (ends.max(axis=1) < histories.n_items)
-            allowed[asked] = self.customers(link, histories, rows[asked], ends[asked, 0], ends[asked, 1], to_quote=False) > 0
+            allowed[asked] = (
+                self.customers(link, histories, rows[asked], ends[asked, 0], ends[asked, 1], to_quote=False) > 0
+            )
         return allowed
 
     def as_purchases(self, histories: Histories, rows: np.ndarray, items: np.ndarray, view: str = "all") -> list[str]:

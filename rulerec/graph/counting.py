@@ -149,14 +149,17 @@ def _count(
                         if tallies[tail, 3] == reading:
                             continue
                         tallies[tail, 3] = reading
+                        if tallies[tail, 1] == customer:
+                            repeats = np.float32(tallies[tail, 2])
+                            tallies[tail, 2] += 1
+                            seen[tail] += weight * (np.sqrt(repeats + np.float32(1)) - np.sqrt(repeats))
+                            continue
                         reached[size] = tail
                         size += tallies[tail, 0] == 0
-                        is_repeat = tallies[tail, 1] == customer
-                        repeats = np.float32(tallies[tail, 2] * is_repeat)
-                        tallies[tail, 0] += not is_repeat
+                        tallies[tail, 0] += 1
                         tallies[tail, 1] = customer
-                        tallies[tail, 2] = repeats + 1
-                        seen[tail] += weight * (np.sqrt(repeats + np.float32(1)) - np.sqrt(repeats))
+                        tallies[tail, 2] = 1
+                        seen[tail] += weight
 
         for tail in reached[:size]:
             head_totals[head] += seen[tail]

@@ -35,9 +35,14 @@ def with_events(graph: Graph, histories: Histories, min_customers: int) -> Graph
     return with_evidence(graph, histories, min_customers).with_purchases(shared.bought)
 
 
-def suited_to(graph: Graph, histories: Histories) -> Graph:
-    """The graph with its choices made for a shop's training rows. They then hold for every later count."""
-    names = graph.named("same_order") * histories.has_baskets + graph.named("next") + graph.named("same_customer")
+def suited_to(graph: Graph, histories: Histories, is_sequential: bool) -> Graph:
+    """The graph with its choices made for a shop's training rows. They then hold for every later count.
+
+    Where the next order is asked for, `next` says all that `same_customer` would, which is costly to count.
+    """
+    relations = {name: own for name, own in graph.relations.items() if own.kind != "same_customer" or not is_sequential}
+    graph = replace(graph, relations=relations)
+    names = graph.named("same_order") * histories.has_baskets + graph.named("same_customer") + graph.named("next")
     most_buyers = int(np.clip(PURCHASES_WALKED / max(len(histories.items), 1), 25, 500))
     return replace(graph, patterns=names[0], most_buyers=most_buyers)
 

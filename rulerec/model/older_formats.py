@@ -62,7 +62,7 @@ def graph_of(folder: Path, data: ShopData, settings: Settings) -> Graph:
     """A model without mined rules stored no graph. In the others, a counted edge's weight was not yet a chance."""
     folder /= "graph"
     if not folder.exists():
-        graph = suited_to(build_graph(data.dataset(), data.links), data.histories)
+        graph = suited_to(build_graph(data.dataset(), data.links), data.histories, False)
         return with_evidence(graph, data.histories, settings.privacy.min_customers)
     if (folder / "graph.json").exists():
         graph = Graph.load(folder)

@@ -64,7 +64,9 @@ def _related_items(model: Recommender, k: int) -> tuple[pd.DataFrame, dict[str, 
     )  # of a copy, whose memory is freed after
     tables, sums = zip(*map_shards(_related_block, pages, blocks, "Product pages"), strict=True)
     table = pd.concat(tables, ignore_index=True)
-    added = {page: np.sum([block[page] for block in sums], axis=0) / max((table["kind"] == page).sum(), 1) for page in PAGES}
+    added = {
+        page: np.sum([block[page] for block in sums], axis=0) / max((table["kind"] == page).sum(), 1) for page in PAGES
+    }
     ids = pd.array(model.items.ids, dtype="str")
     return table.assign(
         **{column: ids.take(table[column].to_numpy()) for column in ("item_id", "other_item_id")}

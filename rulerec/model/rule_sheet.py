@@ -12,7 +12,7 @@ from rulerec.explain.privacy import Privacy
 from rulerec.explain.sentences import Sentences
 from rulerec.explain.sheet import as_sheet, descriptions_of, example
 from rulerec.explain.wording import Wording
-from rulerec.graph.evidence import suited_to, with_events
+from rulerec.graph.evidence import with_events
 from rulerec.graph.graph import Graph
 from rulerec.model.lists import listed
 from rulerec.ranking.ranker import Filters, Ranker
@@ -34,7 +34,7 @@ SAMPLED_QUERIES = 500
 
 def mined_sheet(mined: MinedRules, graph: Graph, split: Split, settings: Settings) -> pd.DataFrame:
     """The rows of rules.csv before anything is selected or trained."""
-    graph = with_events(suited_to(graph, split.train), split.train, settings.privacy.min_customers)
+    graph = with_events(graph, split.train, settings.privacy.min_customers)
     table = headline_figures(mined.table, graph, mined.table["rule"].unique())
     table = table.sort_values("chi_square", ascending=False, kind="stable")
     wording = Wording(

@@ -106,7 +106,8 @@ def _in_known_order(known: pd.DataFrame, later: pd.DataFrame) -> pd.DataFrame:
 
 def _with_old_relations(old: Graph, new: Graph) -> Graph:
     """`new`, with any relation that only `old` has, since a rule may name it."""
-    relations = new.relations | {name: r for name, r in old.relations.items() if name not in new.relations}
+    relations = {name: r for name, r in new.relations.items() if r.kind != "same_customer"}
+    relations |= {name: r for name, r in old.relations.items() if name not in relations}
     # The counted relations get their edges afterwards, from `with_evidence`, which needs them last.
     names = sorted(relations, key=lambda name: (name == BOUGHT, relations[name].kind in COUNTED_KINDS))
     return replace(

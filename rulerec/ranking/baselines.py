@@ -106,7 +106,7 @@ class Baselines:
     @cached_property
     def buy_again(self) -> Baseline:
         """What the customer has ordered most, later orders counting for more."""
-        return self._then_bestsellers(_bought_before)
+        return self._then_bestsellers(bought_before)
 
     @cached_property
     def recently_viewed(self) -> Baseline:
@@ -149,7 +149,7 @@ class Baselines:
         return Baseline(1e-3 * sales / sales.max(), personal)
 
 
-def _bought_before(histories: Histories) -> sparse.csr_array:
+def bought_before(histories: Histories) -> sparse.csr_array:
     return histories.purchases.summed(0.01 + BUY_AGAIN_FADING**histories.purchases.ages)
 
 

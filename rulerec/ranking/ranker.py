@@ -103,12 +103,6 @@ class Ranker:
         blocks = [self._rank(histories.take(rows), labels and labels.take(rows)) for rows in pieces]
         return Ranked(*map(np.concatenate, zip(*blocks, strict=True)))
 
-    def rough(self, histories: Histories) -> np.ndarray:
-        """About the items of `rank`. It is quicker where the estimates alone can tell."""
-        if self.scoring.pool_size < histories.n_items or self.filters.repeats or histories.browsing is not None:
-            return self.rank(histories).items
-        return self._search(histories, None)[0][:, : self.filters.k]
-
     def lists(self, queries: LabelledQueries, description: str = "Ranking") -> np.ndarray:
         """The items of `rank` for many queries, on every core."""
         return in_shards(_list_shard, self, queries, queries.histories, description)[0]
@@ -132,7 +126,7 @@ class Ranker:
         filters = self.filters
         found = [np.full((len(histories), 1), -1)]
         if filters.repeats != "only":
-            found += [*self._search(histories, labels), padded(histories.looks.bought)]
+            found += [*self.search(histories, labels), padded(histories.looks.bought)]
         candidates = np.hstack([*found, padded(histories.bought)] if filters.repeats else found)
         is_own = histories.holds(candidates)
         may_list = self._allowed[candidates] | (
@@ -141,7 +135,7 @@ class Ranker:
         may_list &= entries(histories.summed(filters.bars(histories)), np.c_[: len(histories)], candidates) == 0
         return self.best(histories, distinct(np.where(may_list, candidates, -1)), labels)
 
-    def _search(self, histories: Histories, labels: Histories | None) -> list[np.ndarray]:
+    def search(self, histories: Histories, labels: Histories | None = None) -> list[np.ndarray]:
         """The best of the pool by their estimates and, if there are other items, the best of those that are reached."""
         depth = self.filters.k + SPARE
         usual = self.scoring.usual if self.filters.boost is None else self.scoring.usual + self.filters.boost

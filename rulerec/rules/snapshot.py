@@ -1,5 +1,6 @@
 """All that the terms read: the shop as it stood at one moment."""
 
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -52,6 +53,13 @@ class Snapshot:
     @cached_property
     def support(self) -> Support | None:
         return Support(self.walked_graph, self.least_support) if self.least_support else None
+
+    @cached_property
+    def without_support(self) -> Self:
+        """For a quick search whose lists nobody sees. It shares all that this one has worked out."""
+        other = copy(self)
+        vars(other).update(support=None, signals=self.signals, walked_graph=self.walked_graph)
+        return other
 
     @cached_property
     def signals(self) -> Signals:

@@ -78,7 +78,7 @@ class Weights:
         return replace(self, table=self.table.assign(**columns))
 
     def at(self, context: np.ndarray) -> np.ndarray:
-        """Rows by terms: `w` for each row of `context`. """
+        """Rows by terms: `w` for each row of `context`."""
         low, mean, high = self._range
         weights, slopes, floors = self._arrays
         return np.maximum(weights + (np.minimum(np.maximum(context, low), high) - mean) @ slopes, floors)

@@ -14,6 +14,8 @@ from rulerec.tasks.task import BARRED_TIER, Draw, baskets
 LIKENESS_WEIGHT = 5.0
 LIKENESS_SCALE = 0.02
 """Orders say little about what replaces what. So unless the shop's lists taught the page, the nearest titles lead."""
+SALES_SHARE = 0.2
+"""An item's sales then keep this share of their learned weight."""
 
 
 class Alternative(Page):
@@ -61,7 +63,13 @@ class Alternative(Page):
             for name in graph.named("attribute")
             if snapshot.assortment.is_category(name)
         ]
-        alike = [Term(name, "last") for name in graph.named("likeness")] * by_kind
+        alike = [
+            Term(name, "last")
+            for name in graph.named("likeness")
+            if by_kind and snapshot.assortment.kinds.has_words.any()
+        ]
+        if alike:
+            weights = weights.changed(scale=weights["scale"] / np.where(weights.are("base"), SALES_SHARE, 1))
         weights = weights | Weights.of(
             shared * by_kind, weight=LEAST_EVIDENCE, linear=True, indicator=True, scale=0.5 / max(len(shared), 1)
         )

@@ -5,7 +5,7 @@ import numpy as np
 from rulerec.data.histories import Histories
 from rulerec.rules.rule import Rule
 from rulerec.rules.snapshot import Snapshot
-from rulerec.rules.terms import RECENT_SALES
+from rulerec.rules.terms import RECENT_SALES, Term
 from rulerec.rules.weights import Weights
 from rulerec.tasks.page import LEAST_EVIDENCE, Page, mates, went_on_to
 from rulerec.tasks.task import BARRED_TIER, FILLER_TIER, Draw, baskets
@@ -37,7 +37,16 @@ class Complement(Page):
 
     def fixed(self, snapshot: Snapshot, weights: Weights, by_kind: bool) -> Weights:
         discount = BESTSELLER_DISCOUNT * by_kind * np.array([term == RECENT_SALES for term in weights.terms])
-        return super().fixed(snapshot, weights.changed(weight=weights["weight"] - discount), by_kind)
+        # In a sparse shop the queries may be too few to show that the orders themselves are evidence.
+        direct = Weights.of(
+            [Term(snapshot.graph.patterns, "last")] * bool(snapshot.graph.patterns),
+            weight=LEAST_EVIDENCE,
+            scale=1 / snapshot.graph.n_items,
+        )
+        learned = weights.changed(weight=weights["weight"] - discount)
+        return super().fixed(
+            snapshot, learned | direct.keep([term not in learned.terms for term in direct.terms]), by_kind
+        )
 
     def tiers(self, snapshot: Snapshot, by_rules: np.ndarray, items: np.ndarray) -> np.ndarray:
         """Only real bestsellers fill a list."""

@@ -48,7 +48,9 @@ class Page(Task):
         graph = snapshot.graph
         own = lists_of(graph, self.role)
         tiers = dict.fromkeys(own, LISTED_TIER)
-        tiers |= dict.fromkeys([*(f"^{name}" for name in own), *lists_of(graph, "")], LISTED_TIER / 2)
+        tiers |= dict.fromkeys([f"^{name}" for name in own], LISTED_TIER / 2)
+        # Only the kinds can tell which page such a list's items belong on.
+        tiers |= dict.fromkeys(lists_of(graph, ""), LISTED_TIER / 2 if by_kind else 2 * LEAST_EVIDENCE)
         terms = [Term(name, "last") for name in tiers]
         listed = Weights.of(terms, weight=[*tiers.values()], indicator=True, linear=True)
         return super().fixed(snapshot, weights | listed, by_kind)

@@ -2,25 +2,29 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Self
 
 import numpy as np
+from scipy import sparse
 
 from rulerec.data.histories import Histories
 from rulerec.data.labelled import LabelledQueries
+from rulerec.ranking.baselines import bought_before
 from rulerec.ranking.ranker import Filters, Ranker
 from rulerec.ranking.scorer import Scorer
 from rulerec.rules.term_features import TermFeatures
 from rulerec.rules.terms import POPULARITY
 from rulerec.rules.weights import TaskWeights, Weights, context_of
 from rulerec.shards import map_threads, slices
-from rulerec.support.matrices import distinct
+from rulerec.support.matrices import distinct, top_entries
 from rulerec.tasks.task import Posed, Task
 
 CANDIDATES = 128
+OWN_ITEMS = 40
 AT_RANDOM = 16
-"""A query has this many candidates, some drawn at random. Each group of `SEARCHES` finds an equal share of the rest."""
-SEARCHES = (("base",), ("rule",), ("trend", "buy_again", "viewed"))
+"""A query has this many candidates: its latest own items, some drawn at random, and the best of each of `SEARCHES`."""
+SEARCHES = (("base", "trend"), ("rule",))
 ROWS_PER_BLOCK = 256
 
 
@@ -84,25 +88,27 @@ _ARRAYS = ("items", "is_label", "n_labels", "context", "log_popularity", "featur
 def examples_for(task: Task, weights: Weights, posed: Posed, rng: np.random.Generator) -> list[Examples]:
     """The `posed` queries, with the features of the terms of `weights`. Those weights also find the candidates."""
     snapshot = posed.snapshot
+    ungated = snapshot.without_support
     groups = [weights.keep(weights.are(*families) & (weights["weight"] > 0)) for families in SEARCHES]
     tie_break = Weights.of([POPULARITY], weight=1e-3)
     # A plain `Task` has no tiers, which would bar the very items that a page must learn to rank low.
-    searchers = [
-        Scorer(Task(), TaskWeights(group | tie_break, skips_bought=task.skips_bought), snapshot)
-        for group in groups
-        if len(group)
-    ]
-    barred = Scorer(task, TaskWeights(weights, by_kind=posed.by_kind), snapshot).barred
+    searchers = [Scorer(Task(), TaskWeights(tie_break | group), ungated) for group in groups]
+    barred = partial(task.barred, snapshot, posed.by_kind)
     features = TermFeatures(snapshot, weights, task.skips_bought)
     sold = np.flatnonzero(snapshot.histories.popularity)
 
     def examples(_: None, block: tuple[LabelledQueries, np.ndarray]) -> Examples:
         queries, drawn = block
         histories = queries.histories
-        filters = Filters((CANDIDATES - AT_RANDOM) // len(searchers), queries.allowed, queries.repeats)
-        found = [Ranker(searcher, filters, barred).rough(histories) for searcher in searchers]
-        drawn[histories.holds(drawn) | barred(histories, drawn)] = -1
-        items = distinct(np.hstack([*found, drawn]))
+        own = top_entries(_lately_met(histories, bool(queries.repeats)), OWN_ITEMS).items
+        others = distinct(np.hstack([own, np.where(histories.holds(drawn), -1, drawn)]))
+        others[histories.keep(histories.in_cart).holds(others)] = -1
+        filters = Filters((CANDIDATES - others.shape[1]) // len(searchers), queries.allowed)
+        found = [Ranker(searcher, filters, barred).search(histories) for searcher in searchers]
+        items = distinct(
+            np.hstack([others, *(items[:, : filters.k // len(lists)] for lists in found for items in lists)])
+        )
+        items = np.where(barred(histories, items.clip(0)), -1, items)
         return Examples.of(
             features, queries, np.pad(items, ((0, 0), (0, CANDIDATES - items.shape[1])), constant_values=-1)
         )
@@ -114,3 +120,9 @@ def examples_for(task: Task, weights: Weights, posed: Posed, rng: np.random.Gene
         for rows in slices(len(queries), ROWS_PER_BLOCK)
     ]
     return [*map_threads(examples, None, blocks)]
+
+
+def _lately_met(histories: Histories, repeats: bool) -> sparse.csr_array:
+    """Rows by items: how often and how lately each was viewed or, with `repeats`, bought."""
+    viewed = histories.weights("viewed")
+    return viewed + bought_before(histories) if repeats else viewed - viewed * histories.bought

@@ -15,7 +15,6 @@ from rulerec.data.folds import Fold, later_folds, validation_folds
 from rulerec.data.histories import Histories
 from rulerec.data.splits import Split
 from rulerec.explain.curation import Curation
-from rulerec.graph.evidence import suited_to
 from rulerec.graph.graph import Graph
 from rulerec.rules.features import PairFeatures
 from rulerec.rules.snapshot import Snapshot
@@ -100,18 +99,21 @@ class Training:
         )
         self.examples |= {task: Examples.joined([self.examples[task], found]) for task, found in later.items()}
         if self.inputs.latest:
-            snapshot = replace(
-                snapshot, assortment=self.inputs.latest[0], graph=suited_to(self.inputs.latest[1], split.train)
-            )
+            snapshot = replace(snapshot, assortment=self.inputs.latest[0], graph=self.inputs.latest[1])
         return measured, self.finished(self.fit_jointly("joint, on every row", snapshot, split.everything), for_new)
 
     def first_snapshot(self, past: Histories) -> Snapshot:
         min_customers = self.settings.privacy.min_customers
         self.backbone.learn_from(past.widely_bought(min_customers))
-        graph = suited_to(self.inputs.graph, self.split.train)
         least_support = min_customers if self.settings.learns_tasks else 0
         return Snapshot(
-            past, self.inputs.assortment, graph, self.backbone.frozen(), len(past), min_customers, least_support
+            past,
+            self.inputs.assortment,
+            self.inputs.graph,
+            self.backbone.frozen(),
+            len(past),
+            min_customers,
+            least_support,
         ).as_of(past)
 
     def tasks_to_learn(self) -> list[str]:

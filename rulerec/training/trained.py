@@ -17,6 +17,7 @@ from rulerec.data.histories import Histories
 from rulerec.data.splits import TEST, VALID, Split, before_the_test
 from rulerec.explain.curation import Curation, EditedRules
 from rulerec.graph.building import build_graph
+from rulerec.graph.evidence import suited_to
 from rulerec.graph.graph import Graph
 from rulerec.model.recommender import Recommender
 from rulerec.model.shop_data import ShopData
@@ -88,7 +89,8 @@ def train(
 
     def graph_of(dataset: Dataset) -> Graph:
         data = ShopData.of(dataset, split.customers, split.events[:0], links, inferred, split.browsing[:0])
-        return build_graph(data.facts_of(dataset), data.links, inferred, settings.graph.roles)
+        built = build_graph(data.facts_of(dataset), data.links, inferred, settings.graph.roles)
+        return suited_to(built, split.train, split.sequential)
 
     graph = graph or graph_of(past)
     curation = edited.curation(graph) if edited and selected else Curation()

@@ -197,8 +197,10 @@ def graph(
 ) -> Graph:
     from rulerec.data.splits import before_the_test
     from rulerec.graph.building import build_graph
+    from rulerec.graph.evidence import suited_to
 
-    return build_graph(before_the_test(dataset, split), links, inferred, settings.graph.roles)
+    built = build_graph(before_the_test(dataset, split), links, inferred, settings.graph.roles)
+    return suited_to(built, split.train, split.sequential)
 
 
 @stage("MineRules", reads=("mining", "seed", "privacy.min_customers"), divides=True)
@@ -226,10 +228,10 @@ def described(split: Split, graph: Graph, mined: MinedRules, settings: Settings)
 def features(
     split: Split, graph: Graph, mined: MinedRules, edited: EditedRules | None, settings: Settings
 ) -> PairFeatures:
-    from rulerec.graph.evidence import suited_to, with_events
+    from rulerec.graph.evidence import with_events
     from rulerec.rules.features import pair_features
 
-    rules = edited.graph_rules(with_events(suited_to(graph, split.train), split.train, 1)) if edited else mined.rules
+    rules = edited.graph_rules(with_events(graph, split.train, 1)) if edited else mined.rules
     return pair_features(graph, split.train, rules, mined.pairs, settings.features, settings.privacy.min_customers)
 
 

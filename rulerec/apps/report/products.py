@@ -74,9 +74,7 @@ def product_index(model: Recommender, related: pd.DataFrame, in_rules: set[str])
 def _customer_branches(model: Recommender, pairs: pd.DataFrame) -> Iterator[Branch]:
     """From each product to its first complements, where enough customers bought both for their number to be shown."""
     pairs = pairs[pairs["kind"] == "complement"]
-    counts = model.sentences.together().count(
-        "same_customer", pairs["item"].to_numpy(), pairs["other"].to_numpy()
-    )
+    counts = model.sentences.together().count("same_customer", pairs["item"].to_numpy(), pairs["other"].to_numpy())
     pairs = pairs.assign(customers=counts)[counts >= model.settings.privacy.min_customers]
     first = pairs.groupby("item").head(CUSTOMER_BRANCHES)
     for item, other, customers in first[["item", "other", "customers"]].itertuples(index=False):

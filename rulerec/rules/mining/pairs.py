@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from rulerec.data.histories import VISITOR, Histories
-from rulerec.graph.evidence import suited_to, with_evidence
+from rulerec.graph.evidence import with_evidence
 from rulerec.graph.graph import Graph, Step, pair_keys
 from rulerec.settings.method import MiningSettings
 
@@ -63,7 +63,7 @@ def hiding_pairs(graph: Graph, train: Histories, pairs: pd.DataFrame, min_custom
     They are counted without the customers whose histories gave the pairs.
     """
     others = train.emptied(np.isin(train.users, pairs["user"]))
-    return with_evidence(suited_to(without_pairs(graph, pairs), train), others, min_customers)
+    return with_evidence(without_pairs(graph, pairs), others, min_customers)
 
 
 def without_pairs(graph: Graph, pairs: pd.DataFrame) -> Graph:
