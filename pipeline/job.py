@@ -9,7 +9,7 @@ import luigi
 from pydantic import BaseModel, ConfigDict, field_validator
 
 import rulerec
-from rulerec.ingest.readers.layout import JOURNALS, dataset_files, home_of, is_url
+from rulerec.ingest.readers.layout import JOURNALS, database_kind, dataset_files, home_of, is_url
 from rulerec.settings import Settings
 from rulerec.support.errors import InputError
 from rulerec.support.files import latest_whole
@@ -72,7 +72,9 @@ class Job(BaseModel):
 
         A database is not checked: a live one always has newer rows, which change the next run's checksum anyway.
         """
-        if isinstance(self.dataset, Path) and self._of_dataset() != self.dataset_checksum:
+        if isinstance(self.dataset, str) or any(map(database_kind, dataset_files(self.dataset, self.settings.data))):
+            return
+        if self._of_dataset() != self.dataset_checksum:
             raise InputError(f"{self.dataset} changed while it was being read. Run the command again.")
 
     def edited_rules(self) -> "EditedRules | None":

@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from decimal import Decimal
+from uuid import UUID
 
 import numpy as np
 import pandas as pd
@@ -131,5 +132,13 @@ def as_text(value: object) -> str:
     if isinstance(value, dict):
         return "|".join(f"{key}: {text}" for key, inner in value.items() if (text := as_text(inner)))
     if isinstance(value, bytes):
-        return value.decode(errors="backslashreplace")
+        return _binary_as_text(value)
     return "" if value is None or value is pd.NA or value is pd.NaT else str(value)
+
+
+def _binary_as_text(value: bytes) -> str:
+    """Text if it is that. A database also gives its flags as bits, and its UUIDs and hashes as bytes."""
+    text = value.decode(errors="replace")
+    if not re.search("[\0-\b\x0e-\x1f\ufffd]", text):
+        return text
+    return str(int.from_bytes(value) if len(value) <= 8 else UUID(bytes=value) if len(value) == 16 else value.hex())

@@ -62,6 +62,8 @@ class Dataset:
     rows may be too few to show it, so an update falls back on these."""
     prices: pd.DataFrame = field(default_factory=no_prices)
     """`item_id`, `timestamp`, `number`: an item's usual price from that time on, if dated order lines give it."""
+    queries: dict[str, str] = field(default_factory=dict)
+    """For each table that reading joined from several, the query that it arrived at, as `data.sql` takes it."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "items", with_item_defaults(self.items))

@@ -4,7 +4,7 @@ from typing import Literal
 
 from rulerec.settings.section import Section
 
-TableName = Literal["interactions", "items", "users", "associations", "kg", "entities", "links"]
+TableName = Literal["interactions", "items", "users", "associations", "kg", "entities", "links", "browsing"]
 Meaning = Literal["purchase", "return", "view", "cart", "wish", "other"]
 
 

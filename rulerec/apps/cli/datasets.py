@@ -30,6 +30,10 @@ def check(dataset: Dataset, config: Config = None) -> None:
     settings = settings_in(config)
     data = rulerec.read_dataset(dataset, settings.data)
     say([*describe(data), *sample_purchases(data)])
+    if data.queries:
+        say(["Joined by these queries. To correct one, put it in the settings file", "[data.sql]"])
+    for table, query in data.queries.items():
+        say(f"{table} = '''\n{query}\n'''".splitlines())
     say(["In reasons", *(f"  {line}" for line in describe_privacy(data.items, data.item_attributes, settings.privacy))])
     say(["Linked", f"  {_coverage(data, link_items(data, settings.linking))}"])
     titled = data.items["item_id"][data.items["title"] != ""]

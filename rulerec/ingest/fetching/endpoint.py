@@ -160,7 +160,7 @@ def _user_agent(contact: str) -> str:
 
 def _seconds_to_wait(reply: requests.Response) -> float:
     try:
-        return Retry().parse_retry_after(reply.headers["Retry-After"])
+        return Retry().parse_retry_after(reply.headers["Retry-After"]) + 1  # Wikidata rounds it down
     except (KeyError, InvalidHeader):
         return USUAL_WAIT_SECONDS
 

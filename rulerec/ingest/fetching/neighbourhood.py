@@ -13,7 +13,7 @@ from rulerec.ingest.fetching.spellings import common_qualifiers, identifier_spel
 from rulerec.ingest.linking.words import key_of, split_brackets
 from rulerec.ingest.readers.rdf.ids import WIKIDATA
 from rulerec.ingest.readers.rdf.neighbourhood import WIDEST_FAN
-from rulerec.ingest.readers.rdf.statements import LONGEST_VALUE
+from rulerec.ingest.readers.rdf.statements import ABOUT, LONGEST_VALUE
 from rulerec.ingest.readers.rdf.vocabulary import Role, role_of
 from rulerec.support.progress import log
 
@@ -119,13 +119,19 @@ class Neighbourhood:
     def _add_named(self, names: set[Literal], purpose: str) -> None:
         query = (
             f"SELECT ?entity ?text WHERE {{ VALUES ?text {{ $values }} VALUES ?property {{ {_NAMING} }} "
-            "?entity ?property ?text }"
+            # On Wikidata a Wikipedia article has the name too, and no fact but the entity that it is about.
+            f"?named ?property ?text OPTIONAL {{ ?named <{ABOUT}> ?subject ; <http://schema.org/isPartOf> ?wiki "
+            'FILTER(CONTAINS(STR(?wiki), ".wik")) } BIND(COALESCE(?subject, ?named) AS ?entity) }'
         )
         holders = self._holders(query, map(str, names), purpose)
         if common := [name for name in sorted(holders) if len(holders[name]) > MOST_NAMESAKES]:
             log.warning("Passed over %s titles, such as %r, that name hundreds of entities.", len(common), common[0])
         found = {entity for entities in holders.values() if len(entities) <= MOST_NAMESAKES for entity in entities}
         self.describe(found, "Fetching their facts")
+        for name in names:  # an entity that was found by its article's title has that name too
+            for entity in holders.get(name.value, set()) & found:
+                if not any(value.value == name.value for _, value in self.statements[entity]):
+                    self.statements[entity].add((NamedNode(_SKOS + "altLabel"), Literal(name.value)))
 
         # On DBpedia, a plain title is often that of a redirect, or of a page that lists its meanings.
         redirected = self.neighbours(found, [Role.REDIRECT])

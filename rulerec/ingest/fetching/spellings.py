@@ -40,14 +40,24 @@ def qualified_names_for(title: str, qualifiers: list[str]) -> set[str]:
 
 
 def identifier_spellings(identifier: str) -> set[str]:
-    """The identifier as written. An ISBN also comes with no hyphens, and with them in each place where they can be."""
+    """The identifier as written. An ISBN also comes in both lengths, with hyphens wherever they can be, and none."""
     identifier = re.sub(r"""^['=]"?|"$|\.0$""", "", identifier)  # what spreadsheets put around a long number
     compact = re.sub(r"[- ]", "", identifier).upper()
     if not (isbn := _ISBN.fullmatch(compact)):
         return {identifier}
-    prefix, body, check = isbn.groups()
-    parts = ([prefix, body[:first], body[first:second], body[second:], check] for first, second in _CUTS)
-    return {identifier, compact, *("-".join(filter(None, part)) for part in parts)}
+    prefix, body, _ = isbn.groups()
+    digits = f"{prefix or 978}{body}"
+    long = (digits[:3], str(-sum(int(digit) * (3 if at % 2 else 1) for at, digit in enumerate(digits)) % 10))
+    short = ("", "0123456789X"[sum(int(digit) * at for at, digit in enumerate(body, 1)) % 11])
+    forms = [long, short] if digits.startswith("978") else [long]
+    if compact not in [start + body + check for start, check in forms]:  # by its check digit, it is no ISBN
+        return {identifier, compact}
+    hyphenated = {
+        "-".join(filter(None, [start, body[:first], body[first:second], body[second:], check]))
+        for start, check in forms
+        for first, second in _CUTS
+    }
+    return {identifier, compact, *hyphenated, *(form.replace("-", "") for form in hyphenated)}
 
 
 def _bare_name(title: str) -> str:

@@ -19,9 +19,10 @@ from rulerec.ingest.readers.knowledge import (
     merged,
     table_knowledge,
 )
-from rulerec.ingest.readers.rdf import read_rdf
 from rulerec.ingest.readers.shop.catalogue import as_listed, catalogue_of
 from rulerec.ingest.readers.shop.feedback import settle
+from rulerec.ingest.readers.shop.new_items import with_items
+from rulerec.ingest.readers.shop.new_orders import with_browsing, with_lines
 from rulerec.ingest.readers.shop.sales import read_sales
 from rulerec.ingest.readers.tables.ids import check_ids, drop_rounded_ids, refuse_rounded_ids
 from rulerec.ingest.readers.tables.table import Table, Tables, empty_table, samples
@@ -29,49 +30,70 @@ from rulerec.settings.data import DataSettings
 from rulerec.support.errors import InputError
 
 
-def assemble(given: Tables, settings: DataSettings, rdf: Sequence[Path] | Knowledge = ()) -> Dataset:
-    """`rdf` is the RDF files, which are cut down to the items' neighbourhood, or a graph that is already read."""
+def assemble(
+    given: Tables, settings: DataSettings, rdf: Sequence[Path] | Knowledge = (), known: Dataset | None = None
+) -> Dataset:
+    """`rdf` is the RDF files, which are cut down to the items' neighbourhood, or a graph that is already read.
+
+    If the tables are an update of a `known` dataset, they are read in its terms, and the result has its events and
+    its catalogue too.
+    """
     sources = [f"{name}: {given[name].origin()}" for name in COLUMNS if name in given]
     tables = {name: given.get(name) or empty_table(name, columns) for name, columns in COLUMNS.items()}
-    for name in [name for name in given if name not in ("interactions", "items")]:
-        for column in [column for column in COLUMNS[name].required if column != "label"]:
-            check_ids(tables[name], column)
+    for name, table in tables.items():
+        table.conventions |= known.conventions.get(name, {}) if known else {}
+        for column in COLUMNS[name].required if name in given.keys() - {"interactions", "items"} else ():
+            if column != "label":
+                check_ids(table, column)
             if column.endswith("_id") and name != "users":
-                refuse_rounded_ids(tables[name], column)
+                refuse_rounded_ids(table, column)
 
-    sales = read_sales(tables["interactions"], tables["items"], settings)
-    _check_ignored(given, settings)
-    feedback = settle(sales.lines, settings.min_rating)
-    if "interactions" in given and feedback.interactions.empty:
-        causes = "".join(f" {note}" for note in [*tables["interactions"].notes, *feedback.notes])
-        raise InputError(f"{given['interactions'].source} has no row with a user, an item and a purchase.{causes}")
+    orders, listing = tables["interactions"], tables["items"]
+    sales = read_sales(orders, listing, tables["browsing"], settings, known)
+    feedback = (
+        with_lines(known, sales.lines, orders, settings.min_rating)
+        if known
+        else settle(sales.lines, settings.min_rating)
+    )
     ordered = pd.concat([feedback.interactions["item_id"], feedback.dislikes["item_id"]]).drop_duplicates()
-    items = catalogue_of(sales.items, ordered, sales.browsing["item_id"])
-    items = as_listed(items, tables["items"], ordered, sales.is_shop, settings)
-    if "interactions" in given and not items["available"].any():
+    browsing = with_browsing(known, sales.browsing) if known else sales.browsing
+    if known:
+        items, item_attributes = with_items(known, sales.items, listing.rows["item_id"], ordered, browsing, settings)
+    else:
+        _check_ignored(given, settings)
+        if "interactions" in given and feedback.interactions.empty:
+            causes = " ".join([*orders.notes, *feedback.notes])
+            raise InputError(f"{orders.source} has no row with a user, an item and a purchase. {causes}".strip())
+        items = as_listed(
+            catalogue_of(sales.items, ordered, browsing["item_id"]), listing, ordered, sales.is_shop, settings
+        )
+        item_attributes = attributes_of(sales.items, "item_id", settings)
+    if len(ordered) and not items["available"].any():
         raise InputError(
             f"{sales.items.source} marks every item as draft, hidden or sold out, so none could be recommended. "
             'If its stock is not kept up, say so in the settings file:\n\n[data.columns.items]\navailable = ""'
         )
-    item_attributes = attributes_of(sales.items, "item_id", settings)
     drop_rounded_ids(tables["users"], "user_id", feedback.interactions["user_id"])
     user_attributes = attributes_of(tables["users"], "user_id", settings)
     associations = associations_of(tables["associations"])
     _note_if_unrelated(tables["users"], "user_id", feedback.interactions["user_id"])
     _note_if_unrelated(tables["associations"], "item_id", items["item_id"])
 
-    links = given_links(tables["links"], items["item_id"])
+    links = given_links(tables["links"], items["item_id"][len(known.items) if known else 0 :])
     knowledge = table_knowledge(tables["kg"], tables["entities"], needs_names=links.empty and not rdf)
-    if "kg" in given and given["kg"].notes and knowledge.triples.empty:
-        raise InputError(f"{given['kg'].source} has no triple left. {' '.join(given['kg'].notes)}")
+    if tables["kg"].notes and knowledge.triples.empty:
+        raise InputError(f"{tables['kg'].source} has no triple left. {' '.join(tables['kg'].notes)}")
     if isinstance(rdf, Knowledge):
         knowledge = merged(knowledge, rdf)
     elif rdf:
+        from rulerec.ingest.readers.rdf import read_rdf  # which needs rdflib, as an update does not
+
         texts = chain(items["title"], item_attributes["value"].unique(), items["description"])
         from_files = read_rdf(rdf, language=settings.language, linked=set(links["entity_id"]), texts=texts)
         knowledge = merged(knowledge, from_files)
         sources.append(f"kg: {', '.join(path.name for path in rdf)}")
-    check_linked_entities(tables["links"], knowledge)
+    if not known:
+        check_linked_entities(tables["links"], knowledge)
     return Dataset(
         interactions=feedback.interactions,
         items=items,
@@ -86,9 +108,10 @@ def assemble(given: Tables, settings: DataSettings, rdf: Sequence[Path] | Knowle
         sources=sources,
         returns=feedback.returns,
         not_products=sales.not_products,
-        browsing=sales.browsing,
+        browsing=browsing,
         prices=sales.prices,
         conventions={name: table.conventions for name, table in tables.items() if table.conventions},
+        queries={name: table.query for name, table in tables.items() if table.query},
     )
 
 

@@ -57,7 +57,7 @@ def table_knowledge(kg: Table, entities: Table, needs_names: bool) -> Knowledge:
 def _ids_as_names(triples: pd.DataFrame) -> pd.DataFrame:
     """`Tin Orchard` is a name, as is the end of `http://dbpedia.org/resource/Rome`. `Q42` and `m.01` are none."""
     ids = pd.concat([triples["head"], triples["tail"]]).drop_duplicates().sort_values(ignore_index=True)
-    labels = ids.str.replace(r"^<?https?://.*[/#]|>$", "", regex=True).str.replace("_", " ")
+    labels = ids.str.replace(r"^<?https?://.*[/#]|>$|^/c/\w+/|/[nvar](/.*)?$", "", regex=True).str.replace("_", " ")
     is_name = labels.str.contains(r"\p{L}{2}") & ~labels.str.fullmatch(r"[mg]\.[\da-z ]+|[\w:./-]*\d[\w:./-]*")
     names = pd.DataFrame({"entity_id": ids, "label": labels})[is_name & (is_name.mean() >= 0.5)]
     return names.reset_index(drop=True)

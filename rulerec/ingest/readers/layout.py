@@ -5,7 +5,7 @@ import hashlib
 import os
 import re
 from pathlib import Path
-from typing import get_args
+from typing import TYPE_CHECKING, get_args
 
 from rulerec.ingest.readers.tables.streams import (
     JSON_SUFFIXES,
@@ -17,6 +17,9 @@ from rulerec.ingest.readers.tables.streams import (
 )
 from rulerec.settings.data import DataSettings, TableName
 from rulerec.support.errors import InputError
+
+if TYPE_CHECKING:
+    from sqlalchemy import URL
 
 TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".dat")
 TABLE_SUFFIXES = (*TEXT_SUFFIXES, *JSON_SUFFIXES, ".parquet", ".xlsx")
@@ -37,8 +40,8 @@ JOURNALS = ("-wal", "-shm", "-journal", ".wal")
 
 _PUBLISHED_SUFFIXES = (".inter", ".item", ".user", ".kg", ".link", ".data")
 _PROSE = r"(readme|licen[sc]e|notes?|requirements|(run.?)?log|out(put)?)\.txt"
-_PASSWORD = re.compile(r"^([\w+:]{2,}:/+[^:/]*:|\w{2,}:(?!/))(.*)(@)", re.DOTALL)
-_SECRET_PARAMETER = re.compile(r"((?:^|[?&; ])\w*(?:pass|pwd|secret|token|odbc_connect)\w*=)([^&]*)", re.IGNORECASE)
+_SECRET = "(?i:pass|pwd|secret|token|odbc_connect)"
+_MAY_BE_SECRET = rf"(?s)(?<=:)(?!//|\w+://).*(?=@)|(?<![^?&; ])\w*{_SECRET}\w*=.*"
 
 Files = dict[str, Path]
 
@@ -127,23 +130,42 @@ def is_url(dataset: str | Path) -> bool:
 
 
 def without_password(url: str) -> str:
-    """The URL as it may be shown and stored. The whole one stays in the environment, where workers find it too."""
-    shown = _PASSWORD.sub(r"\1***\3", _SECRET_PARAMETER.sub(r"\1***", url))
-    if shown == url or os.path.exists(url):
+    """The URL as it may be shown and stored. The whole one stays in the environment, where workers find it too.
+
+    Of a text that is neither a URL nor a path, all that may be a password is hidden.
+    """
+    if not re.search(_MAY_BE_SECRET, url) or os.path.exists(url):
         return url
-    os.environ[_variable_for(shown)] = url
+    try:
+        parsed = with_password(url, stored=False)
+    except InputError:
+        return re.sub(_MAY_BE_SECRET, "***", url)
+    if not secrets_in(parsed):
+        return url
+    shown = str(parsed.update_query_dict({name: "***" for name in parsed.query if re.search(_SECRET, name)}))
+    if shown != url:
+        os.environ[_variable_for(shown)] = url
     return shown
 
 
-def with_password(shown: str) -> tuple[str, list[str]]:
-    """The URL that `without_password` was given, and the secrets in it."""
-    url = os.environ.get(_variable_for(shown), shown)
-    secrets = [secret for _, secret in _SECRET_PARAMETER.findall(url)]
-    if login := _PASSWORD.match(_SECRET_PARAMETER.sub(r"\1", url)):
-        secrets.append(login[2])
-        # A bare @ would make the rest of the password part of the host's name.
-        url = url.replace(login[0], f"{login[1]}{login[2].replace('@', '%40')}@")
-    return url, [secret for secret in secrets if secret]
+def with_password(url: str, stored: bool = True) -> "URL":
+    """The URL that `without_password` was given, parsed."""
+    import sqlalchemy
+
+    text = os.environ.get(_variable_for(url), url) if stored else url
+    # SQLAlchemy ends the password at the first @, though that may be a part of it, or of a parameter.
+    text = re.sub(r"\?\w+=.*", lambda parameters: parameters[0].replace("@", "%40"), text)
+    try:
+        return sqlalchemy.make_url(re.sub("@(?=.*@)", "%40", text))
+    except (sqlalchemy.exc.ArgumentError, ValueError):
+        raise InputError("The database's URL is not of the form postgresql://user:password@host/name.") from None
+
+
+def secrets_in(url: "URL") -> tuple[str, ...]:
+    parameters = (
+        value for name, values in url.normalized_query.items() if re.search(_SECRET, name) for value in values
+    )
+    return tuple(filter(None, [url.password, *parameters]))
 
 
 def tables_called(paths: list[Path], *stems: str) -> list[Path]:

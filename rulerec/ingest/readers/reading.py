@@ -10,7 +10,7 @@ import rdflib
 
 from rulerec.data import dataset
 from rulerec.ingest.readers.assembly import assemble
-from rulerec.ingest.readers.columns.joins import with_matching_ids
+from rulerec.ingest.readers.columns.matching import with_matching_ids
 from rulerec.ingest.readers.columns.roles import columns_of
 from rulerec.ingest.readers.finding.advice import with_all_advice
 from rulerec.ingest.readers.finding.search import find_tables
@@ -23,9 +23,6 @@ from rulerec.support.files import sha256
 
 if TYPE_CHECKING:
     import networkx
-
-MOST_ADVISED = 20
-"""A shop's database may have hundreds of tables that are not read."""
 
 
 class Dataset(dataset.Dataset):
@@ -45,7 +42,7 @@ class Dataset(dataset.Dataset):
     ) -> Self:
         """Build a dataset from frames with the columns of the files of the same names, tidied as files are."""
         settings = settings or DataSettings()
-        frames = zip(get_args(TableName), (interactions, items, users, associations, kg, entities, links), strict=True)
+        frames = zip(get_args(TableName), (interactions, items, users, associations, kg, entities, links), strict=False)
         given = {name: frame for name, frame in frames if frame is not None}
         graph_tables: Tables = {}
         rdf: Knowledge | tuple[()] = ()
@@ -63,13 +60,12 @@ def read_dataset(
     """Read a shop's export, a folder of tables, a database's file or URL, or a published dataset as downloaded."""
 
     def read(settings: DataSettings) -> Dataset:
-        found = find_tables(folder, settings, need_interactions)
+        found = find_tables(folder, settings, "interactions" if need_interactions else "items")
         tables = found.published | with_matching_ids(found.own, settings)
         found.own.clear()  # so that the text of a column is freed as soon as it has been read
         tidy = assemble(tables, settings, found.rdf)
-        advice = [f"{name} was passed over; {how}" for name, how in found.unread.items() if how]
-        unread = [*advice[:MOST_ADVISED], f"not read: {', '.join(found.unread)}"] if found.unread else []
-        return replace(Dataset(**vars(tidy)), sources=[*tidy.sources, *unread], unread=list(found.unread))
+        unread = [*found.advice, f"not read: {', '.join(found.unread)}"] if found.unread else []
+        return replace(Dataset(**vars(tidy)), sources=tidy.sources + unread, unread=found.unread)
 
     return with_all_advice(read, settings or DataSettings())
 

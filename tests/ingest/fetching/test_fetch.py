@@ -44,6 +44,9 @@ r:Unsold rdfs:label "Unsold"@en ; o:author r:Ana_Reyes .
 wd:Q1 rdfs:label "Paper Moons"@mul ; wdt:P212 "978-0-19-853453-2" ; wdt:P50 wd:Q3 ; p:P50 wd:statement .
 wd:Q2 rdfs:label "Paper Moons"@en ; wdt:P50 wd:Q4 .
 wd:Q3 rdfs:label "Ida Lund"@en .
+wd:Q5 rdfs:label "Kiln"@en ; wdt:P50 wd:Q3 ; wdt:P957 "0-306-40615-2" .
+<https://en.wikipedia.org/wiki/The_Winter_Kiln> <http://schema.org/about> wd:Q5 ;
+    <http://schema.org/isPartOf> <https://en.wikipedia.org/> ; <http://schema.org/name> "The Winter Kiln"@en .
 wd:P50 rdfs:label "writer"@en .
 """
 TITLES = {
@@ -133,6 +136,17 @@ def test_an_identifier_tells_namesakes_apart_and_its_title_is_not_sent(shop, ser
     assert "Paper Moons" not in " ".join(server.queries)
 
 
+@pytest.mark.parametrize(
+    ("row", "options"), [("The Winter Kiln,", []), ("Untitled,9780306406157", ["--identifier", "ISBN=P957"])]
+)
+def test_an_item_is_found_by_its_articles_title_or_its_isbn_in_the_other_length(shop, server, row, options):
+    (shop / "items.csv").write_text(f"item_id,title,ISBN\nb1,{row}\n")
+    assert run(shop, server.url, *options) == 0
+    dataset = rulerec.read_dataset(shop)
+    assert same_links(dataset) == {"b1": WD + "Q5"}
+    assert [WD + "Q5", "writer", WD + "Q3"] in dataset.triples.to_numpy().tolist()
+
+
 def test_a_stopped_fetch_goes_on_where_it_was_and_gives_the_same_file(shop, server, monkeypatch):
     monkeypatch.setattr(fetch, "_links_by_text", lambda *_: link_table([]))
     assert run(shop, server.url, output="../whole.nt.gz") == 0
@@ -210,7 +224,7 @@ def test_a_title_is_tried_as_a_name_and_with_the_graph_s_own_qualifiers():
 
 @pytest.mark.parametrize("cell", ["978 0 19 853453 2", "'9780198534532", '="9780198534532"', "9780198534532.0"])
 def test_an_isbn_is_tried_with_its_hyphens_however_it_was_saved(cell):
-    assert {"9780198534532", "978-0-19-853453-2"} <= identifier_spellings(cell)
+    assert {"9780198534532", "978-0-19-853453-2", "0-19-853453-1"} <= identifier_spellings(cell)
 
 
 class TestAnUnreliableEndpoint:
@@ -265,7 +279,7 @@ class TestAnUnreliableEndpoint:
         monkeypatch.setattr(endpoint, "MOST_ROWS", 2)
         assert names() == self.NAMES
 
-    @pytest.mark.parametrize(("status", "header", "seconds"), [(429, "17", 17), (503, "date", 300), (429, None, 60)])
+    @pytest.mark.parametrize(("status", "header", "seconds"), [(429, "5", 6), (503, "date", 300), (429, None, 60)])
     def test_it_waits_as_long_as_it_is_told(self, server, names, pauses, status, header, seconds):
         header = formatdate(time.time() + seconds, usegmt=True) if header == "date" else header
         refusal = Reply(b"", status, [("Retry-After", header)] if header else [])

@@ -30,6 +30,7 @@ _BOOKKEEPING = (
 )
 _WEB_ADDRESS = r"(?i)(https?://|www\.|/)\S+|\S+\.(jpe?g|png|gif|webp|svg)"
 _OPEN_ENDED = r"(?i)\d[\d.,]* ?(\+|or (more|less|fewer)|and (over|up|under))|(>=?|<=?|≥|≤|over|under) ?\d[\d.,]*"
+_SHORT_WORD = r"\d?[A-Za-z][A-Za-z /]{0,11}"
 _LEVEL = r"\s+[>»›]\s+"
 _COMMA = r"(?<!\\)[,;]"
 
@@ -163,7 +164,7 @@ def _is_measure(table: Table, column: str) -> bool:
 
 
 def measures_of(table: Table, column: str, settings: DataSettings) -> pd.DataFrame:
-    """`value` and `number`, by row. The value is the number's bin. A cell such as `5+` is a value with no number."""
+    """`value` and `number`, by row. The value is the number's bin. A cell such as `5+` or `XL` is a value by itself."""
     cells = table.rows[column]
     years = cells.where(cells.str.fullmatch(DATE)).str.replace(r"^.*?(\d{4}).*$", r"\1", regex=True)
     years = pd.to_numeric(years, errors="coerce")
@@ -171,6 +172,8 @@ def measures_of(table: Table, column: str, settings: DataSettings) -> pd.DataFra
     if "year" in words(column).split():
         numbers = numbers.mask(numbers.isin([0, 9999]))
     open_ended = cells.str.fullmatch(_OPEN_ENDED)
+    if not _MEASURE_WORDS.intersection(words(column).split()):
+        open_ended |= numbers.isna() & cells.str.fullmatch(_SHORT_WORD) & ~cells.str.lower().isin(_PLACEHOLDERS)
     unread = cells[numbers.isna() & (cells != "") & ~open_ended]
     if len(unread):
         count = counted(len(unread), "value")

@@ -16,6 +16,13 @@ SAMPLED_CELLS = 5_000
 UNKNOWN = "..."
 """Stands in a suggested setting for what only the user can know."""
 _AMAZON_PRODUCT = r"B0\w{8}|\d{9}X|0\d{9}"
+_POSITIONAL_FORMS = {
+    r"\d+[./-]\d+[./-]\d.*": "timestamp",
+    "(?i)purchase|buy|transaction": "event",
+    r"-?(\d|10)(\.\d+)?": "rating",
+    r"(9\d{8}|1\d{9}|[19]\d{11,12}|(19|20)\d{6})(\.0)?": "timestamp",
+    ".*[a-z] .*": "title",
+}
 _WORTH_NAMING = ("order_id", "timestamp", "quantity", "status", "title")
 _TRANSLATIONS = {
     "customer": "cliente clientes clienti klant klanten usuario usuarios utilisateur utente",
@@ -121,10 +128,15 @@ class Columns:
     chosen: Mapping[str, str] = field(default_factory=dict)
     """The headers, or the positions from 1, that the settings name."""
     ignored: Sequence[str] = ()
+    misfits: Sequence[str] = ()
+    """Headers that fit a clue, though their values do not."""
 
     @property
     def roles(self) -> list[str]:
         return [*self.required, *self.optional]
+
+    def choosing(self, role: str, header: str) -> "Columns":
+        return replace(self, chosen={**self.chosen, role: header})
 
     def fitted_to(self, headers: Sequence[str]) -> "Columns":
         """Without the chosen headers that `headers` lacks, since an update's file may use our own names instead."""
@@ -166,7 +178,7 @@ class Columns:
         if role in self.chosen:
             return [[header] for header in self._chosen_header(role, list(rows))]
         groups = []
-        left = list(rows)
+        left = [header for header in rows if header not in self.misfits]
         for clue in self._clues(role):
             shares = {header: rows[header].ne("").mean() for header in left if clue.fits(header, rows)}
             left = [header for header in left if header not in shares]
@@ -199,36 +211,36 @@ class Columns:
                 named = self.chosen.get(role)
                 problems.append(f"there is no column {named!r}" if named else f"no column looks like {role}")
                 guesses[role] = UNKNOWN
-        if guesses == {"user_id": UNKNOWN} and "order_id" in found and set(rows) <= set(found.values()):
-            problems.append("so each order must stand for a customer")
-            guesses = dict.fromkeys(["user_id", "order_id"], found["order_id"])
+        if guesses.get("user_id") == UNKNOWN and "order_id" in found:
+            problems.append(f"if there are no customers, give {found['order_id']!r} as both user_id and order_id")
+        if problems and self.misfits:
+            problems.append(f"the values of {', '.join(self.misfits)} do not fit that header")
         if problems:
             raise self._error(f"{source}: {'; '.join(problems)}", guesses, rows, found)
         return {role: found[role] for role in self.roles if role in found}
 
     def _likely_positions(self, rows: pd.DataFrame) -> dict[str, str]:
-        """A guess from the values. What is not a time or an event is taken in the order of the required columns."""
-        samples = {position: sample_of(rows[position]) for position in rows}
-        samples = {position: cells for position, cells in samples.items() if len(cells)}
-        optional = {}
-
-        def take(role: str, test: Callable[[pd.Series], object]) -> None:
-            fits = [position for position, cells in samples.items() if role in self.optional and test(cells)]
-            if fits and len(samples) > len(self.required):
-                optional[role] = fits[0]
-                del samples[fits[0]]
-
-        take("timestamp", lambda cells: cells.str.fullmatch(r"\d+[./-]\d+[./-]\d.*").all())
-        take("event", lambda cells: cells.nunique() < 20 and cells.str.fullmatch("(?i)purchase|buy|transaction").any())
-        ids = list(samples)[: len(self.required)]
-        if self.table == "interactions" and samples[ids[0]].str.fullmatch(_AMAZON_PRODUCT).all():
+        """What the values show. The columns that are left are taken in the order of the required ones."""
+        left = {position: cells for position in rows if len(cells := sample_of(rows[position]))}
+        ids = []
+        found: dict[str, str] = {}
+        for form, role in _POSITIONAL_FORMS.items():
+            if role == "rating":  # numbers may be ids, so those are set aside first
+                ids = list(left)[: len(self.required)]
+            share = 0 if role == "event" else 0.9
+            fits = [at for at, cells in left.items() if at not in ids and cells.str.fullmatch(form).mean() > share]
+            # Numbers beside an event may be hours or units.
+            if fits and role in self.optional and role not in found and (role != "rating" or "event" not in found):
+                found[role] = fits[0]
+                del left[fits[0]]
+        if self.table == "interactions" and ids and left[ids[0]].str.fullmatch(_AMAZON_PRODUCT).all():
             ids.reverse()
-        # Whole numbers beside an event may be hours, units or categories, and ratings have a small scale.
-        forms = {"rating": r"-?(\d|10)(\.\d+)?", "timestamp": r"(9\d{8}|1\d{9}|[19]\d{11,12}|(19|20)\d{6})(\.0)?"}
-        for role, form in (forms | {"title": ".*[a-z] .*"}).items():
-            if role not in optional and not (role == "rating" and "event" in optional):
-                take(role, lambda cells: cells.name not in ids and cells.str.fullmatch(form).mean() > 0.9)  # noqa: B023
-        return dict(zip(self.required, ids, strict=False)) | optional
+        is_known = self.table != "kg"  # a graph's columns stand in every order
+        return (
+            dict.fromkeys(self.required, json.dumps(UNKNOWN))
+            | dict(zip(self.required, ids * is_known, strict=False))
+            | found
+        )
 
     @cached_property
     def _header_patterns(self) -> list[str]:

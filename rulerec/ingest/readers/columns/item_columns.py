@@ -107,24 +107,24 @@ def _describes_items(rows: pd.DataFrame, column: str, header: str) -> bool:
         buyers = np.where(stated["user_id"] == "", -1 - pd.factorize(stated["order_id"])[0], buyers)
     cells = pd.DataFrame({"item": stated["item_id"], "buyer": buyers, "value": stated[column]})
     cells = cells.apply(lambda ids: pd.factorize(ids)[0]).drop_duplicates()
-    by_item = _explained(cells, "item")
+    by_item = explained(cells["item"], cells["value"])
     if by_item is None:
         depends = about_items
     elif by_item < (EXPLAINED_OF_TITLES if column == "title" else EXPLAINED):
         depends = False
     else:
-        by_buyer = _explained(cells, "buyer")
+        by_buyer = explained(cells["buyer"], cells["value"])
         depends = about_items or (by_buyer is not None and by_buyer < by_item)
     return depends and (about_items or not holds_contact_details(header, stated[column].drop_duplicates()))
 
 
-def _explained(cells: pd.DataFrame, owner: str) -> float | None:
-    """The share of wrong guesses of `value` that knowing the `owner` column avoids (Goodman and Kruskal's lambda).
+def explained(owners: pd.Series, values: pd.Series) -> float | None:
+    """The share of wrong guesses of a value that knowing its owner avoids (Goodman and Kruskal's lambda).
 
     Only owners with several rows count. None if those rows all have the same value.
     """
-    repeated = cells[cells[owner].duplicated(keep=False)]
-    if repeated["value"].nunique() < 2:
+    values = values[owners.duplicated(keep=False)]
+    if values.nunique() < 2:
         return None
-    errors = len(repeated) - repeated[[owner, "value"]].value_counts().groupby(owner).max().sum()
-    return float(1 - errors / (len(repeated) - repeated["value"].value_counts().max()))
+    errors = len(values) - values.groupby([owners, values]).size().groupby(level=0).max().sum()
+    return float(1 - errors / (len(values) - values.value_counts().max()))

@@ -13,7 +13,7 @@ NO = ("0", "0.0", "false", "f", "no", "n")
 NO_VALUE = ("", "-", "–", "—", "?", "na", "n/a", "#n/a", "nan", "null", "none", "\\n", "(not set)")
 BOUGHT = "(is |was |has )?(purchased?|bought|ordered|converted)"
 """The header of a yes-or-no column that stands for the event."""
-PAYMENT_FAILED = "(?i).*(failed|declined).*"
+PAYMENT_FAILED = "(?i).*(failed|declined|error).*"
 """The statuses of a failed payment. Such an order may still be paid later."""
 CHARGE_LINES = "shipping|fee|tax|coupon|discount|adjustment"
 """The types of an order's lines that are no product."""
@@ -26,9 +26,10 @@ _STATES: dict[Meaning, str] = {
     r"|(awaiting|ready for|ready to) (shipment|ship|fulfill?ment|pickup)|back order(ed)?|closed"
     r"|payment (accepted|received)|not (returned|refunded|cancell?ed)|kept|sales?( order)?|locked",
     "return": r"cancel(l?ed|lation)?|(fully )?refund(ed)?|return(ed)?|void(ed)?|failed|declined|denied|rejected"
-    r"|expired|charge back|reversed|(suspected )?fraud|trash(ed)?|deleted|unavailable|credit( note| memo)?",
-    "other": r"pending( payment| paypal)?|payment (pending|review)|awaiting payment|unpaid|(checkout |auto )?draft"
-    r"|abandoned|incomplete|quote|quotation( sent)?|test",
+    r"|payment (error|failed)|charge back( lost)?"
+    r"|expired|reversed|(suspected )?fraud|trash(ed)?|deleted|unavailable|credit( note| memo)?",
+    "other": r"pending( payment| paypal)?|payment (pending|review)|awaiting (.* )?payment|unpaid"
+    r"|(checkout |auto )?draft|abandoned|incomplete|quote|quotation( sent)?|test",
 }
 _EVENTS: dict[Meaning, str] = {
     "purchase": r"(ecommerce |in app |product |item )?purchased?|buy|bought|order(ed|s)?|transaction|sales?|sold"
@@ -42,11 +43,7 @@ _EVENTS: dict[Meaning, str] = {
     "other": r".*\b(view|viewed|views|click|clicked|clicks|cart|carts|basket|bag|wish list|search|impression)\b.*"
     r"|remove from (cart|basket|wish list)|(product )?removed?|share|compare|scroll|(first )?visit|select .*"
     r"|(begin |start |initiate )?checkout|checkout (started|progress)|add (payment|shipping) info|session start"
-    r"|user engagement|log in|sign up",
-}
-_STEMS: dict[Meaning, str] = {
-    "return": "cancel|ann?ul|storn|devol|devuel|rembo[ul]|reembols|rimbors|retour|erstatt|refund|return|zwrot",
-    "other": "pend[ie]|attente|attesa|ausstehend|entwurf|borrador|brouillon|unbezahlt",
+    r"|play(ed)?|user engagement|log in|sign up",
 }
 
 _CHARGES = (
@@ -73,11 +70,6 @@ def meaning_of(value: str, role: str, given: Mapping[str, Meaning]) -> Meaning |
     word = words(value).removeprefix("wc ")  # WooCommerce stores its statuses as wc-completed
     patterns = _EVENTS if role == "event" else _STATES
     return next((meaning for meaning, pattern in patterns.items() if says(word, pattern)), None)
-
-
-def likely_meaning(value: str) -> Meaning | None:
-    """A guess for a word that `meaning_of` does not know, by the stems of several languages. It is only for advice."""
-    return next((meaning for meaning, stems in _STEMS.items() if re.search(stems, value.casefold())), None)
 
 
 def are_events(cells: pd.Series) -> bool:

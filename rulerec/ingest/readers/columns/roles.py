@@ -31,14 +31,17 @@ _flags = partial(_mostly, f"(?i){'|'.join([*YES, *NO])}")
 _anything = partial(_mostly, "(?s).*")
 
 _ID = "(id|key|no|nr|num|number|nummer|code|ref|reference|uuid|guid)"
-_PERSON = "(user|customer|cust|client|member|buyer|shopper|household|hshd|reviewer|account|subscriber|reader|kunden)"
+_PERSON = (
+    "(user|customer|cust|client|member|buyer|shopper|household|hshd|reviewer|account|subscriber|reader|borrower"
+    "|patron|kunden)"
+)
 THING = "(item|line item|product|prod|article|movie|film|book|business|anime|game|track|song|recipe|goods|artikel)"
 _ORDER = "(order|invoice|basket|receipt|transaction|trans|txn|purchase|sale|bill|ticket|document|bestell)"
 _OF_A_LINE = "((order|invoice) lines? )?"
 """Odoo's headers are such as `Order Lines/Product`."""
 _EMAIL = r"((customer|user|buyer|billing|contact) )?e mail( address| billing)?"
 _NOT_A_PURCHASE_TIME = (
-    r"(?!.*(ship|deliver|fulfil|birth|dob|updat|modif|cancel|refund|return|due|expir|sign|regist|join|since"
+    r"(?!.*(ship|deliver|fulfil|birth|dob|upd|modif|cancel|refund|return|due|expir|sign|regist|join|since"
     r"|releas|publi|launch|first|last|export|customer|user|product))"
 )
 _OF_SOMETHING_ELSE = r"(?!.*(fulfil|ship|deliver|bill|pay|financ|card|customer|user|member|product|stock))"
@@ -48,16 +51,16 @@ _USER_IDS = [
     Clue(f"{_PERSON} id|uid"),
     Clue(f"{_PERSON} {_ID}|{_ID} {_PERSON}"),
     Clue(rf".*\b{_PERSON} id|{_PERSON} (user|pseudo|account|card) {_ID}|(full )?visitor id|(loyalty|card) {_ID}"),
-    Clue(f"user|customer|client|member|household|visitor|kunde|{_PERSON} user"),
+    Clue(f"user|customer|client|member|household|visitor|borrower|patron|kunde|{_PERSON} user"),
     Clue(_EMAIL, last_resort=True),
     Clue("(user|customer) name|buyer|shopper|partner( id)?", last_resort=True),
 ]
 _ITEM_IDS = [
-    Clue(f"{THING} id|iid|(parent )?asin|isbn|(stock|product|item) code|((line item|item|product|variant) )?sku"),
+    Clue(f"{THING} id|iid|aid|(parent )?asin|isbn|(stock|product|item) code|((line item|item|product|variant) )?sku"),
     Clue(rf"({THING}|sku|stock) {_ID}|{_ID} {THING}|.*\b({THING} id|sku)|upc|ean|gtin|barcode|isbn 1[03]"),
     Clue(f"(material|listing|(product )?(variant|variation)) {_ID}"),
 ]
-_TITLES = Clue(rf"(.*\b)?{THING} (title|name)|name {THING}")
+_TITLES = Clue(rf"(.*\b)?{THING} (title|name)|name {THING}|menu item")
 
 # A column that fits two roles takes the one that is listed first.
 _WHEN = ("order_id", "timestamp", "time_of_day", "position")
@@ -75,20 +78,22 @@ COLUMNS: dict[TableName, Columns] = {
                 Clue(f"{_OF_A_LINE}{THING}"),
                 replace(_TITLES, last_resort=True),
                 Clue(f"{THING} desc(ription)?", last_resort=True),
+                Clue("(artist|album|show|video|news|course|venue|restaurant|hotel) id", last_resort=True),
             ],
             "order_id": [
                 Clue("order id"),
-                Clue("name", partial(_mostly, r".*\d.*"), beside="lineitem .*"),  # Shopify's order number
+                Clue("name", partial(_mostly, r".*\d.*"), beside="(lineitem|order lines?) .*"),  # Shopify and Odoo
                 Clue(f"(sales )?{_ORDER} {_ID}|{_ID} {_ORDER}|(order )?increment id"),
                 Clue(rf".*\b{_ORDER} id|order name"),
                 Clue(_ORDER, partial(_mostly, r"[^\s.]*\d{3}[^\s.]*")),
             ],
             "timestamp": [
                 Clue("time stamp"),
+                Clue("order date|date (order|add|added|created)|created at", beside="invoice date"),
                 Clue(f"date time|ts|unix review time|event time|(ordered|purchased) at|{_ORDER} date"),
                 Clue(rf"({_ORDER}|event) (time stamp|date time|time|dt|ts|created( at| date)?|placed( at)?)", _times),
                 Clue("date"),
-                Clue("created at|date created"),
+                Clue("created at|date (created|add|added)"),
                 Clue(rf"{_NOT_A_PURCHASE_TIME}.*(time stamp|date time|\bts)", _times),
                 Clue(rf"{_NOT_A_PURCHASE_TIME}.*(date|time|\bdat|\bdt|\bday|\bat|datum)(?!.*(gmt|utc)).*", _times),
                 Clue("time"),
@@ -134,12 +139,15 @@ COLUMNS: dict[TableName, Columns] = {
             "cancelled": [
                 # With a test of its values, a row that holds the word "Cancelled" is not taken for the header.
                 Clue("(is )?(cancell?ed|voided|returned|refunded)( at| on| date)?|cancel(lation)? date", _anything),
-                Clue("is (cancel|return|refund|void)|(cancel|return|refund|void)(l?ed)? flag", _flags),
+                Clue("is (cancel|return|refund|void)|void|(cancel|return|refund|void)(l?ed)? flag", _flags),
             ],
             "email": [Clue(_EMAIL)],
             "price": [
-                Clue(f"(({THING}|unit|sales?|selling) )?price( each| per unit| [a-z]{{3}})?|(einzel )?preis", _numbers),
-                Clue(r"(?!.*(cost|purchase|supplier)).*\bunit price", _numbers),
+                Clue(
+                    f"(({THING}|unit|sales?|selling|gross) )?price( each| per unit| [a-z]{{3}})?|(einzel )?preis",
+                    _numbers,
+                ),
+                Clue(r"(?!.*(cost|purchase|supplier)).*\b(unit price|price unit)", _numbers),
                 Clue(f"amount|sales value|gross sales|(line|{THING}) (sub )?(total|amount)", _numbers),
             ],
             "title": [
@@ -187,14 +195,14 @@ COLUMNS: dict[TableName, Columns] = {
         ["head", "relation", "tail"],
         [],
         {
-            "head": [Clue("head( id)?|subject"), Clue("source( id)?|start id|node 1|from|src")],
+            "head": [Clue("head( id)?|subject"), Clue("source( id)?|start( id)?|node 1|from|src")],
             "relation": [
                 Clue("relation( id)?|predicate"),
                 Clue("property|edge( type)?|rel"),
                 Clue("label"),
                 Clue("type"),
             ],
-            "tail": [Clue("tail( id)?|object"), Clue("target( id)?|end id|node 2|to|dst")],
+            "tail": [Clue("tail( id)?|object"), Clue("target( id)?|end( id)?|node 2|to|dst")],
         },
     ),
     "entities": Columns(
@@ -212,6 +220,7 @@ COLUMNS: dict[TableName, Columns] = {
         {"item_id": [_ITEM_IDS[0], Clue("item")], "entity_id": [Clue("entity id"), Clue("entity|uri|iri|mid|qid")]},
     ),
 }
+COLUMNS["browsing"] = replace(COLUMNS["interactions"], optional=["timestamp", "event"])
 
 
 def columns_of(table: TableName, settings: DataSettings) -> Columns:

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import pandas as pd
 
-from rulerec.data.cells import among
-from rulerec.ingest.readers.columns.headers import Columns, plain, says, words
+from rulerec.data.cells import among, coded
+from rulerec.ingest.readers.columns.headers import Columns, plain, sample_of, says, words
 from rulerec.ingest.readers.columns.meanings import meaning_of
 from rulerec.ingest.readers.columns.roles import COLUMNS
 from rulerec.ingest.readers.tables.table import Table, counted, join_tables
@@ -15,11 +15,40 @@ from rulerec.settings.data import DataSettings
 
 MOST_PROPERTIES = 100
 _PROPERTY = "(property|attribute|attr|feature|meta|field|spec|characteristic)"
+_CODED_NAME = r"^\[(\S+)\] (.+)$"
 _NOT_SET = "(not set)"
 """What Google Analytics writes for a missing value."""
 
 
-def continue_orders(orders: Table) -> None:
+def split_coded_names(orders: Table, columns: Columns) -> None:
+    """Odoo writes a product as `[RUG_01] Fen Rug`: its id, and its title."""
+    item = columns.likeliest("item_id", orders.rows)
+    if item and sample_of(orders.rows[item]).str.match(_CODED_NAME).mean() > 0.5:
+        codes, names = (orders.rows[item].str.replace(_CODED_NAME, part, regex=True) for part in (r"\1", r"\2"))
+        orders.rows = orders.rows.assign(**{item: codes, "product title": names})
+
+
+def reshaped_orders(orders: Table, users: Table | None, settings: DataSettings) -> Table:
+    """The interactions, whose columns have their roles, with all that a line needs in the line's own row."""
+    rows = orders.rows
+    # Some marketplaces give a customer a new id with each order, and keep the lasting one in the customers' table.
+    if users and (header := next((h for h in users.rows if says(h, "(customer|user) unique id")), None)):
+        lasting = users.rows.pop(header).replace("", None).fillna(users.rows["user_id"])
+        rows["user_id"] = (
+            rows["user_id"].map(dict(zip(users.rows["user_id"], lasting, strict=True))).fillna(rows["user_id"])
+        )
+        users.rows["user_id"] = lasting
+        users.note(f"took {header} as the customer of each order")
+    for header in [header for header in rows if says(header, "(event )?value") and "event" in rows]:
+        if "rating" not in rows and (is_rating := rows["event"].str.fullmatch("(?i)rat(e|ed|ing)")).any():
+            rows["rating"] = rows.pop(header).where(is_rating, "")
+    _continue_orders(orders)
+    if "event" in rows:
+        _spread_refunds(orders, settings)
+    return orders
+
+
+def _continue_orders(orders: Table) -> None:
     """Give a line with no order, customer or time those of the row above, as Odoo's exports and pivot tables mean."""
     rows = orders.rows
     of_the_order = list(rows.columns.intersection(["order_id", "user_id", "timestamp"]))
@@ -33,24 +62,20 @@ def continue_orders(orders: Table) -> None:
         orders.note(f"took {counted(goes_on.sum(), 'row')} with no order or customer as lines of the order above")
 
 
-def spread_refunds(orders: Table, settings: DataSettings) -> Table:
+def _spread_refunds(orders: Table, settings: DataSettings) -> None:
     """A refund that names an order and no item is a refund of each line of that order."""
-    if "event" not in orders.rows:
-        return orders
-    rows = orders.rows.assign(item_id=orders.rows["item_id"].replace(_NOT_SET, ""))
+    rows = orders.rows
+    rows["item_id"] = rows["item_id"].replace(_NOT_SET, "")
     if "order_id" in rows:
-        meanings = {value: meaning_of(value, "event", settings.meanings) for value in rows["event"].unique()}
-        meaning = rows["event"].map(meanings)
+        meaning = coded(rows["event"]).map(lambda value: meaning_of(value, "event", settings.meanings))
         unnamed = (rows["item_id"] == "") & rows.get("title", rows["item_id"]).isin(["", _NOT_SET])
         refunds = (meaning == "return") & unnamed & ~rows["order_id"].isin(["", _NOT_SET])
-        undone = (meaning == "purchase") & among(rows["order_id"], rows["order_id"][refunds])
         if refunds.any():
-            orders.note(f"took {counted(refunds.sum(), 'refund')} with no item as undoing the whole order")
             # The lines stay as cancelled ones, so that an update removes them from a model that has them.
-            rows = rows.assign(cancelled=rows.get("cancelled", pd.Series("", rows.index)).mask(undone, "true"))[
-                ~refunds
-            ]
-    return replace(orders, rows=rows)
+            undone = (meaning == "purchase") & among(rows["order_id"], rows["order_id"][refunds])
+            rows.loc[undone, "cancelled"] = "true"
+            orders.rows = rows.fillna("")
+            orders.drop(refunds, "of a refund with no item, which undoes its whole order")
 
 
 def property_columns(rows: pd.DataFrame) -> tuple[str, str, str] | None:
@@ -58,9 +83,10 @@ def property_columns(rows: pd.DataFrame) -> tuple[str, str, str] | None:
     values = [header for header in rows if says(header, f"({_PROPERTY} )?(value|val)")]
     names = [header for header in rows if says(header, f"{_PROPERTY}( (name|key|code|label|id))?")]
     names += [header for header in rows if says(header, "key|name") and len(rows.columns) <= 4]
-    others = rows.drop(columns=[*values[:1], *names[:1]])
-    keys = [group[0] for group in COLUMNS["items"].candidates("item_id", others)] or list(others)
-    return (keys[0], names[0], values[0]) if values and names and keys and len(rows.columns) <= 6 else None
+    if not (values and names and 3 <= len(rows.columns) <= 6) or COLUMNS["interactions"].likeliest("user_id", rows):
+        return None
+    others = rows.drop(columns=[values[0], names[0]])
+    return COLUMNS["items"].likeliest("item_id", others) or others.columns[0], names[0], values[0]
 
 
 def from_properties(table: Table) -> Table:
@@ -80,11 +106,13 @@ def from_properties(table: Table) -> Table:
         table.note(f"kept the commonest {MOST_PROPERTIES} of {len(counts):,} properties; data.sql can choose others")
     rows = rows[among(rows[name], counts.index[:MOST_PROPERTIES].to_series()) & (rows[name] != key)]
     cells = rows[[key, name, value]].drop_duplicates().sort_values(value).set_index([key, name])[value]
+    cells = cells[(cells != "") | ~cells.index.duplicated(keep=False)]
     several = cells.index.duplicated(keep=False)
     cells = pd.concat([cells[~several], cells[several].groupby(level=[0, 1]).agg("|".join)])
     wide = cells.unstack(fill_value="").rename(columns=lambda label: re.sub(r"^(?=\d+$)", "property ", label))
     table.note(f"took each row as a property of its item, named by {name}")
-    return Table(table.file_names(), wide.rename_axis(columns=None).reset_index().astype("str"), table.notes, "item")
+    rows = wide.rename_axis(columns=None).reset_index().astype("str")
+    return Table(table.file_names(), rows, table.notes, "item", query=table.query)
 
 
 def graph_tables(kg: Table, columns: Columns) -> tuple[Table, Table | None]:
@@ -102,6 +130,15 @@ def graph_tables(kg: Table, columns: Columns) -> tuple[Table, Table | None]:
             ids[roles["relation"]] = rows[label].mask(rows[label] == "", rows[roles["relation"]])
         labels = {header: label for header, label in labels.items() if header in roles.values()}
         triples = replace(kg, rows=ids, headers=roles)
+        # Neo4j writes the nodes, each with its id and name, as further rows of the same table.
+        is_node = rows[roles["head"]] == ""
+        node = COLUMNS["entities"].likeliest("entity_id", rows[is_node])
+        if node and is_node.any():
+            triples.rows = ids[~is_node]
+            rows = (
+                rows[is_node].assign(label=rows.filter(regex="(?i)^(name|title|label)$").max(axis="columns")).fillna("")
+            )
+            labels = {node: "label"}
     elif len(ids.columns) > 1 and not columns.chosen:
         rows = rows.apply(_without_sparql_syntax)
         ids = ids.drop(columns=[header for header in ids if says(header, ".+ (description|alt label)")])

@@ -1,148 +1,91 @@
-"""Reads SQLite and DuckDB files and SQLAlchemy URLs: read-only, a batch of rows at a time."""
+"""Opens a database as it is at one moment, and only to read it."""
 
 import re
+import shutil
 import sqlite3
-from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
+from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
-from urllib.parse import unquote
 
 import duckdb
 import pandas as pd
+import sqlalchemy
 
-from rulerec.ingest.readers.layout import database_kind, with_password
+from rulerec.ingest.readers.layout import database_kind, secrets_in, with_password
 from rulerec.support.errors import InputError
 
 BATCH_ROWS = 50_000
 NO_EXTENSIONS: dict[str, Any] = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
-_SELECT = re.compile(r"(\s|\(|--[^\n]*\n|/\*.*?\*/)*(select|with|from|(un)?pivot|values)\b", re.IGNORECASE | re.DOTALL)
-_CATALOGUES = ("information_schema", "sys", "mysql", "performance_schema")
+_DRIVERS = {
+    "postgres": "postgresql+psycopg",
+    "postgresql": "postgresql+psycopg",
+    "mysql": "mysql+pymysql",
+    "mariadb": "mysql+pymysql",
+}
+_FIRST_STATEMENTS = {
+    "postgresql": "set transaction isolation level repeatable read, read only; set datestyle = iso",
+    "mysql": "set time_zone = '+00:00'; set session transaction isolation level repeatable read, read only; "
+    "start transaction with consistent snapshot",
+    "oracle": "set transaction read only",
+    "sqlite": "pragma query_only = on",
+}
+_SELECT = r"(?is)(\s|\(|(--|#)[^\n]*\n|/\*(?!M?!)((?!\*/).)*\*/)*(select|with|from|(un)?pivot|values)\b"
+_QUOTED = r"""(?s)'[^']*'|"[^"]*"|(--|#)[^\n]*|/\*.*?\*/"""
 
 
-class Database(ABC):
-    label: str
-    """The path, or the URL without its password."""
-    knows_limit = True
-    """Whether its SQL has LIMIT."""
-
-    @abstractmethod
-    def tables(self) -> dict[str, str]:
-        """Each table or view: its name, with its schema unless that is the default, and the same quoted for SQL."""
-
-    @abstractmethod
-    def batches(self, query: str, size: int = BATCH_ROWS) -> Iterator[pd.DataFrame]:
-        """The result in frames of `size` rows. The last may be empty."""
+@dataclass(eq=False)
+class Database:
+    dialect: str
+    batches: Callable[[str], Iterator[pd.DataFrame]]
+    """Gives the result of a query in parts. The last is empty."""
+    tables: dict[str, str] = field(default_factory=dict)
+    """Each table or view: its name, with its schema unless that is the default, and the same quoted for SQL."""
+    foreign_keys: list[Any] = field(default_factory=list)
+    """For each declared key of one column: the table, the column, and the table and column that it refers to."""
 
 
-class Sqlite(Database):
-    def __init__(self, path: Path) -> None:
-        self.label = str(path)
-        self.uri = f"{path.resolve().as_uri()}?mode=ro"
-
-    def tables(self) -> dict[str, str]:
-        listing = "select name from sqlite_master where type in ('table', 'view') and name not like 'sqlite%'"
-        return {name: quoted(name) for batch in self.batches(listing) for name in batch["name"]}
-
-    def batches(self, query: str, size: int = BATCH_ROWS) -> Iterator[pd.DataFrame]:
-        with _reported(self.label, sqlite3.Error), closing(sqlite3.connect(self.uri, uri=True, timeout=60)) as db:
-            db.execute("pragma query_only = on")
-            cursor = db.execute(query)
-            yield from _fetched(cursor, [column[0] for column in cursor.description], size)
-
-
-class Duckdb(Database):
-    def __init__(self, path: Path) -> None:
-        self.label = str(path)
-
-    def tables(self) -> dict[str, str]:
-        listing = "select table_schema, table_name from information_schema.tables"
-        return {
-            name if schema == "main" else f"{schema}.{name}": f"{quoted(schema)}.{quoted(name)}"
-            for batch in self.batches(listing)
-            for schema, name in batch.to_numpy()
-        }
-
-    def batches(self, query: str, size: int = BATCH_ROWS) -> Iterator[pd.DataFrame]:
+@contextmanager
+def opened(location: Path | str) -> Iterator[Database]:
+    """`location` is a SQLite or DuckDB file, or a URL without its password."""
+    label = str(location)
+    url = with_password(location) if isinstance(location, str) else sqlalchemy.URL.create("sqlite", database=label)
+    if url.get_backend_name() not in ("sqlite", "duckdb"):
+        with _connected(url.set(drivername=_DRIVERS.get(url.drivername, url.drivername)), label) as database:
+            yield database
+        return
+    path = Path(url.database or "").expanduser()
+    if database_kind(path) == "sqlite":
+        with _copy_of(path) as copy, _connected(sqlalchemy.URL.create("sqlite", database=copy), label) as database:
+            yield database
+    elif database_kind(path):
         config = NO_EXTENSIONS | {"enable_external_access": False}
-        with _reported(self.label, duckdb.Error), duckdb.connect(self.label, read_only=True, config=config) as db:
-            yield from duckdb_batches(db, query, size)
+        with _reported(label, duckdb.Error), duckdb.connect(path, read_only=True, config=config) as db:
+            yield _duckdb(db, label)
+    else:
+        raise InputError(f"{label}: {path} is not a SQLite or DuckDB file.")
 
 
-class Server(Database):
-    """Whatever SQLAlchemy has a driver for. No transaction is ever committed."""
-
-    def __init__(self, shown_url: str) -> None:
-        self.label = shown_url
-        self.knows_limit = not shown_url.startswith(("mssql", "oracle"))
-        self.url, self.secrets = with_password(shown_url)
-
-    def tables(self) -> dict[str, str]:
-        found = {}
-        with self._connection() as connection:
-            import sqlalchemy
-
-            inspector = sqlalchemy.inspect(connection)
-            quote = connection.dialect.identifier_preparer.quote_identifier
-            is_postgres = connection.dialect.name == "postgresql"  # elsewhere another schema is another database
-            for schema in inspector.get_schema_names() if is_postgres else [inspector.default_schema_name]:
-                names = [*inspector.get_table_names(schema), *inspector.get_view_names(schema)]
-                names += inspector.get_materialized_view_names(schema) if is_postgres else []
-                for name in [] if schema in _CATALOGUES else names:
-                    is_default = schema == inspector.default_schema_name
-                    parts = [name] if is_default else [schema, name]
-                    found[".".join(parts)] = ".".join(map(quote, parts))
-        return found
-
-    def batches(self, query: str, size: int = BATCH_ROWS) -> Iterator[pd.DataFrame]:
-        with self._connection() as connection:
-            streaming = connection.execution_options(stream_results=True, no_parameters=True)
-            with streaming.exec_driver_sql(query) as result:
-                yield from _fetched(result, list(result.keys()), size)
-
-    @contextmanager
-    def _connection(self) -> Iterator[Any]:
-        try:
-            import sqlalchemy
-        except ImportError:
-            raise InputError("A database's URL needs SQLAlchemy: pip install 'rulerec[sql]'") from None
-        url = re.sub("^postgres(ql)?:", "postgresql+psycopg:", self.url)
-        with _reported(self.label, Exception, self.secrets):  # each driver has errors of its own
-            engine = sqlalchemy.create_engine(url, poolclass=sqlalchemy.NullPool)
-            with engine.connect() as connection:
-                if engine.dialect.name in ("postgresql", "mysql", "mariadb", "oracle"):
-                    connection.exec_driver_sql("set transaction read only")
-                yield connection
-
-
-def database_in(path: Path) -> Database | None:
-    kind = database_kind(path)
-    return Sqlite(path) if kind == "sqlite" else Duckdb(path) if kind == "duckdb" else None
-
-
-def database_at(shown_url: str) -> Database:
-    """A file's URL is opened as the file, because SQLAlchemy would create a missing one."""
-    if file := re.fullmatch(r"(?:sqlite|duckdb)[\w+]*:///([^?]*).*", shown_url):
-        if database := database_in(Path(unquote(file[1])).expanduser()):
-            return database
-        raise InputError(f"{shown_url}: {file[1]} is not a SQLite or DuckDB file.")
-    return Server(shown_url)
-
-
-def single_select(query: str, setting: str) -> str:
+def single_select(query: str, setting: str, dialect: str) -> str:
     """The query without its closing semicolon. Anything but one SELECT is refused."""
     query = query.strip().rstrip(";")
-    outside_quotes = re.sub(r"""'[^']*'|"[^"]*"|--[^\n]*|/\*.*?\*/""", "", query, flags=re.DOTALL)
-    if not _SELECT.match(query) or ";" in outside_quotes:
+    if dialect == "duckdb":  # which runs a PIVOT as several statements of its own
+        is_one = [statement.type.name for statement in duckdb.extract_statements(query)] in (["SELECT"], ["MULTI"])
+    else:  # their drivers take one statement, and a read-only transaction stops all writing but that to a file
+        is_one = ";" not in re.sub(_QUOTED, "", query) and not re.search(r"(?i)(out|dump)file\b", query)
+    if not is_one or not re.match(_SELECT, query):
         raise InputError(f"{setting} is not one SELECT. The dataset is only read, never changed.")
     return query
 
 
-def duckdb_batches(db: duckdb.DuckDBPyConnection, query: str, size: int = BATCH_ROWS) -> Iterator[pd.DataFrame]:
-    reader = db.sql(query).to_arrow_reader(size)
-    for batch in reader:
-        yield batch.to_pandas(integer_object_nulls=True, maps_as_pydicts="lossy")
+def duckdb_batches(db: duckdb.DuckDBPyConnection, label: str, query: str) -> Iterator[pd.DataFrame]:
+    with _reported(label, duckdb.Error):
+        reader = db.sql(query).to_arrow_reader(BATCH_ROWS)
+        for batch in reader:
+            yield batch.to_pandas(integer_object_nulls=True, maps_as_pydicts="lossy")
     yield pd.DataFrame(columns=reader.schema.names)
 
 
@@ -154,20 +97,92 @@ def literal(text: object) -> str:
     return "'" + str(text).replace("'", "''") + "'"
 
 
-def _fetched(cursor: Any, headers: list[str], size: int) -> Iterator[pd.DataFrame]:
-    while rows := cursor.fetchmany(size):
-        yield pd.DataFrame(map(tuple, rows), columns=headers, dtype=object)
-    yield pd.DataFrame(columns=headers)
+def _duckdb(db: duckdb.DuckDBPyConnection, label: str) -> Database:
+    tables = db.sql(
+        """select concat(nullif(table_schema, 'main') || '.', table_name),
+        format('"{}"."{}"', replace(table_schema, '"', '""'), replace(table_name, '"', '""'))
+        from information_schema.tables"""
+    ).fetchall()
+    keys = db.sql(
+        """select table_name, constraint_column_names[1], referenced_table, referenced_column_names[1]
+        from duckdb_constraints() where len(referenced_column_names) = 1"""
+    ).fetchall()
+    return Database("duckdb", partial(duckdb_batches, db, label), dict(tables), keys)
 
 
 @contextmanager
-def _reported(label: str, errors: type[Exception], secrets: list[str] | None = None) -> Iterator[None]:
+def _copy_of(path: Path) -> Iterator[str]:
+    """A copy of a SQLite file, so that a long read never holds up the program that writes it."""
+    with TemporaryDirectory(prefix="rulerec-") as folder:
+        copy = f"{folder}/copy"
+        try:
+            with closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True, timeout=2)) as live:
+                live.execute("vacuum into ?", [copy])
+        except sqlite3.Error:  # its owner keeps it locked, or the folder has no room for the index of its log
+            for file in filter(Path.exists, (Path(f"{path}{ending}") for ending in ("", "-wal", "-journal"))):
+                shutil.copyfile(file, copy + file.name.removeprefix(path.name))
+        yield copy
+
+
+@contextmanager
+def _connected(url: sqlalchemy.URL, label: str) -> Iterator[Database]:
+    """Everything is read in one transaction, which is never committed."""
+
+    def batches(query: str) -> Iterator[pd.DataFrame]:
+        options = {"stream_results": True, "no_parameters": True}
+        # Without a savepoint, one table that may not be read would end PostgreSQL's transaction.
+        with reported(), connection.begin_nested(), connection.exec_driver_sql(query, None, options) as result:
+            while rows := result.fetchmany(BATCH_ROWS):
+                yield pd.DataFrame(map(tuple, rows), columns=list(result.keys()), dtype=object)
+            yield pd.DataFrame(columns=list(result.keys()))
+
+    reported = partial(_reported, label, Exception, secrets_in(url))  # each driver has errors of its own
+    with reported():
+        connection = sqlalchemy.create_engine(url, poolclass=sqlalchemy.NullPool).connect()
+    with connection:
+        database = Database(connection.dialect.name.replace("mariadb", "mysql"), batches)
+        with reported():
+            for statement in filter(None, _FIRST_STATEMENTS.get(database.dialect, "").split(";")):
+                connection.exec_driver_sql(statement)
+            _inspect(connection, database)
+        yield database
+
+
+def _inspect(connection: Any, database: Database) -> None:
+    inspector = sqlalchemy.inspect(connection)
+    schemas = [inspector.default_schema_name]
+    partitions = []
+    if is_postgres := database.dialect == "postgresql":  # elsewhere another schema is another database
+        schemas = [schema for schema in inspector.get_schema_names() if schema != "information_schema"]
+        children = "select relnamespace::regnamespace::text, relname from pg_class join pg_inherits on oid = inhrelid"
+        partitions = connection.exec_driver_sql(children).all()
+    if connection.dialect.driver == "psycopg":  # as text, since Python has no time for `infinity`
+        from psycopg.types.string import TextLoader
+
+        for kind in ("date", "timestamp", "timestamptz"):
+            connection.connection.adapters.register_loader(kind, TextLoader)
+    for schema in schemas:
+        names = inspector.get_table_names(schema) + inspector.get_view_names(schema)
+        for name in names + (inspector.get_materialized_view_names(schema) if is_postgres else []):
+            parts = [name] if schema == inspector.default_schema_name else [schema, name]
+            if (schema, name) not in partitions:
+                database.tables[".".join(parts)] = ".".join(map(inspector.dialect.identifier_preparer.quote, parts))
+        database.foreign_keys += [
+            (name, *key["constrained_columns"], key["referred_table"], *key["referred_columns"])
+            for (_, name), keys in inspector.get_multi_foreign_keys(schema).items()
+            for key in keys
+            if len(key["referred_columns"]) == 1
+        ]
+
+
+@contextmanager
+def _reported(label: str, errors: type[Exception], secrets: tuple[str, ...] = ()) -> Iterator[None]:
     """Turn a driver's error into ours. The original is not chained, since it may quote the password."""
     try:
         yield
     except errors as error:
-        cause = " ".join(str(getattr(error, "orig", None) or error).split())
-        for secret in secrets or []:
-            cause = cause.replace(secret, "***").replace(unquote(secret), "***")
-        fix = " Install that driver with pip." if isinstance(error, ImportError) else ""
-        raise InputError(f"{label} cannot be read: {cause.rstrip('.')}.{fix}") from None
+        cause = re.split(r"\n\n|\nLINE", str(getattr(error, "orig", None) or error))[0]
+        for secret in secrets:
+            cause = cause.replace(secret, "***")
+        fix = " Install its driver: pip install 'rulerec[sql]' has two." if isinstance(error, ImportError) else ""
+        raise InputError(f"{label} cannot be read: {' '.join(cause.split()).rstrip('.')}.{fix}") from None

@@ -1,96 +1,115 @@
-"""Which column of one table refers to which of another.
+"""The graph of keys: which column of one table refers to which of another.
 
-Small numbers match any table's row numbers by chance, so the headers or the table's name must agree too.
+A declared foreign key settles it. Otherwise the names propose a key, and the values decide among the proposals.
 """
 
 import re
-from collections.abc import Iterator
-from dataclasses import replace
-
-import pandas as pd
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
 
 from rulerec.data.cells import among
 from rulerec.ingest.readers.columns.headers import in_english, plain, says, words
-from rulerec.ingest.readers.columns.joins import as_keys, share_listed
-from rulerec.ingest.readers.columns.roles import COLUMNS
+from rulerec.ingest.readers.columns.roles import COLUMNS, THING
 from rulerec.ingest.readers.finding.sources import Source
-from rulerec.ingest.readers.tables.table import Table
-from rulerec.support.errors import InputError
+from rulerec.ingest.readers.finding.table_names import naming_of
+from rulerec.ingest.readers.tables.ids import agreement
 
 ID = "(id|key|no|nr|number|code|ref|uuid|fk|sk)"
 OWN_ID = f"(entity )?{ID}"
+DECLARED = 5
+_ITEM_ID = f"{THING} {ID}|id {THING}|(variant )?sku|asin|isbn|ean|upc|gtin|stock code"
+_NO_CATALOGUE = ".*(categor|brand|store|countr|status|type|tag|user|customer|employee).*"
+_ABOUT_MORE = "(cart|basket|wish list|quote|session|(order|invoice) (item|line|detail)|(other|related).*)"
 
 
-def references(rows: pd.DataFrame, sources: list[Source]) -> Iterator[tuple[str, Source, str]]:
-    """Each column that names rows of another table, that table, and its key: `brand_id`, brands, `id`."""
-    for column in rows:
-        noun = noun_of(column)
-        fits = []
-        for source in sources if noun else []:
-            naming = naming_of(source, noun)
-            if keys := [key for key in _keys_for(column, source, naming) if source.sample[key].is_unique]:
-                fits.append((naming, source, max(keys, key=lambda key: _alike(rows[column], source.sample[key]))))
-        if fits:
-            yield column, *max(fits, key=lambda fit: fit[0])[1:]
+@dataclass(frozen=True)
+class Key:
+    source: Source
+    column: str
+    parent: Source
+    key: str
+    naming: int
+    """How surely the names alone say so, from 0 to `DECLARED`."""
+
+    @cached_property
+    def strength(self) -> float:
+        """0 unless the values agree. This reads both tables."""
+        return agreement(self.source.whole.rows[self.column], self.parent.whole.rows[self.key], self.naming)
 
 
-def _keys_for(column: str, source: Source, naming: int) -> list[str]:
-    """The source's headers that `column` may refer to. With a `naming` of 0, only its first header is considered."""
+def strongest(keys: Iterable[Key]) -> Key | None:
+    return max((key for key in keys if key.strength), key=lambda key: key.strength, default=None)
+
+
+def keys_from(source: Source, columns: Iterable[str], parents: list[Source]) -> list[Key]:
+    """The keys that the names propose, each to one row of a parent: `brand_id` to the `id` of `brands`."""
+    return [
+        Key(source, column, parent, key, naming)
+        for column in columns
+        for parent in parents
+        for key, naming in _targets(source, column, parent).items()
+    ]
+
+
+def item_keys(source: Source, columns: Iterable[str], parent: Source, keys: Iterable[str]) -> list[Key]:
+    """The keys by which two tables may name the same items, in any number of rows. Their values alone may show it."""
+    found = []
+    for column in columns:
+        targets = _targets(source, column, parent)
+        for key in targets if column in source.references else keys:
+            naming = targets.get(key) or _naming_of_items(column, parent, key)
+            if naming or _may_share_texts(source, column, parent, key):
+                found.append(Key(source, column, parent, key, naming))
+    return found
+
+
+@lru_cache(4096)
+def noun_of(header: str) -> str:
+    """`genre` for `GenreId`, `id_genre` and `genreid`."""
+    return re.sub(f"^{ID}( |$)| {ID}s?$|(?<=\\w{{4}})id$", "", in_english(words(header)))
+
+
+def is_about_more(source: Source) -> bool:
+    """Whether the rows are about more than one item each, as order lines, reviews, carts and links are."""
     headers = list(source.sample)
-    same = [header for header in headers if plain(header) == plain(column)]
-    alike = same + [header for header in headers if _is_id(header) and noun_of(header) == noun_of(column)]
-    if not naming:
-        return [header for header in alike if _is_id(column) and header == headers[0]]
-    own = [header for header in headers if says(header, OWN_ID)]
-    return alike + own or [header for header in headers[:1] if naming_of(source, noun_of(header))]
+    is_links = COLUMNS["links"].count_in(headers) > 1 and len(headers) < 7
+    has_more = any(says(header, f"(.* )?{_ABOUT_MORE} id|id {_ABOUT_MORE}") for header in headers)
+    return bool(is_links or has_more or source.column_for("user_id") or source.column_for("order_id"))
+
+
+def _targets(source: Source, column: str, parent: Source) -> dict[str, int]:
+    """The parent's headers that the column may refer to, with their naming."""
+    noun = noun_of(column)
+    if declared := source.references.get(column):
+        return {key: DECLARED for key in parent.sample if (parent.stem.lower(), key.lower()) == declared}
+    if parent is source or not noun:
+        return {}
+    naming = naming_of(parent.stem, noun)
+    # A table of any other name must have the same id as its first column.
+    headers = list(parent.sample)[: None if naming else _is_id(column)]
+    alike = [key for key in headers if noun_of(key) == noun and (_is_id(key) or not _is_id(column))]
+    if not all(parent.sample[key].is_unique for key in alike):  # so it only refers to the same table as we do
+        return {}
+    own = [key for key in headers if says(key, OWN_ID) or (key == headers[0] and naming_of(parent.stem, noun_of(key)))]
+    return {key: naming for key in own if naming and parent.sample[key].is_unique} | dict.fromkeys(alike, naming + 1)
 
 
 def _is_id(header: str) -> bool:
     return noun_of(header) != in_english(words(header))
 
 
-def with_order_columns(lines: Table, column: str, orders: Table, key: str) -> Table:
-    """The lines, each with the columns of its order."""
-    if len(lines.rows) and not share_listed(lines.rows[column], orders.rows[key]):
-        raise InputError(f"{lines.source} and {orders.source} share no order id. Use the same ids in both.")
-    lines.drop(~among(as_keys(lines.rows[column]), as_keys(orders.rows[key])), "whose order is not listed")
-    states = [header for header in orders.rows if header in lines.rows and says(header, "(status|state)( id)?")]
-    rows = lines.rows.rename(columns={header: f"line {header}" for header in states})
-    added = aligned(rows[column], orders.rows, key).drop(columns=rows.columns, errors="ignore")
-    lines.note(f"took {', '.join(added)} from the order of each line")
-    return replace(lines, rows=rows.join(added), headers={"order_id": column}, joined=[orders.file_names()])
+def _naming_of_items(column: str, parent: Source, key: str) -> int:
+    """Each header must speak of items, so `inventory_id` is never `film_id`. A bare `id` does so beside titles."""
+    if says(column, OWN_ID):
+        return 0
+    is_catalogue = says(key, OWN_ID) and not says(parent.stem, _NO_CATALOGUE)
+    names_items = says(key, _ITEM_ID) or (is_catalogue and parent.column_for("title", COLUMNS["items"]))
+    return 2 if plain(column) == plain(key) else bool(names_items and (says(column, _ITEM_ID) or not _is_id(column)))
 
 
-def aligned(ids: pd.Series, rows: pd.DataFrame, key: str) -> pd.DataFrame:
-    """For each id, the other cells of its row in `rows`, or blanks."""
-    by_key = rows.drop(columns=key).set_axis(pd.Index(as_keys(rows[key])))
-    by_key = by_key[~by_key.index.duplicated() & (by_key.index != "")]
-    return by_key.reindex(as_keys(ids), fill_value="").set_axis(ids.index)
-
-
-def noun_of(header: str) -> str:
-    """`genre` for `GenreId`, `id_genre` and `genreid`."""
-    return re.sub(f"^{ID}( |$)| {ID}s?$|(?<=\\w{{4}})id$", "", in_english(words(header)))
-
-
-def naming_of(source: Source, noun: str) -> int:
-    """2 if the source is called `brands` for the noun `brand`, 1 if `shop_brand` or `brand_list`, and else 0."""
-    name = in_english(words(source.stem))
-    forms = re.sub("y$", "(y|ie)", re.escape(noun).replace(r"\ ", " ?")) + "(s|es)?"
-    last_word = forms.rpartition(" ?")[2]
-    loosely = rf"(.* )?{forms}( (list|export|table|data(set)?|lang|master|header|dim|\d+))*|{last_word}"
-    if re.search("(status|state)$", noun):
-        loosely += r"|.*order (status|state)(e?s| lang)?"
-    return 2 if re.fullmatch(forms, name) else 1 if re.fullmatch(loosely, name) else 0
-
-
-def is_about_more(rows: pd.DataFrame) -> bool:
-    """Whether the rows are about more than one item each, as reviews, carts and links are."""
-    more = "(cart|basket|wish list|quote|session|(other|related).*)"
-    has_people = any(COLUMNS["interactions"].candidates(role, rows) for role in ("user_id", "order_id"))
-    is_links = COLUMNS["links"].count_in(list(rows)) > 1 and len(rows.columns) < 7
-    return has_people or is_links or any(says(header, f"(.* )?{more} id|id {more}") for header in rows)
-
-
-def _alike(ids: pd.Series, keys: pd.Series) -> float:
-    return share_listed(ids.head(5_000), keys)
+def _may_share_texts(source: Source, column: str, parent: Source, key: str) -> bool:
+    """A look at the samples, which spares reading every table of a database."""
+    ids, keys = source.sample[column], parent.sample[key]
+    is_key = (keys.is_unique or key == parent.sample.columns[0]) and keys.str.contains(r"[^\d.]").any()
+    return bool(is_key and among(ids[ids != ""], keys).any())

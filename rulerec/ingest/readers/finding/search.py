@@ -1,48 +1,57 @@
 """Finds which source holds which table: by the settings, then by its name, then by what it holds."""
 
-from dataclasses import dataclass, field
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
+
+import pandas as pd
 
 from rulerec.data.cells import among
 from rulerec.ingest.readers.columns.headers import says
-from rulerec.ingest.readers.columns.joins import as_keys, item_columns_of, listing_key, share_listed
-from rulerec.ingest.readers.columns.roles import COLUMNS, columns_of
-from rulerec.ingest.readers.columns.shapes import from_properties, is_graph
+from rulerec.ingest.readers.columns.matching import item_columns_of
+from rulerec.ingest.readers.columns.roles import COLUMNS, THING, columns_of
+from rulerec.ingest.readers.columns.shapes import from_properties, is_graph, property_columns
 from rulerec.ingest.readers.finding import advice
-from rulerec.ingest.readers.finding.databases import database_at, database_in
-from rulerec.ingest.readers.finding.descriptions import describing, with_descriptions, with_parent_products
-from rulerec.ingest.readers.finding.keys import with_order_columns
-from rulerec.ingest.readers.finding.lookups import look_up_names
-from rulerec.ingest.readers.finding.purchases import likely_purchases, lines_of, orders_of
+from rulerec.ingest.readers.finding.databases import opened
+from rulerec.ingest.readers.finding.joining import Query, may_describe
+from rulerec.ingest.readers.finding.keys import DECLARED, Key, is_about_more, item_keys, keys_from, noun_of, strongest
+from rulerec.ingest.readers.finding.platforms import platform_queries
+from rulerec.ingest.readers.finding.purchases import likely_purchases
+from rulerec.ingest.readers.finding.queries import queried
 from rulerec.ingest.readers.finding.sources import (
-    FileSource,
     Source,
     file_source,
     named_in,
-    queried,
-    sources_in,
     tables_in_workbook,
     tables_of,
+    widened,
+    with_parts_merged,
 )
-from rulerec.ingest.readers.finding.table_names import are_parts, by_name, one_table
-from rulerec.ingest.readers.formats import amazon, kgat, movielens, recbole, rulerec_release, split_files
+from rulerec.ingest.readers.finding.table_names import UNNAMED, browsing_kind, naming_of, rank_of
+from rulerec.ingest.readers.formats import amazon, kgat, kgcn, movielens, recbole, rulerec_release, split_files
 from rulerec.ingest.readers.layout import (
+    ambiguity,
+    database_kind,
     entries_of,
     home_of,
     is_rdf,
+    is_table,
     is_url,
     matching,
-    starts_with,
+    parts_in,
     without_password,
 )
+from rulerec.ingest.readers.tables.ids import bare_ids
 from rulerec.ingest.readers.tables.streams import format_suffix, stem
-from rulerec.ingest.readers.tables.table import Table, Tables, join_tables
+from rulerec.ingest.readers.tables.table import Table, Tables, join_tables, with_roles
 from rulerec.settings.data import DataSettings, TableName
 from rulerec.support.errors import InputError
 
-FORMATS = (movielens, recbole, amazon, rulerec_release, kgat, split_files)
+FORMATS = (movielens, recbole, amazon, rulerec_release, kgat, kgcn, split_files)
 """The published formats, in the order in which they are tried. Each has `find` and `read`."""
-
+MOST_ADVISED = 20
+"""A shop's database may have hundreds of tables that are not read."""
 _UNREADABLE_SUFFIXES = ("", ".xls", ".ods", ".numbers", ".xz", ".zst", ".feather", ".pkl")
 
 
@@ -53,214 +62,247 @@ class Found:
     published: Tables = field(default_factory=dict)
     """The tables of a published format, under our names for their columns."""
     rdf: list[Path] = field(default_factory=list)
-    unread: dict[str, str] = field(default_factory=dict)
-    """The name of each file or table that was not read, and how it could be, if it is a table."""
+    unread: list[str] = field(default_factory=list)
+    """The names of the files and tables that were not read."""
+    advice: list[str] = field(default_factory=list)
+    """How some of those could be."""
+
+    def __contains__(self, name: object) -> bool:
+        return name in self.own or name in self.published
 
 
-def find_tables(dataset: str | Path, settings: DataSettings, need_interactions: bool = True) -> Found:
-    """`dataset` is a folder, a file or a database's URL. A lone table is the interactions, or else the items."""
-    return _Search(dataset, settings, need_interactions).run()
+def find_tables(dataset: str | Path, settings: DataSettings, needed: TableName = "interactions") -> Found:
+    """`dataset` is a folder, a file or a database's URL. A lone table is the one that is `needed`."""
+    label = without_password(str(dataset))
+    with ExitStack() as stack:
+        if is_url(dataset):
+            return _Search(label, Path(), [], tables_of(stack.enter_context(opened(label))), settings, needed).run()
+        path = Path(dataset)
+        entries = entries_of(path)
+        files = [entry for entry in entries if entry.is_file() and not database_kind(entry)]
+        sources = []
+        for entry in entries:
+            if database_kind(entry):
+                sources += tables_of(stack.enter_context(opened(entry)))
+            elif paths := parts_in(entry) or [entry] * (is_table(entry) or entry == path):
+                sources.append(file_source(entry.absolute().name, paths, entry, settings.encoding))
+        # A workbook that is the dataset's only table may hold a table on each sheet, as a database does.
+        book = sources[0] if len(sources) == 1 and sources[0].name.lower().endswith(".xlsx") else None
+        is_free = book and book.stem.lower() not in COLUMNS and book.name not in settings.files.values()
+        if book and is_free and len(sheets := tables_in_workbook(book.paths[0])) > 1:
+            sources = sheets
+            files.remove(book.paths[0])
+        elif files == [path]:
+            settings = settings.model_copy(update={"files": settings.files | {needed: path.name}})
+        return _Search(label, home_of(path), files, sources, settings, needed).run()
 
 
+@dataclass
 class _Search:
     """Each step takes its sources out of `free`, and what is left at the end was not read."""
 
-    def __init__(self, dataset: str | Path, settings: DataSettings, need_interactions: bool) -> None:
-        self.label = without_password(str(dataset))
-        self.settings = settings
-        self.needed: TableName = "interactions" if need_interactions else "items"
-        self.found = Found()
-        self.lone_file: Source | None = None
-        if is_url(dataset):
-            self.home = Path()
-            self.files = []
-            self.sources = tables_of(database_at(self.label))
-        else:
-            path = Path(dataset)
-            self.home = home_of(path)
-            entries = entries_of(path)
-            self.files = [entry for entry in entries if entry.is_file() and not database_in(entry)]
-            self.sources = [source for entry in entries for source in sources_in(entry, settings.encoding)]
-            if self.files == [path]:
-                self.lone_file = file_source(path, [path], settings.encoding)
-                self.sources = [self.lone_file]
-            self._open_workbook()
-        self.free = list(self.sources)
+    label: str
+    home: Path
+    files: list[Path]
+    sources: list[Source]
+    settings: DataSettings
+    needed: TableName
+    found: Found = field(default_factory=Found)
+    free: list[Source] = field(default_factory=list)
+    references: dict[str, tuple[str, str]] = field(default_factory=dict)
+    """The declared keys of the interactions."""
 
     def run(self) -> Found:
-        own = self.found.own
-        for name, query in self.settings.sql.items():
-            own[name] = join_tables([queried(query, self.sources, self.home, columns_of(name, self.settings))])
-        named = self._named_in_settings()
-        has_own_orders = "interactions" in (*own, *named) or self._called("interactions")
-        published = [] if has_own_orders else self._published()
-        if "interactions" not in (*own, *published):
-            self._find_orders(named.get("interactions") or self._called("interactions"))
-        for name in list(COLUMNS)[1:]:
-            if name not in own and (sources := named.get(name) or self._called(name)):
-                own[name] = self._take(sources, name)
-        self._refuse_unreadable()
-        for name in ("items", "users", "kg", "entities"):
-            if name not in (*own, *published) and (sources := self._likely(name)):
-                own[name] = self._take(sources, name)
-        if "items" not in (*self.settings.sql, *published):
-            self._describe_items()
-        for name in ("interactions", "users"):
-            if name in own and name not in self.settings.sql:
-                look_up_names(own[name], name, self.free, self.settings)
-        if not {"interactions", self.needed} & {*own, *published}:
-            raise advice.no_table(self.label, self.needed, self.sources, self.files, self.settings)
-        self._list_unread()
-        return self.found
-
-    def _open_workbook(self) -> None:
-        """A workbook that is the dataset's only table may hold a table on each sheet, as a database does."""
-        paths = [path for source in self.sources for path in _paths(source)]
-        is_workbook = len(paths) == 1 and format_suffix(paths[0]) == ".xlsx" and stem(paths[0]) not in COLUMNS
-        is_named = is_workbook and paths[0].name in self.settings.files.values()
-        if is_workbook and not is_named and len(sheets := tables_in_workbook(paths[0])) > 1:
-            self.sources = sheets
-            self.files.remove(paths[0])
-            self.lone_file = None
-
-    def _named_in_settings(self) -> dict[TableName, list[Source]]:
-        """The sources that `data.files` names. The RDF files are settled here too."""
-        named = {
-            table: [source for source in self.sources if source.name == name] or self._matching(table, name)
-            for table, name in self.settings.files.items()
-            if table != "interactions" or not self.lone_file
-        }
-        if self.lone_file and self.needed not in self.settings.sql:
-            named[self.needed] = [self.lone_file]
-        self.free = [source for source in self.free if not any(source in taken for taken in named.values())]
-        if "kg" not in (*named, *self.settings.sql):
+        found = self.found
+        self.free = list(self.sources)
+        named = {name: self._named(name, pattern) for name, pattern in self.settings.files.items()}
+        platform = platform_queries(self.sources, named, self.label)
+        queries = platform | self.settings.sql
+        for name, query in queries.items():
+            table = queried(query, self.sources, self.home, columns_of(name, self.settings))
+            table.query = "" if name in self.settings.sql else query
+            found.own[name] = from_properties(table) if name == "items" else table
+        if "kg" not in (*named, *found.own):
             rdf = [path for path in self.files if is_rdf(path)]
-            called_kg = [path for path in rdf if stem(path).startswith("kg")]
-            self.found.rdf = called_kg or ([] if self._called("kg") else rdf)
-        return named
+            found.rdf = [path for path in rdf if stem(path).startswith("kg")] or ([] if self._called("kg") else rdf)
+        if "interactions" not in (*named, *found.own) and not self._called("interactions"):
+            self._read_published()
 
-    def _matching(self, table: TableName, pattern: str) -> list[Source]:
+        self.free = with_parts_merged(self.free)
+        if "interactions" not in found:
+            self._read_purchases(named.get("interactions") or self._called("interactions"))
+        given = {name: named.get(name) or self._called(name) for name in list(COLUMNS)[1:] if name not in found.own}
+        self.free = [source for source in self.free if source not in given.values()]
+        for name, source in given.items():
+            if source is None and (name in found or platform.keys() >= {"interactions", "items"}):
+                continue
+            if name == "items":
+                self._read_items(source)
+            elif name == "browsing" and not source:
+                self._read_browsing()
+            elif source := source or self._likely(name):
+                join = self._query(source, name)
+                join.add_names(source, source.whole.rows if name == "users" else [])
+                found.own[name] = join.result()
+        self._list_unread(named_in(" ".join(queries.values()), self.free))
+        if "interactions" not in found and self.needed not in found:
+            raise advice.no_table(self.label, self.needed, self.sources, self.files)
+        return found
+
+    def _named(self, table: TableName, pattern: str) -> Source | None:
+        """The source that `data.files` names, unless it names only RDF files."""
+        if source := next((source for source in self.sources if source.name == pattern), None):
+            self.free = [other for other in self.free if other is not source]
+            return source
         paths = matching(self.home, pattern)
         if not paths:
             raise InputError(f"data.files.{table} names {self.home / pattern}, but there is no such file or table.")
-        self.files = [path for path in self.files if path not in paths]
-        self.free = [source for source in self.free if not set(_paths(source)) & set(paths)]
+        self._take_files(paths)
         self.found.rdf += [path for path in paths if table == "kg" and is_rdf(path)]
         tables = [path for path in paths if path not in self.found.rdf]
         root = self.home / pattern if (self.home / pattern).exists() else self.home
-        return [FileSource(pattern, stem(root), tables, root, self.settings.encoding)] if tables else []
+        return replace(file_source(pattern, tables, root, self.settings.encoding), stem=pattern) if tables else None
 
-    def _published(self) -> list[TableName]:
-        """Read the folder's published format, if it has one, and return the tables that this gives."""
-        taken = {path for source in self.sources if source not in self.free for path in _paths(source)}
+    def _take_files(self, paths: list[Path]) -> None:
+        self.files = [path for path in self.files if path not in paths]
+        self.free = [source for source in self.free if set(paths).isdisjoint(source.paths)]
+
+    def _read_published(self) -> None:
+        """Read the folder's published format, if it has one."""
+        taken = {path for source in self.sources if source not in self.free for path in source.paths}
         for module in FORMATS:
             if files := module.find([path for path in self.files if path not in taken]):
                 self.found.published = module.read(files, self.settings)
-                self.files = [path for path in self.files if path not in files.values()]
-                # KGAT's item_list.txt and its like are the format's own, and are no tables of ours.
-                texts = [path for path in self.files if format_suffix(path) == ".txt"] if module is kgat else []
-                theirs = {*files.values(), *(path for path in texts if stem(path) not in COLUMNS)}
-                self.free = [source for source in self.free if not theirs & set(_paths(source))]
-                self.sources = [source for source in self.sources if not theirs & set(_paths(source))]
-                return list(self.found.published)
-        return []
+                self._take_files(list(files.values()))
+                if module is kgat:  # its item_list.txt and the like are no tables of ours
+                    self.free = [one for one in self.free if one.stem in COLUMNS or not one.name.endswith(".txt")]
+                    self.sources = list(self.free)
+                return
 
-    def _called(self, name: TableName) -> list[Source]:
+    def _called(self, name: TableName) -> Source | None:
         sources = [source for source in self.free if source.stem.lower() == name]
-        if name == "links":  # MovieLens has a links.csv of its own, to IMDb and TMDb
-            foreign = r"(?i)\W*movieId\W+imdbId\W+tmdbId"
-            sources = [source for source in sources if not any(starts_with(path, foreign) for path in _paths(source))]
-        return one_table(sources, name, self.label)
+        # MovieLens has a links.csv of its own, to IMDb and TMDb.
+        return self._one([source for source in sources if name != "links" or "tmdbId" not in source.sample], name)
 
-    def _take(self, sources: list[Source], name: TableName) -> Table:
-        self.free = [source for source in self.free if source not in sources]
+    def _one(self, sources: list[Source], name: TableName) -> Source | None:
+        if len(sources) > 1:
+            raise ambiguity(self.label, [source.name for source in sources], name)
+        return next(iter(sources), None)
+
+    def _best_named(self, name: TableName) -> list[Source]:
+        ranks = {source: rank_of(source.stem, name) for source in self.free}
+        return [source for source, rank in ranks.items() if rank == min(ranks.values()) < UNNAMED]
+
+    def _query(self, source: Source, name: TableName) -> Query:
         columns = columns_of(name, self.settings)
-        table = join_tables([part for source in sources for part in source.cells(columns)])
-        return from_properties(table) if name == "items" else table
+        source.take(columns)
+        self.free = [other for other in self.free if other is not source]
+        return Query(source, self.free, columns)
 
-    def _find_orders(self, given: list[Source]) -> None:
+    def _read_purchases(self, given: Source | None) -> None:
         columns = columns_of("interactions", self.settings)
-        sources = given or likely_purchases(self.free, columns, needed=self.needed == "interactions")
-        if not one_table(sources, "interactions", self.label):
+        self.free += [given] if given and given not in self.free else []
+        likely = likely_purchases(self.free, given, columns, self.needed == "interactions")
+        if not (lines := self._one([found.lines for found in likely], "interactions")):
             return
-        self.free = [source for source in self.free if source not in sources]
-        if self.free and not sources[0].has("item_id", columns) and (lines := lines_of(sources[0], self.free, columns)):
-            self.free += sources
-            sources = one_table(lines, "interactions", self.label)
-        try:
-            table = self._take(sources, "interactions")
-        except InputError as error:
-            raise advice.matrix(sources[0], self.settings) or error from None
-        if not item_columns_of(table, self.settings) and (refusal := advice.matrix(sources[0], self.settings)):
+        is_matrix = not likely[0].is_whole and not columns.chosen
+        if is_matrix and (refusal := advice.matrix(lines, self.settings.encoding)):
             raise refusal
-        if self.free and (reference := orders_of(table.rows, self.free, columns)):
-            column, orders, key = reference
-            table = with_order_columns(table, column, self._take(self._with_parts(orders), "interactions"), key)
-        self.found.own["interactions"] = table
+        query = self._query(lines, "interactions")
+        query.add_purchases(likely[0])
+        self.found.own["interactions"] = query.result()
+        self.references = query.references()
 
-    def _with_parts(self, source: Source) -> list[Source]:
-        return [other for other in self.free if other is source or are_parts([other, source])]
+    def _read_browsing(self) -> None:
+        """Tables of views, carts and wishes that stand beside the purchases."""
+        columns = columns_of("browsing", self.settings)
+        parts = []
+        for source in [source for source in self.free if browsing_kind(source.stem)]:
+            if all(source.column_for(role, columns) for role in columns.required) and self._lists_ordered(source):
+                part = with_roles(self._query(source, "browsing").result(), columns)
+                part.rows = part.rows.filter(columns.roles).assign(
+                    event=part.rows.get("event", browsing_kind(source.stem))
+                )
+                parts.append(replace(part, headers={}))
+        if parts:
+            self.found.own["browsing"] = join_tables(parts)
 
-    def _likely(self, name: TableName) -> list[Source]:
-        """The sources that are probably the table `name`, by a similar name or, for a graph, by their columns."""
-        if name == "entities" and "kg" not in self.found.own:
-            return []
-        tier = next(iter(by_name(self.free, name)), [])
-        orders = self.found.own.get("interactions")
-        if name == "kg" and not self.found.rdf:
-            tier = tier or [source for source in self.free if is_graph(list(source.sample))]
-        if name != "items":  # a table that only its loose name suggests is not worth an error
-            columns = columns_of(name, self.settings)
-            tier = [source for source in tier if name == "kg" or source.has(columns.required[0], columns)]
-            return tier if are_parts(tier) and not (name == "kg" and self.found.rdf) else []
-        if orders and len(self.free) > 1:
-            # The lines may name variants, or several tables may be named alike. The ids then decide.
-            is_variant = any(says(header, ".*variant id") for header in item_columns_of(orders, self.settings))
-            listing = [source for source in tier if not is_variant and self._lists(source, orders)]
-            if not listing and describing(orders, None, self.free, self.settings):
-                return []
-            tier = tier if are_parts(tier) else listing or tier
-        return one_table(tier, name, self.label)
+    def _read_items(self, given: Source | None) -> None:
+        """With no table of that name, the fullest table that lists the ordered items is the catalogue."""
+        self.free = list(map(_by_item, self.free))
+        named = [_by_item(given)] if given else self._best_named("items")
+        others = [] if given else [source for source in self.free if source not in named and not is_about_more(source)]
+        is_alone = len({*named, *self.free}) == len(named) == 1
+        keys = [key for source in ([] if is_alone else named + others) if (key := self._lists_ordered(source))]
 
-    def _describe_items(self) -> None:
-        """Join to the items all that other tables say of them. With no items yet, the fullest such table lists them."""
-        own = self.found.own
-        orders = own.get("interactions") or self.found.published.get("interactions")
-        if "items" not in own and orders and (found := describing(orders, None, self.free, self.settings)):
-            source, key, column = found[0]
-            own["items"] = self._take(self._with_parts(source), "items")
-            own["items"].headers = {"item_id": key}
+        def rank(key: Key) -> tuple[int, ...]:
+            table = key.parent
+            is_named_by_key = key.column in self.references or naming_of(table.stem, noun_of(key.column)) > 1
+            has_titles = bool(table.column_for("title", COLUMNS["items"]))
+            return not is_named_by_key, table not in named, not has_titles, -len(table.sample.columns)
+
+        best = min(keys, key=rank, default=None)
+        listing = [key.parent for key in keys if key.parent in named]
+        source = best.parent if best and best.parent not in named else self._one(listing or named, "items")
+        if source is None:
+            return
+        query = self._query(source, "items")
+        own_key = best.key if best and best.key in source.whole.rows else None
+        query.add_descriptions(own_key)
+        self.found.own["items"] = items = query.result()
+        if best and own_key and (source not in named or best.naming == DECLARED):
+            items.headers = {"item_id": own_key}
             # An item that a catalogue lacks is off sale. A list of stock or of bestsellers is no catalogue.
-            ordered = orders.rows[column][orders.rows[column] != ""]
-            listed = own["items"].rows[key]
-            if not source.has("title", COLUMNS["items"]) or share_listed(ordered, listed) < 0.5:
-                unlisted = ordered[~among(as_keys(ordered), as_keys(listed))].drop_duplicates()
-                own["items"] = join_tables([own["items"], Table(own["items"].source, unlisted.to_frame(key))])
-        if "items" in own and self.free:
-            items = with_parent_products(own["items"], orders, self.free, self.settings)
-            own["items"] = with_descriptions(items, orders, self.free, self.settings)
-            look_up_names(own["items"], "items", self.free, self.settings)
+            ordered = bare_ids(best.source.whole.rows[best.column].drop_duplicates())
+            unlisted = ordered[~among(ordered, bare_ids(items.rows[own_key])) & (ordered != "")]
+            if rank(best)[2] or len(unlisted) > len(ordered) / 2:
+                self.found.own["items"] = join_tables([items, Table(items.source, unlisted.to_frame(own_key))])
 
-    def _lists(self, source: Source, orders: Table) -> bool:
-        sample = Table(source.name, source.sample)
-        return bool(listing_key(orders, sample, self.settings) or listing_key(orders, source.whole, self.settings))
+    @cached_property
+    def _ordered(self) -> Source:
+        """The distinct items of the interactions, under each header that may hold their ids."""
+        table = (self.found.published | self.found.own).get("interactions", Table("", pd.DataFrame()))
+        source = Source("", "", lambda *_: table, references=self.references)
+        source.sample = table.rows[item_columns_of(table, self.settings)].drop_duplicates()
+        source.whole = Table("", source.sample)
+        others = [
+            header for header in table.rows.columns.drop(source.sample.columns) if not says(noun_of(header), THING)
+        ]
+        # A table that another column refers to, such as the stores, lists no items.
+        self.no_catalogues = [
+            key.parent for key in keys_from(source, others, self.free) if not is_about_more(key.parent)
+        ]
+        return source
 
-    def _refuse_unreadable(self) -> None:
-        """A file such as items.xls is plainly meant to be read, so it may not be passed over."""
-        missing = COLUMNS.keys() - self.found.own.keys() - ({"kg"} if self.found.rdf else set())
-        for path in self.files:
-            if stem(path) in missing and format_suffix(path) in _UNREADABLE_SUFFIXES:
+    def _lists_ordered(self, source: Source) -> Key | None:
+        """The key by which the source names the items of the interactions, if it does."""
+        keys = item_keys(self._ordered, self._ordered.sample, source, source.sample)
+        may_repeat = source.column_for("title", COLUMNS["items"]) or is_about_more(source)
+        keys = [] if source in self.no_catalogues else keys
+        return strongest(key for key in keys if may_repeat or may_describe(source, key.key))
+
+    def _likely(self, name: TableName) -> Source | None:
+        """The one source that a similar name, or for a graph its columns, suggest. Several are not worth an error."""
+        columns = columns_of(name, self.settings)
+        sources = []
+        if name == "kg" and not self.found.rdf:
+            sources = self._best_named(name) or [source for source in self.free if is_graph(list(source.sample))]
+        elif name == "users" or (name == "entities" and "kg" in self.found.own):
+            sources = [source for source in self._best_named(name) if source.column_for(columns.required[0], columns)]
+        return sources[0] if len(sources) == 1 else None
+
+    def _list_unread(self, in_queries: list[Source]) -> None:
+        tables = {path for source in self.sources for path in source.paths}
+        strangers = [path for path in self.files if path not in tables and path not in self.found.rdf]
+        for path in strangers:  # a file such as items.xls is plainly meant to be read
+            is_wanted = stem(path) in COLUMNS.keys() - self.found.own.keys() - ({"kg"} if self.found.rdf else set())
+            if is_wanted and format_suffix(path) in _UNREADABLE_SUFFIXES:
                 fix = "Save it as .csv, .xlsx, .parquet or .jsonl."
                 raise InputError(f"{path} is not in a form that can be read. {fix}")
-
-    def _list_unread(self) -> None:
-        in_queries = named_in(" ".join(self.settings.sql.values()), self.free)
-        tables = {path for source in self.sources for path in _paths(source)}
-        unread = {path.name: "" for path in self.files if path not in tables and path not in self.found.rdf}
-        for source in [source for source in self.free if source not in in_queries]:
-            unread[source.name] = advice.how_to_read(source, self.found.own.keys() | self.found.published.keys())
-        self.found.unread = dict(sorted(unread.items()))
+        unread = [part for source in self.free if source not in in_queries for part in source.parts or [source]]
+        self.found.unread = sorted([path.name for path in strangers] + [source.name for source in unread])
+        self.found.advice = [advice.how_to_read(source, self.found) for source in unread[:MOST_ADVISED]]
 
 
-def _paths(source: Source) -> list[Path]:
-    return source.paths if isinstance(source, FileSource) else []
+def _by_item(source: Source) -> Source:
+    return widened(source) if property_columns(source.sample) else source

@@ -1,71 +1,63 @@
 """What the name of a file or a database's table says about its content."""
 
 import re
+from functools import lru_cache
 
 from rulerec.ingest.readers.columns.headers import in_english, words
-from rulerec.ingest.readers.finding.sources import Source
-from rulerec.ingest.readers.layout import ambiguity
 from rulerec.settings.data import TableName
 
 LINES = r".*((order|invoice|basket|sales?|transaction)s? ?(item|line|detail|product|position)s?|line ?items)"
-LOGS = "(.* )?(event|review|behaviou?r)s?"
-LOOSE_NAMES: dict[TableName, list[str]] = {
+UNNAMED = 100
+"""The rank of a name that does not suggest the table."""
+_LOOSE_NAMES: dict[TableName, list[str]] = {
     "interactions": [
         "ratings|orders|purchases|transactions|sales",
         "(.* )?(order|purchase|sale)s?",
         "(.* )?(interaction|rating|transaction|invoice|basket)s?",
-        LOGS,
+        LINES,
+        rf"{LINES}\b.*",
+        "(.* )?(event|review|behaviou?r)s?",
     ],
     "items": [
         "products?|movies|catalog|catalogue",
-        "(?!.*(cart|basket|wish|order))(.* )?(item|product|article|book|movie|catalog|catalogue)s?",
+        "(?!.*(cart|basket|wish|order|invoice|sales|ship|quote|credit|refund|return))"
+        "(.* )?(item|product|article|book|movie|catalog|catalogue)s?",
     ],
     "users": ["(.* )?(customer|client)s?", "(.* )?(user|member|household|demographic)s?"],
     "kg": ["kg .*|(.* )?(kg|graph|triples)|edges"],
     "entities": ["(.* )?(nodes|entities)"],
 }
 """For each table, the patterns that its name may fit, the surest first."""
+_BROWSING = {"view": "(page)?view(s|ed)?|clicks?", "cart": "carts?", "wish": "wish ?(lists?|es)|favou?rites"}
 _FILLER = r"\b(export(ed)?|data(set)?|all|full|raw|list|table|log|report|history|sample|train|part|v|\d+)\b"
 _DATES = r"\d+|\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)\b"
-_MOST_COMPARED = 12
 
 
-def name_words(source: Source) -> str:
-    """`wc product` for `wc-product-export-1-3-2025.csv`."""
-    return " ".join(re.sub(_FILLER, "", in_english(words(source.stem))).split())
+@lru_cache(4096)
+def name_words(stem: str) -> str:
+    """`wc product` for `wc-product-export-1-3-2025`."""
+    return " ".join(re.sub(_FILLER, "", in_english(words(stem))).split())
 
 
-def is_named_as_lines(source: Source) -> bool:
-    return bool(re.match(rf"{LINES}\b", name_words(source)))
+def rank_of(stem: str, table: TableName) -> int:
+    """How surely the name suggests the table, from 0. A plain name comes before one with filler words."""
+    fits = [re.fullmatch(form, name) for form in _LOOSE_NAMES[table] for name in (stem.lower(), name_words(stem))]
+    return next((rank for rank, fit in enumerate(fits) if fit), UNNAMED)
 
 
-def by_name(sources: list[Source], table: TableName) -> list[list[Source]]:
-    """The sources whose names fit each of the table's patterns. A plain name comes before one with filler words."""
-    tiers = []
-    for pattern in LOOSE_NAMES[table]:
-        for name_of in (lambda source: source.stem.lower(), name_words):
-            if tier := [source for source in sources if re.fullmatch(pattern, name_of(source))]:
-                tiers.append(tier)
-                sources = [source for source in sources if source not in tier]
-    return tiers
+def browsing_kind(stem: str) -> str | None:
+    """`view` for `item_views`."""
+    return next((kind for kind, form in _BROWSING.items() if re.search(rf"\b({form})\b", words(stem))), None)
 
 
-def are_parts(sources: list[Source]) -> bool:
-    """Whether the names differ only in their numbers or months, as the parts of one export do.
-
-    `Sheet1` and `Sheet2` are named so too, and are told apart by their headers.
-    """
-    if len({re.sub(_DATES, "", source.name.lower()) for source in sources}) != 1:
-        return False
-    headers = [set(source.sample) for source in sources[:_MOST_COMPARED] if len(sources) > 1 and source.has_header]
-    return all(2 * len(header & headers[0]) > min(len(header), len(headers[0])) for header in headers)
+def series_of(name: str) -> str:
+    """What the parts of one export have in common: their name, less numbers, months and `__prior` or `__train`."""
+    return re.sub(rf"{_DATES}|__(prior|train)\b", "", name.lower())
 
 
-def one_table(sources: list[Source], table: TableName, dataset: str) -> list[Source]:
-    """The sources, if they are the parts of one table. Otherwise the user must choose."""
-    if len(sources) > 1 and not are_parts(sources):
-        # Instacart's lines are in order_products__prior and order_products__train.
-        are_lines = all(map(is_named_as_lines, sources)) and len({tuple(source.sample) for source in sources}) == 1
-        if not are_lines:
-            raise ambiguity(dataset, [source.name for source in sources], table)
-    return sources
+@lru_cache(2**16)
+def naming_of(stem: str, noun: str) -> int:
+    """3 if the table is `brands` for the noun `brand`, 2 if `shop_brand`, 1 if the noun is `main brand`, and else 0."""
+    name = re.sub(r"\b(lang|master|header|dim)\b", "", name_words(stem))
+    table, whole, last = (text.replace(" ", "").rstrip("iesy") for text in (name, noun, noun.rpartition(" ")[2]))
+    return 0 if len(whole) < 2 else 3 if table == whole else 2 if table.endswith(whole) else int(table == last)

@@ -25,6 +25,10 @@ def plain_cells(path: Path, columns: Columns, encoding: str | None) -> Table:
     for name, headers in movielens.DAT_HEADERS.items():
         if name == columns.table and re.match(r"\s*\d+::", start):
             return read_cells(path, columns, encoding=encoding, headers=headers)
+    if columns.table == "kg" and start.startswith("/a/["):
+        return read_cells(
+            path, columns, encoding=encoding, headers=["conceptnet", "relation", "head", "tail", "weight"]
+        )
     if start and not columns.chosen and not start.lstrip().startswith(("{", "[")):
         top = [row for row in _filled_cells(start)[:-1] or _filled_cells(start) if row]
         if columns.table == "kg" and columns.count_in(re.split(r"[\s,;|]", start)) < 2:

@@ -71,6 +71,8 @@ def _is_many_people(rows: pd.DataFrame, user: str) -> bool:
     if rows["email"].ne("").any():
         return bool(own["email"].nunique() > 1 or own["email"].eq("").all())
     orders = rows.groupby("user_id")["order_id"].nunique().drop("", errors="ignore")
+    if user not in ("0", "-1") and orders.index.drop(user).astype("str").str.isdecimal().all():
+        return True  # a word among numbers
     if user in ("0", "-1") and "1" not in orders.index:  # the ids are not counted from zero
         return bool(orders[user] >= 2)
     return bool(orders[user] >= max(5, 3 * orders.drop(user).max()))

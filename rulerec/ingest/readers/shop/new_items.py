@@ -17,16 +17,22 @@ from rulerec.settings.data import DataSettings
 from rulerec.support.progress import log
 
 
-def with_items(known: Dataset, products: Table, listed: pd.Series, settings: DataSettings) -> Dataset:
-    """`known` with the rows of `products`, and with any other item that its events name. New items come last.
+def with_items(
+    known: Dataset,
+    products: Table,
+    listed: pd.Series,
+    ordered: pd.Series,
+    browsing: pd.DataFrame,
+    settings: DataSettings,
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The known items and attributes, with the rows of `products` and any other item of the events. New ones come last.
 
     The `listed` ids are those of the products file. Their rows change known items, in the cells that they fill.
     The other rows come from order lines, and describe only new items.
     """
     ids = products.rows["item_id"]
     products = replace(products, rows=products.rows[among(ids, listed) | ~among(ids, known.items["item_id"])])
-    ordered = known.ordered_items
-    fresh = catalogue_of(products, ordered, known.browsing["item_id"])
+    fresh = catalogue_of(products, ordered, browsing["item_id"])
     is_new = ~among(fresh["item_id"], known.items["item_id"])
     # A row that describes an item lists it, or lists it again. A row of stock alone does not, nor does any row
     # bring back an item that the shop withdrew, unless its status says so.
@@ -42,11 +48,8 @@ def with_items(known: Dataset, products: Table, listed: pd.Series, settings: Dat
         stated = products.rows["item_id"][products.rows["sold_out"] != ""]
         items.update(changes.loc[changes.index.intersection(stated), ["sold_out"]])
     kept = known.item_attributes.merge(attributes[["item_id", "attribute"]].drop_duplicates(), how="left_anti")
-    return replace(
-        known,
-        items=with_availability(pd.concat([items.reset_index(), added], ignore_index=True), ordered),
-        item_attributes=_with_true_bins(pd.concat([kept, attributes])),
-    )
+    items = with_availability(pd.concat([items.reset_index(), added], ignore_index=True), ordered)
+    return items, _with_true_bins(pd.concat([kept, attributes]))
 
 
 def _attributes_like(known: Dataset, table: Table, listed: pd.Series, settings: DataSettings) -> pd.DataFrame:

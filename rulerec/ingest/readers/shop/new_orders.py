@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pandas as pd
 
-from rulerec.data.cells import among
+from rulerec.data.cells import among, decoded
 from rulerec.data.dataset import Dataset
 from rulerec.data.events import SECONDS_PER_DAY
 from rulerec.data.past import PAIR
@@ -26,6 +26,7 @@ def with_lines(known: Dataset, lines: pd.DataFrame, table: Table, min_rating: fl
     if lines.empty:
         return Feedback(known.interactions, known.dislikes, known.returns, [])
     stored = _stored_lines(known)
+    lines = lines.apply(decoded)
     if "split" in lines and "split" not in stored:
         lines = lines[lines["split"] != "test"].drop(columns="split")
     new = _placed_like(stored, lines, table)

@@ -9,7 +9,7 @@ import pandas as pd
 
 from rulerec.data.cells import among, coded, decoded, sorted_by
 from rulerec.data.dataset import BROWSING_KINDS, no_browsing
-from rulerec.ingest.readers.columns.headers import plain, says
+from rulerec.ingest.readers.columns.headers import UNKNOWN, plain, says
 from rulerec.ingest.readers.columns.meanings import (
     BOUGHT,
     CHARGE_LINES,
@@ -17,7 +17,6 @@ from rulerec.ingest.readers.columns.meanings import (
     NO_VALUE,
     PAYMENT_FAILED,
     YES,
-    likely_meaning,
     meaning_of,
 )
 from rulerec.ingest.readers.shop.guests import is_anonymous, is_guest, with_guest_ids
@@ -182,7 +181,7 @@ def _meanings(table: Table, role: str, settings: DataSettings) -> pd.Series:
     if role not in table.rows:
         return pd.Series("purchase", index=table.rows.index, dtype=_MEANINGS)
     cells = table.rows[role]
-    if says(table.headers[role], BOUGHT):
+    if says(table.headers.get(role, ""), BOUGHT):
         return cells.str.lower().isin(YES).map({True: "purchase", False: "other"}).astype(_MEANINGS)
     meanings = {value: meaning_of(value, role, settings.meanings) if value else "purchase" for value in cells.unique()}
     if role != "event" and _is_magento(table, meanings) and "closed" not in map(plain, settings.meanings):
@@ -201,17 +200,14 @@ def _is_magento(table: Table, statuses: Collection[str]) -> bool:
 
 
 def _unsorted(table: Table, role: str, meanings: dict[str, Meaning | None]) -> InputError:
-    """The error for values of no known meaning, with a setting that gives each its likeliest one."""
-    unknown = sorted(value for value, meaning in meanings.items() if meaning is None)[:30]
-    has_purchases = role == "event" and any(value and meaning == "purchase" for value, meaning in meanings.items())
-    usual = "other" if has_purchases else "purchase"
-    guesses = {json.dumps(value[:60], ensure_ascii=False): likely_meaning(value) or usual for value in unknown}
-    setting = "\n".join(f'{value} = "{meaning}"' for value, meaning in guesses.items())
+    """Only the shop knows what its own words mean, so the setting leaves each one open."""
+    unknown = [json.dumps(value, ensure_ascii=False) for value, meaning in sorted(meanings.items()) if not meaning][:30]
+    setting = "\n".join(f'{value} = "{UNKNOWN}"' for value in unknown)
     return InputError(
         f"{table.source}, column {table.headers[role]}: it is not known whether these are purchases: "
-        f'{", ".join(guesses)}. If the column says something else, set data.columns.interactions.{role} to "". '
-        'Otherwise mark each value as "purchase", "return", "view", "cart", "wish" or "other" in the settings file. '
-        f"Check these guesses:\n\n[data.meanings]\n{setting}"
+        f'{", ".join(unknown)}. If the column says something else, set data.columns.interactions.{role} to "". '
+        'Otherwise mark each value as "purchase", "return", "view", "cart", "wish" or "other" in the settings file:'
+        f"\n\n[data.meanings]\n{setting}"
     )
 
 

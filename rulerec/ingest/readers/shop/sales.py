@@ -10,19 +10,22 @@ from rulerec.data.past import PAIR
 from rulerec.ingest.readers.columns.headers import says
 from rulerec.ingest.readers.columns.item_columns import commonest, described_items, reduce_order_lines
 from rulerec.ingest.readers.columns.meanings import NO_VALUE
-from rulerec.ingest.readers.columns.roles import THING
+from rulerec.ingest.readers.columns.roles import COLUMNS, THING
 from rulerec.ingest.readers.shop.catalogue import charges_among, completed, tidy_listing, title_from_description
 from rulerec.ingest.readers.shop.order_lines import (
     drop_charge_lines,
     drop_repeated_variants,
     drop_stock_corrections,
     fill_orders,
+    sorted_browsing,
     typed_lines,
 )
 from rulerec.ingest.readers.shop.prices import is_selling_price, price_changes, unit_prices, usual_prices
 from rulerec.ingest.readers.tables.ids import bare_ids, check_ids, refuse_rounded_ids
-from rulerec.ingest.readers.tables.table import Table, counted
+from rulerec.ingest.readers.tables.table import Table, counted, samples
 from rulerec.settings.data import DataSettings
+
+REPEATED_TITLES = 0.15
 
 
 @dataclass(frozen=True)
@@ -38,7 +41,9 @@ class Sales:
     """Whether the rows are a shop's orders, and not a benchmark's ratings or clicks."""
 
 
-def read_sales(orders: Table, items: Table, settings: DataSettings, known: Dataset | None = None) -> Sales:
+def read_sales(
+    orders: Table, items: Table, views: Table, settings: DataSettings, known: Dataset | None = None
+) -> Sales:
     """Both tables lose the rows that are not about a product, and gain notes that say so.
 
     The users' and items' ids in `orders` are left `coded`.
@@ -76,7 +81,14 @@ def read_sales(orders: Table, items: Table, settings: DataSettings, known: Datas
         is_shop |= bool({"order_id", "quantity"} & set(known.interactions))
     charges = charges_among(ordered, products, is_shop, settings, set(known.items["item_id"]) if known else ())
     _drop_charges(orders, products, charges)
-    lines, browsing = typed_lines(orders, settings, set(known.interactions["user_id"].unique()) if known else ())
+    customers = set(known.interactions["user_id"].unique()) if known else set()
+    lines, browsing = typed_lines(orders, settings, customers)
+    if len(views.rows):
+        views.rows = views.rows.filter(COLUMNS["browsing"].roles).assign(event=views.rows.get("event", "view"))
+        viewed = typed_lines(views, settings, {*customers, *lines["user_id"].unique()})[1]
+        clocks = [column for column in ("timestamp", "position") if column not in lines or column not in viewed]
+        browsing = sorted_browsing(pd.concat([browsing, viewed]).drop(columns=clocks, errors="ignore"))
+    _note_repeated_titles(products)
     is_shop |= bool({"status", "price"} & set(orders.headers))
     return Sales(lines, browsing, products, price_changes(prices, lines), charges, is_shop)
 
@@ -98,3 +110,14 @@ def _drop_charges(orders: Table, products: Table, charges: list[str]) -> None:
     unwanted = pd.Series(charges, dtype="str")
     orders.drop(among(orders.rows["item_id"], unwanted), f"of no product: {listed}; data.is_product can say otherwise")
     products.rows = products.rows[~among(products.rows["item_id"], unwanted)]
+
+
+def _note_repeated_titles(products: Table) -> None:
+    """A library's barcodes stand for copies, which share a title and are better taken as one item."""
+    if "title" in products.rows and "parent_id" not in products.rows:
+        titles = products.rows.drop_duplicates("item_id")["title"].replace("", None).dropna()
+        if titles.duplicated().mean() > REPEATED_TITLES:
+            products.note(
+                f"titles such as {samples(titles[titles.duplicated()])} repeat under several ids. If those are copies "
+                "of one item, give the column of titles as item_id under data.columns"
+            )

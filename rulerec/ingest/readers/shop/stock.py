@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from rulerec.data.cells import among
-from rulerec.ingest.readers.columns.headers import plain, says
+from rulerec.ingest.readers.columns.headers import says
 from rulerec.ingest.readers.columns.meanings import NO, NO_VALUE, YES
 from rulerec.ingest.readers.tables.numbers import bare_numbers, parse_numbers
 from rulerec.ingest.readers.tables.table import Table, counted
@@ -28,15 +28,21 @@ _STOCK_COUNT = (
 _OVERSOLD = "(variant )?inventory policy|(allow )?back orders( allowed)?|continue selling.*"
 _TRACKED = "(variant )?inventory tracker|manage stock|track (inventory|quantity)"
 
-_ON = {*YES, "active", "publish", "published", "enabled", "visible", "live", "catalog", "search", "catalogsearch"}
-_ON |= {"instock", "available", "backorder", "onbackorder", "preorder", "lowstock", "limitedavailability", "online"}
-_ON |= {"ja", "aktiv"}
-_OFF_WORDS = {"draft", "hidden", "private", "archived", "disabled", "inactive", "unpublished", "unlisted", "offline"}
-_OFF_WORDS |= {"trash", "deleted", "removed", "withdrawn", "retired", "obsolete", "delisted", "discontinued"}
-_OFF_WORDS |= {"outofstock", "soldout", "notstocked", "notinstock", "unavailable", "notavailable", "notvisible"}
-_OFF_WORDS |= {"notvisibleindividually", "entwurf", "inaktiv", "archiviert", "ausverkauft"}
+_ON = "|".join(YES) + (
+    "|active|publish(ed)?|enabled|visible|live|catalog|(catalog)?search|instock|available|(on)?backorder|preorder"
+    "|lowstock|limitedavailability|online|ja|aktiv"
+)
+_OFF_WORDS = (
+    "draft|hidden|private|archived|disabled|inactive|unpublished|unlisted|offline|trash|deleted|removed|withdrawn"
+    "|retired|obsolete|delisted|discontinued|outofstock|soldout|not(stocked|instock|available|visible(individually)?)"
+    "|unavailable|entwurf|inaktiv|archiviert|ausverkauft"
+)
 """Words that can only mean "not on sale", so that one of them shows what its column is about."""
-_OFF = {*NO, *_OFF_WORDS, "-1", "pending", "nein"}
+_OFF = "|".join([*NO, _OFF_WORDS, "-1|pending|nein"])
+
+
+def is_about_sale(header: str) -> bool:
+    return says(header, "|".join([_SHOWN, _WITHDRAWN, _SOLD_OUT, _IN_STOCK, _STOCK_COUNT, _OVERSOLD, _TRACKED]))
 
 
 def take_sale_facts(items: Table, decimal: str | None) -> None:
@@ -54,16 +60,18 @@ def take_sale_facts(items: Table, decimal: str | None) -> None:
         if says(column, _STOCK_COUNT) and column not in flags and _share_of_numbers(rows[column]) >= 0.5
     ]
     if "available" in rows and "available" not in (*flags, *counts):
-        unknown = ~_words(rows["available"]).isin([*_ON, *_OFF, ""])
-        if unknown.any():
-            raise items.error(unknown.idxmax(), "available", "is neither true nor false. Write one of the two.")
+        unknown = ~_say(rows["available"], f"{_ON}|{_OFF}|")
+        items.refuse(unknown, "available", "is neither true nor false. Write one of the two.")
 
     ids = rows["item_id"]
     withdrawn = hidden_items(rows).groupby(ids).transform("any")
     sold_out = pd.Series(False, index=rows.index)
     for column in flags:  # an item may have a row for each warehouse, and is sold out only if all of them say so
-        cells = _words(rows[column])
-        lacking = cells.isin(YES if says(column, _SOLD_OUT) else _OFF).where(cells != "").astype(float)
+        lacking = (
+            _say(rows[column], "|".join(YES) if says(column, _SOLD_OUT) else _OFF)
+            .where(rows[column] != "")
+            .astype(float)
+        )
         sold_out |= lacking.groupby(ids).transform("min") == 1
     # A column that says "in stock" allows for back orders, so a count is used only if there is none.
     for column in [] if set(flags) - {"available"} else counts:
@@ -99,10 +107,9 @@ def hidden_items(rows: pd.DataFrame) -> pd.Series:
     """A mask of the rows that are drafts, hidden or withdrawn, whatever their stock."""
     hidden = pd.Series(False, index=rows.index)
     for column in _hiding_columns(rows):
-        cells = _words(rows[column])
-        if "parent_id" in rows:  # Magento shows a variant on its parent's page
-            cells = cells.mask((cells == "notvisibleindividually") & (rows["parent_id"] != ""), "")
-        hidden |= cells.isin(YES) if says(column, _WITHDRAWN) else cells.isin([*_OFF, "2"])  # 2 is Magento's "disabled"
+        # To Magento, 2 is "disabled", and a variant is shown on its parent's page.
+        is_variant = _say(rows[column], "notvisibleindividually") & (rows.get("parent_id", "") != "")
+        hidden |= _say(rows[column], "|".join(YES) if says(column, _WITHDRAWN) else f"{_OFF}|2") & ~is_variant
     return hidden
 
 
@@ -110,30 +117,30 @@ def _hiding_columns(rows: pd.DataFrame) -> list[str]:
     return [column for column in rows if says(column, f"{_SHOWN}|{_WITHDRAWN}") and _is_flag(rows[column], also="2")]
 
 
-def _words(cells: pd.Series) -> pd.Series:
-    """The cells as they stand in `_ON` and `_OFF`. A feed may write `https://schema.org/InStock`."""
-    distinct = cells.unique()
-    return cells.map({c: c if c in ("-1", "1.0", "0.0") else plain(c.rpartition("schema.org/")[2]) for c in distinct})
+def _say(cells: pd.Series, pattern: str) -> pd.Series:
+    """Which cells say one of these words. A feed may write `https://schema.org/InStock`, and an exporter `'-1`."""
+    return (
+        cells.str.lower().str.replace(r"^.*schema\.org/|[^\pL\d.-]|(\pL)[.-]", r"\1", regex=True).str.fullmatch(pattern)
+    )
 
 
 def _is_flag(cells: pd.Series, also: str = "") -> bool:
     """Whether the cells say yes or no. `published` may instead hold a year, and `status` that a film is released."""
-    words = _words(cells[cells != ""])
-    known = words.isin([*_ON, *_OFF, also])
-    if _share_of_numbers(cells) >= 0.9:
-        return bool(known.all())
-    return bool(known.mean() >= 0.5 or words.isin(_OFF_WORDS).any())
+    known = _say(cells[cells != ""], f"{_ON}|{_OFF}|{also}")
+    return bool(
+        known.all() if _share_of_numbers(cells) >= 0.9 else known.mean() >= 0.5 or _say(cells, _OFF_WORDS).any()
+    )
 
 
 def _share_of_numbers(cells: pd.Series) -> float:
-    filled = cells[~cells.str.lower().isin(NO_VALUE) & ~_words(cells).isin(_OFF_WORDS)]
+    filled = cells[~cells.str.lower().isin(NO_VALUE) & ~_say(cells, _OFF_WORDS)]
     return float((bare_numbers(_without_bounds(filled)) != "").mean())
 
 
 def _counts(items: Table, column: str, decimal: str | None) -> pd.Series:
     cells = items.rows[column]
     counts = parse_numbers(replace(items, rows=_without_bounds(cells).to_frame()), column, decimal, counts=True)
-    return counts.mask(_words(cells).isin(_OFF_WORDS), 0.0)
+    return counts.mask(_say(cells, _OFF_WORDS), 0.0)
 
 
 def _without_bounds(cells: pd.Series) -> pd.Series:
@@ -145,7 +152,7 @@ def _sells_without_stock(rows: pd.DataFrame) -> pd.Series:
     sells = pd.Series(False, index=rows.index)
     for column in rows:
         if says(column, _OVERSOLD):
-            sells |= _words(rows[column]).isin([*YES, "continue", "notify"])
+            sells |= _say(rows[column], "|".join([*YES, "continue|notify"]))
         elif says(column, _TRACKED):
-            sells |= _words(rows[column]).isin([*NO, ""])
+            sells |= _say(rows[column], "|".join([*NO, ""]))
     return sells

@@ -53,3 +53,16 @@ def drop_rounded_ids(table: Table, column: str, needed: pd.Series) -> None:
     if len(meant) or rounded.mean() > 0.5:
         refuse_rounded_ids(table, column)
     table.drop(rounded, f"whose {column} was rounded as a number, such as {samples(ids[rounded])}")
+
+
+def agreement(ids: pd.Series, keys: pd.Series, naming: int) -> float:
+    """How surely two columns hold the same ids, given how surely their names say so. 0 if they do not.
+
+    Half of either must be in the other, since a feed may list far more items than were sold, and a side table only a
+    few. Numbers match any table's by chance, so they need a `naming`, which otherwise decides only a close call.
+    """
+    ids, keys = (bare_ids(cells[cells != ""].drop_duplicates()) for cells in (ids, keys))
+    found, used = among(ids, keys).mean(), among(keys, ids).mean()
+    if not (found >= 0.5 or used >= 0.5) or (not naming and keys.str.fullmatch(r"[\d.]+").all()):
+        return 0
+    return (found + used / 10) * (1 + naming / 25 if naming else 0.5)

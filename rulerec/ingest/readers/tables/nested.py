@@ -15,8 +15,11 @@ from rulerec.ingest.readers.tables.records import python_literal
 _THING = "(item|product|article|sku)"
 _LINES = rf"(.*\b)?({_THING}( id| name| code)?s|{_THING} list|lines|basket|cart)( (bought|ordered|purchased))?"
 _BARE_ORDER_ID = "id|tid|order|transaction|invoice|basket|receipt"
+_OF_A_LINE = f"({_THING} )?(id|sku|name|qty|quantity)"
 _NESTED_TEXT = r"""(?s)\s*(\[\s*([{"'\d].*)?\]|\{\s*["'].*\})\s*"""
-_NUMBERED = rf"{_THING}( id)? \d+"
+_NUMBERED = rf"(line )?{_THING}( id)? \d+"
+_FIELD = r"(?:^|[,;|\n])\s*([A-Za-z][\w ]{0,40}):(?!//)"
+"""Starts a field of a record that is written as text: `Product ID: 11, Qty: 2` or `sku:A1|quantity:2`."""
 
 
 def unnested(rows: pd.DataFrame, columns: Columns) -> pd.DataFrame:
@@ -40,19 +43,19 @@ def unnested(rows: pd.DataFrame, columns: Columns) -> pd.DataFrame:
     if not _has(columns, "item_id", lines):
         lines = lines.rename(columns={"id": "item_id"})
 
-    if not _has(columns, "order_id", orders):
+    is_log = _has(columns, "timestamp", lines) and not _has(columns, "timestamp", orders)
+    if is_log and len(orders.columns) == 1:  # a visitor's events
+        orders.columns = ["user_id"]
+    elif not is_log and not _has(columns, "order_id", orders):
         ids = [header for header in orders if says(header, _BARE_ORDER_ID) and orders[header].is_unique]
         orders["order_id"] = orders.pop(ids[0]) if ids else _made_up_ids(orders, lists)
-    known = [header for role in ("order_id", "timestamp") if (header := columns.likeliest(role, _text(orders)))]
-    if known and set(orders) <= set(known):
-        orders["user_id"] = orders[known[0]]  # a till knows no customers, so each basket stands for one
     orders = _repeated(orders, lists)
     lines = lines.set_axis(orders.index)
     for header in lines:  # an event about one item has the fields of a line beside the list
         if (beside := f"{used[0].rpartition('.')[0]}.{header}") in orders:
             lines[header] = np.where(lines[header].isna(), orders.pop(beside), lines[header])
     if "title" not in lines and "item_name" not in lines:  # a bare `name` might be taken for the customer's
-        lines = lines.rename(columns={"name": "item_name"})
+        lines = lines.rename(columns={"name": "item_name", "Name": "item_name"})
     orders = orders.rename(columns={header: f"order {header}" for header in orders.columns.intersection(lines.columns)})
     return pd.concat([orders, lines], axis="columns")
 
@@ -93,9 +96,14 @@ def _flattened(rows: pd.DataFrame) -> pd.DataFrame:
 def _parsed(cells: pd.Series) -> pd.Series:
     """Databases and CSV exports hold nested values as JSON text, and pandas writes them as Python would."""
     first = _first(cells)
-    if not isinstance(first, str) or not re.fullmatch(_NESTED_TEXT, first):
+    if not isinstance(first, str):
         return cells
-    parse = python_literal if re.match(r"[\s\[{]*'", first) else json.loads
+    if re.fullmatch(_NESTED_TEXT, first):
+        parse = python_literal if re.match(r"[\s\[{]*'", first) else json.loads
+    elif re.match(_FIELD, first) and sum(says(name, _OF_A_LINE) for name in re.findall(_FIELD, first)) > 1:
+        parse = _written_records
+    else:
+        return cells
     try:
         values = [parse(cell) if isinstance(cell, str) and cell.strip() else None for cell in cells]
     except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
@@ -103,11 +111,30 @@ def _parsed(cells: pd.Series) -> pd.Series:
     return pd.Series(values, index=cells.index, dtype=object)
 
 
+def _written_records(text: str) -> list[dict[str, str]]:
+    """The next record begins where the first one's first field comes again."""
+    _, *parts = re.split(_FIELD, text)
+    records: list[dict[str, str]] = []
+    for name, value in zip(parts[::2], parts[1::2], strict=True):
+        if name == parts[0]:
+            records.append({})
+        records[-1].setdefault(name, value)
+    return records
+
+
 def _listed_lines(rows: pd.DataFrame, columns: Columns) -> tuple[list[list[Any]], list[str]] | None:
     """Each row's lines, and the columns that they replace."""
     records = {header: first[0] for header in rows if _is_list(first := _first(rows[header]))}
     is_plural = [header for header in rows if says(header, _LINES) or header == columns.chosen.get("item_id")]
     flat = rows.drop(columns=[*records, *(header for header in is_plural if says(header, _LINES))], errors="ignore")
+    if len(numbered := [header for header in rows if says(header, _NUMBERED)]) > 1:
+        if _has(columns, "item_id", flat):
+            return None
+        lines = [
+            [cell[0] if _is_list(cell) else cell for cell in cells if as_text(cell)]
+            for cells in rows[numbered].to_numpy(object)
+        ]
+        return lines, [*numbered, *(header for header in rows if says(header, "item s"))]
     of_items = [
         header
         for header, first in records.items()
@@ -116,13 +143,11 @@ def _listed_lines(rows: pd.DataFrame, columns: Columns) -> tuple[list[list[Any]]
     for header in sorted(of_items or records, key=lambda header: (header not in is_plural, len(header))):
         lists = [list(cell) if _is_list(cell) else [] for cell in rows[header]]
         # Where a row names an item and has a list as well, the list is of something else, such as related items.
-        if header in (*of_items, *is_plural) and not _names_items(columns, flat[[bool(cell) for cell in lists]]):
+        is_lines = header in (*of_items, *is_plural) or (len(records) == 1 and says(header, "events|actions|history"))
+        if is_lines and not _names_items(columns, flat[[bool(cell) for cell in lists]]):
             return lists, [header, *(other for other in records if other != header)]
     if _has(columns, "item_id", flat):
         return None
-    if len(numbered := [header for header in rows if says(header, _NUMBERED)]) > 1:
-        counts = [header for header in rows if says(header, "item s")]
-        return [list(filter(as_text, cells)) for cells in rows[numbered].to_numpy(object)], [*numbered, *counts]
     for header in [header for header in is_plural if header not in records and says(header, _LINES)]:
         cells = column_as_text(rows[header]).str.strip("[]{}")
         for mark in [mark for mark in "|;," if cells.str.contains(mark, regex=False).any()]:

@@ -31,6 +31,8 @@ class Table:
     """If it was read in several parts, their tables without the cells. The index then counts on through them."""
     joined: list[str] = field(default_factory=list)
     """The names of the other tables whose columns it took."""
+    query: str = ""
+    """The query that reading arrived at for it, if it took one."""
 
     def error(self, line: int, column: str, problem: str) -> InputError:
         """An error about one cell; `problem` continues the sentence that starts with its value."""
@@ -43,6 +45,11 @@ class Table:
             line -= len(part.rows)
         header = self.headers.get(column, column)
         return InputError(f"{part.source}, {part.unit} {line}, column {header}: {value!r} {problem}")
+
+    def refuse(self, wrong: pd.Series, column: str, problem: str) -> None:
+        """Raise the `error` for the first row that is `wrong`, if there is one."""
+        if wrong.any():
+            raise self.error(wrong.idxmax(), column, problem)
 
     def note(self, text: str) -> None:
         self.notes.append(f"{self.file_names()}: {text}.")

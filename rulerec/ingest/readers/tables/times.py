@@ -15,7 +15,7 @@ _NUMBER = r"-?\d+(?:[.,]\d+)?(?:[eE]\+\d\d)?"
 _COMPACT = r"(?:19|20)\d\d[01]\d[0-3]\d(?:[0-2]\d[0-5]\d(?:[0-5]\d)?)?"
 _DAY_AND_MONTH = r"^(?:[A-Za-z]+,? )?(\d{1,2})([./ -]) ?(\d{1,2})[./ ,-] ?(?:\d{4}|\d\d)\b.*$"
 _YEAR_FIRST = r"(?:[A-Za-z]+,? )?\d{4}"
-_NO_TIME = r"|(0000|0001|9999)-\d\d-\d\d.*|-?infinity|NULL|\\N"
+_NO_TIME = r"|(0000|0001|9999|-?\d{5,})-\d\d-\d\d.*|-?infinity|NULL|\\N"
 _LATEST_SECONDS = 1e11
 _SPREADSHEET_DAYS = (29_221, 54_789)
 """1980 to 2050, as a spreadsheet counts days."""

@@ -1,11 +1,14 @@
 """Tables under any name, found by what they hold and joined on their keys. All rows are made up."""
 
 import io
+import tomllib
 
 import pandas as pd
 import pytest
 
 from rulerec import InputError, read_dataset
+from rulerec.apps.cli import main
+from rulerec.settings.data import DataSettings
 from tests.ingest.readers.conftest import titles, values
 
 ORDERS = {"orders.csv": "order_id,customer_id,date,sku\n1,u,2025-03-01,A1\n1,u,2025-03-01,B2\n2,v,2025-03-02,C3"}
@@ -145,3 +148,55 @@ def test_kgats_lists_are_no_tables_of_items(read_all):
 def test_two_tables_of_purchases_are_not_chosen_between(read_all):
     with pytest.raises(InputError, match=r"north\.csv and south\.csv could each hold the interactions"):
         read_all(dict.fromkeys(["north.csv", "south.csv"], ORDERS["orders.csv"]))
+
+
+def test_the_queries_that_check_prints_give_the_same_dataset(folder_of, capsys):
+    lines = NORMALISED["shop_orderline.csv"].split("\n")
+    parts = {f"shop_orderline_{at}.csv": f"{lines[0]}\n{line}" for at, line in enumerate(lines[1:])}
+    folder = folder_of({name: text for name, text in NORMALISED.items() if name != "shop_orderline.csv"} | parts)
+    with pytest.raises(SystemExit):
+        main(["check", str(folder)])
+    shown = capsys.readouterr().out
+    queries = tomllib.loads(shown[shown.index("[data.sql]") : shown.rindex("'''") + 3])["data"]["sql"]
+    found, given = read_dataset(folder), read_dataset(folder, DataSettings(sql=queries))
+    assert set(queries) == {"interactions", "items"} and len(found.interactions) == 3
+    for table in ("interactions", "items", "item_attributes"):
+        pd.testing.assert_frame_equal(getattr(given, table), getattr(found, table))
+
+
+RENTALS = {
+    "rental.csv": "rental_id,date,inventory_id,customer_id\n1,2025-05-01,1,u\n2,2025-05-02,2,v\n3,2025-05-03,3,v",
+    "inventory.csv": "inventory_id,film_id,store_id\n1,3,1\n2,3,2\n3,1,1",
+    "film.csv": "film_id,title\n1,Elm\n2,Fir\n3,Yew",
+}
+
+
+def test_a_bridge_leads_to_the_item_and_its_own_id_is_never_joined_to_the_items(read_all):
+    dataset = read_all(RENTALS)
+    assert [titles(dataset)[item] for item in dataset.interactions["item_id"]] == ["Yew", "Elm", "Yew"]
+    copies = {"files": {"interactions": "rental.csv"}, "columns": {"interactions": {"item_id": "inventory_id"}}}
+    assert titles(read_all(RENTALS, **copies)) == {"1": "Yew", "2": "Yew", "3": "Elm"}
+    assert set(titles(read_all(RENTALS | {"inventory.csv": "x"}, **copies)).values()) == {""}
+
+
+def test_a_table_of_lines_is_never_the_catalogue(read_all):
+    dataset = read_all(ORDERS | {"invoice_item.csv": "id,order_item_id,sku,name\n1,1,A1,Kite"})
+    assert dataset.unread == ["invoice_item.csv"] and dataset.items["available"].all()
+
+
+def test_a_table_of_stock_stands_over_a_column_of_zeros(read_all):
+    products = "sku,title,quantity\nA1,Kite,0\nB2,Reel,0\nC3,Sail,0"
+    dataset = read_all(ORDERS | {"products.csv": products, "stock.csv": "sku,quantity\nA1,4\nB2,0\nC3,1"})
+    assert dataset.items["available"].tolist() == [True, False, True]
+
+
+def test_views_in_a_table_of_their_own_are_browsing_and_a_word_among_numbers_is_no_customer(read_all):
+    dataset = read_all(
+        {
+            "purchases.csv": "order_id,user_id,sku,date\n1,7,a,2025-03-02\n2,NA,b,2025-03-03",
+            "item-views.csv": "user_id,sku,date\n7,a,2025-03-01\n8,c,2025-03-01\nNA,b,2025-03-01",
+            "wishlist.csv": "customer,sku,date\n7,b,2025-03-01",
+        }
+    )
+    assert dataset.interactions["guest"].tolist() == [False, True]
+    assert dataset.browsing.values[:, :3].tolist() == [["7", "a", "view"], ["7", "b", "wish"], ["8", "c", "view"]]

@@ -8,7 +8,8 @@ import duckdb
 import pandas as pd
 import pytest
 
-from rulerec import InputError, read_dataset
+from pipeline.job import Job
+from rulerec import InputError, Settings, read_dataset
 from rulerec.ingest.readers.layout import dataset_files
 from rulerec.ingest.readers.updates import updated
 from rulerec.settings.data import DataSettings
@@ -80,6 +81,46 @@ def test_a_database_file_is_read_and_left_as_it_was(database):
     assert database.read_bytes() == before
 
 
+@pytest.mark.parametrize("connect", [sqlite3.connect, duckdb.connect])
+def test_declared_keys_are_followed_whatever_the_headers_say(tmp_path, connect):
+    with closing(connect(tmp_path / "shop.db")) as db:
+        for statement in [
+            "create table makers (nr integer primary key, name text)",
+            "create table brands (id integer primary key, name text)",
+            "create table books (id int, pk int primary key, title text, brand_id int references makers (nr))",
+            "create table members (pk integer primary key)",
+            "create table loans (who integer references members (pk), what integer references books (pk))",
+            "insert into makers values (1, 'Luft')",
+            "insert into brands values (1, 'Wrong')",
+            "insert into books values (2, 1, 'Elm', 1), (1, 2, 'Fir', 1), (3, 3, 'Yew', null)",
+            "insert into members values (7)",
+            "insert into loans values (7, 2)",
+        ]:
+            db.execute(statement)
+        db.commit()
+    dataset = read_dataset(tmp_path / "shop.db")
+    assert dataset.interactions.values.tolist() == [["7", "2"]]
+    assert titles(dataset)["2"] == "Fir" and values(dataset, "brand") == {"1": "Luft", "2": "Luft"}
+
+
+def test_a_sqlite_file_that_its_owner_keeps_locked_is_read_and_nothing_is_left_beside_it(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "shop.db", isolation_level=None)) as db:
+        db.executescript(";".join(["pragma locking_mode = exclusive", "pragma journal_mode = wal", *SCHEMA]))
+        before = sorted(tmp_path.iterdir())
+        assert len(read_dataset(tmp_path / "shop.db").interactions) == len(PURCHASES)
+        assert sorted(tmp_path.iterdir()) == before
+
+
+def test_a_run_takes_a_sqlite_file_that_is_written_meanwhile(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "shop.db", isolation_level=None)) as db:
+        db.executescript(";".join(SCHEMA))
+        job = Job(dataset=tmp_path / "shop.db", output=tmp_path / "output", settings=Settings(), rules=None, cluster="")
+        job = job.with_checksums()
+        db.execute("insert into sessions values (4, 'd')")
+        job.confirm_dataset()
+        assert job.with_checksums().dataset_checksum != job.dataset_checksum
+
+
 def test_the_newest_rows_of_a_live_sqlite_file_count_as_its_content(tmp_path):
     with closing(sqlite3.connect(tmp_path / "shop.db", isolation_level=None)) as db:
         db.executescript(";".join(["pragma journal_mode = wal", *SCHEMA]))
@@ -110,10 +151,17 @@ def test_an_update_does_not_run_the_query_that_came_with_the_model(folder_of):
 
 
 @pytest.mark.parametrize(
-    "query", ["from '../outside.csv'", "from sqlite_scan('a', 'b')", "install sqlite", "copy export to 'x.csv'"]
+    "query",
+    [
+        "from '../outside.csv'",
+        "from sqlite_scan('a', 'b')",
+        "install sqlite",
+        "copy export to 'x.csv'",
+        "select $$'$$; copy export to $$FOLDER/x.csv$$; from export --'",
+    ],
 )
 def test_a_query_reaches_nothing_but_the_dataset(folder_of, query):
     folder = folder_of({"export.csv": SALES, "../outside.csv": "user_id,item_id\nu,a"})
     with pytest.raises(InputError, match=r"data\.sql\.interactions"):
-        read_dataset(folder, DataSettings(sql={"interactions": query}))
+        read_dataset(folder, DataSettings(sql={"interactions": query.replace("FOLDER", str(folder))}))
     assert [path.name for path in folder.iterdir()] == ["export.csv"]

@@ -252,3 +252,15 @@ def test_a_recbole_row_with_one_cell_too_many(read):
     dataset = read({"x.inter": "user_id:token\titem_id:token\nu\ta\nu\tb\textra\n"})
     assert dataset.interactions["item_id"].tolist() == ["a", "b"]
     assert "line 3" in dataset.notes[0]
+
+
+def test_kgcn(read_all):
+    dataset = read_all(
+        {
+            "user_artists.dat": "userID\tartistID\tweight\n2\t61\t30\n3\t62\t9\n",
+            "item_index2entity_id.txt": "61\t1\n62\t0\n",
+            "kg.txt": "0\tborn_in\t4\n1\tborn_in\t4\n",
+        }
+    )
+    assert dataset.interactions.values.tolist() == [["2", "61"], ["3", "62"]] and len(dataset.triples) == 2
+    assert dataset.links.values[:, :2].tolist() == [["61", "1"], ["62", "0"]]

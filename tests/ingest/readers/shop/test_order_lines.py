@@ -19,8 +19,8 @@ def advised(message):
 def test_an_unknown_event_or_status_stops_the_run_with_advice_that_works(read, refusal, header, known):
     files = {"orders.csv": f"user_id,item_id,{header}\nu,a,Geschenkt\nu,b,{known}"}
     message = refusal(files)
-    assert '"Geschenkt"' in message
-    assert read(files, **advised(message)).interactions["item_id"].tolist() == ["a"]
+    assert advised(message) == {"meanings": {"Geschenkt": "..."}}
+    assert read(files, **advised(message.replace("...", "purchase"))).interactions["item_id"].tolist() == ["a"]
 
 
 @pytest.mark.parametrize(
