@@ -8,8 +8,7 @@ import pandas as pd
 
 import rulerec
 from rulerec.data.histories import Histories
-from rulerec.graph.graph import BOUGHT, Step
-from rulerec.rules.weights import FIGURES, RuleSet, Weights
+from rulerec.graph.graph import COUNTED_KINDS, Step
 from rulerec.workflow.stages import STAGES
 
 QUICK = rulerec.Settings.from_values(
@@ -98,26 +97,23 @@ def every_edge(graph):
     """The stored edges, and those of the purchases."""
     users, items = ([], []) if graph.bought is None else graph.bought.nonzero()
     bought = {"relation": len(graph.relations) - 1, "head": np.add(users, graph.first_user), "tail": items, "weight": 1}
-    return pd.concat([graph.edges, pd.DataFrame(bought).astype(graph.edges.dtypes)], ignore_index=True)
+    bought = pd.DataFrame(bought).reindex(columns=graph.edges.columns, fill_value=0)
+    return pd.concat([graph.edges, bought.astype(graph.edges.dtypes)], ignore_index=True)
 
 
 def neighbours_of(graph):
-    """For each node and step, the weight of the edge to each neighbour."""
+    """For each node and step, the chance of moving to each neighbour. A counted edge's weights are those chances."""
     neighbours = defaultdict(dict)
     names = list(graph.relations)
-    for relation, head, tail, weight in every_edge(graph).itertuples(index=False):
-        neighbours[head, Step(names[relation])][tail] = weight
-        neighbours[tail, Step(names[relation], backward=True)][head] = weight
+    for edge in every_edge(graph).itertuples(index=False):
+        name = names[edge.relation]
+        is_counted = graph.relations[name].kind in COUNTED_KINDS
+        neighbours[edge.head, Step(name)][edge.tail] = edge.weight
+        neighbours[edge.tail, Step(name, backward=True)][edge.head] = edge.back_weight if is_counted else edge.weight
+    for (node, step), weights in neighbours.items():
+        if graph.relations[step.relation].kind not in COUNTED_KINDS:
+            neighbours[node, step] = {other: weight / sum(weights.values()) for other, weight in weights.items()}
     return neighbours
-
-
-def with_few_buyers(neighbours, most):
-    """The same, where a walk leaves an item only through its last buyers."""
-    capped = defaultdict(dict, neighbours)
-    for (node, step), buyers in neighbours.items():
-        if step == Step(BOUGHT, backward=True):
-            capped[node, step] = dict(sorted(buyers.items())[-most:])
-    return capped
 
 
 def paths_from(neighbours, rule, source, indicator=False):
@@ -126,9 +122,9 @@ def paths_from(neighbours, rule, source, indicator=False):
     for hop, step in enumerate(rule.steps, 1):
         free = indicator and hop == len(rule)
         paths = [
-            ((*nodes, node), chance if free else chance * weight / sum(neighbours[nodes[-1], step].values()))
+            ((*nodes, node), chance if free else chance * move)
             for nodes, chance in paths
-            for node, weight in neighbours[nodes[-1], step].items()
+            for node, move in neighbours[nodes[-1], step].items()
         ]
     return paths
 
@@ -143,7 +139,3 @@ def walk(neighbours, rule, source, avoid=None, indicator=False):
 
 def with_cart(histories, cart):
     return histories.with_carts(Histories.of_visitors([cart] * len(histories), histories.n_items))
-
-
-def rule_set(terms, weights, **options):
-    return RuleSet(tuple(terms), weights, Weights.zeros(len(terms)), pd.DataFrame(columns=FIGURES), **options)
