@@ -45,9 +45,8 @@ def _comparable_scores(job: tuple[Scorer, np.ndarray], histories: Histories) -> 
     number of purchases favours those who buy more.
     """
     scorer, items = job
-    scores = scorer.parts(histories, np.tile(items, (len(histories), 1)))[
-        ..., [term != STOPPED for term in scorer.terms]
-    ].sum(axis=2)
+    parts = scorer.parts(histories, np.tile(items, (len(histories), 1)))
+    scores = parts[..., [term != STOPPED for term in scorer.terms]].sum(axis=2)
     purchases = np.diff(histories.purchases.starts).clip(1)
     return scores[:, 0] - scores[:, 1:].mean(axis=1) + np.log(purchases, dtype=np.float32)
 

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -20,12 +21,13 @@ from rulerec.rules.snapshot import Snapshot
 from rulerec.rules.terms import CONSTANT, POPULARITY, STOPPED, Term
 from rulerec.rules.weights import TaskWeights, Weights, backbone_alone
 from rulerec.settings import Settings
-from rulerec.tasks import TASKS
+from rulerec.tasks import PAGES, TASKS
 from rulerec.tasks.task import STOPPED_TIER, Pool
 
 STOPPING = 5
 """A step along the orders could end the walk, with this many times the weight of the median item's edges."""
 BACKBONES = {"bprmf": "UserVectors", "ncf": "NeuralVectors", "ease": "ItemMatrix"}
+FIRST_COLUMNS = {"rule": "name", "tilt": "popularity_power", "new_tilt": "new_popularity_power"}
 NCF_NAMES = {
     "from_user.weight": "user_layer",
     "from_user.bias": "first_biases",
@@ -64,16 +66,9 @@ def graph_of(folder: Path, data: ShopData, settings: Settings) -> Graph:
     if not folder.exists():
         graph = suited_to(build_graph(data.dataset(), data.links), data.histories, False)
         return with_evidence(graph, data.histories, settings.privacy.min_customers)
-    if (folder / "graph.json").exists():
-        graph = Graph.load(folder)
-    else:
-        relations = {
-            name: Relation(**fields) for name, fields in json.loads((folder / "relations.json").read_text()).items()
-        }
-        nodes, edges = (pd.read_parquet(folder / f"{name}.parquet") for name in ("nodes", "edges"))
-        graph = Graph(nodes, edges.assign(weight=1), relations, len(data.items))
+    graph = Graph.load(folder) if (folder / "graph.json").exists() else _first_graph(folder, len(data.items))
     edges = graph.edges.reindex(columns=[*COLUMNS], fill_value=0).astype(COLUMNS)
-    for name in [name for kind in COUNTED_KINDS for name in graph.named(kind)]:
+    for name in chain(*map(graph.named, COUNTED_KINDS)):
         own = graph.edges[graph.edges_of(name)]
         for column, end in (("weight", "head"), ("back_weight", "tail")):
             totals = own.groupby(end)["weight"].sum()
@@ -83,54 +78,65 @@ def graph_of(folder: Path, data: ShopData, settings: Settings) -> Graph:
 
 
 def weights_of(folder: Path, snapshot: Snapshot) -> tuple[dict[str, TaskWeights], pd.DataFrame]:
-    """Each task's weights, and the rules' figures. A cart with none takes the next order's, and a page its first guess."""
+    """Each task's weights, and the rules' figures.
+
+    A cart that has no weights takes those of the next order, and a page its first guess.
+    """
     weights = {"next_order": TaskWeights(backbone_alone(snapshot.backbone))}
     figures = pd.DataFrame(columns=FIGURES)
-    if (folder / "rules.parquet").exists():
-        figures = table = pd.read_parquet(folder / "rules.parquet")
-        numbers = json.loads((folder / "rules.json").read_text())
-        table = table.rename(columns={"rule": "name", "tilt": "popularity_power", "new_tilt": "new_popularity_power"})
-        weights["next_order"] = _converted(
-            table.assign(view="all", weight=table["weight"] * numbers["strength"]), numbers, snapshot
-        )
-    for path in folder.glob("rules/**/rules.json"):
-        numbers = {"task": "next_order"} | json.loads(path.read_text())
-        weights[numbers["task"]] = _converted(pd.read_parquet(path.with_name("terms.parquet")), numbers, snapshot)
+    if (folder / "rules.parquet").exists():  # format 1
+        figures = pd.read_parquet(folder / "rules.parquet")
+        numbers = _numbers(folder)
+        table = figures.rename(columns=FIRST_COLUMNS).assign(view="all")
+        table["weight"] *= numbers["strength"]
+        weights["next_order"] = _converted(table, numbers, snapshot)
+    for path in folder.glob("rules/**/terms.parquet"):
+        numbers = _numbers(path.parent)
+        weights[numbers["task"]] = _converted(pd.read_parquet(path), numbers, snapshot)
         figures = pd.read_parquet(folder / "rules" / "figures.parquet")
-    pool = Pool([], plain_rules(snapshot.graph), [], ["all"])
-    for name, task in TASKS.items():
+    weights.setdefault("cart", weights["next_order"])
+    for name, page in PAGES.items():
         if name not in weights:
-            weights[name] = (
-                TaskWeights(task.fixed(snapshot, task.first_guess(pool, snapshot), True))
-                if task.is_page
-                else weights["next_order"]
-            )
+            guess = page.first_guess(Pool([], plain_rules(snapshot.graph), [], ["all"]), snapshot)
+            weights[name] = TaskWeights(page.fixed(snapshot, guess, True))
     return weights, figures[FIGURES]
 
 
-def _converted(table: pd.DataFrame, numbers: dict[str, Any], snapshot: Snapshot) -> TaskWeights:
-    task = TASKS[numbers.get("task", "next_order")]
+def _numbers(folder: Path) -> dict[str, Any]:
+    """What rules.json says of a task, with what the first two formats left unsaid."""
+    return {"task": "next_order", "base_weight": 1.0, "by_kind": True} | json.loads((folder / "rules.json").read_text())
 
-    def terms(prefix: str) -> Weights:
+
+def _converted(table: pd.DataFrame, numbers: dict[str, Any], snapshot: Snapshot) -> TaskWeights:
+    """`table` has a row for each term. Its columns that begin with `new_` are for the new items."""
+    task = TASKS[numbers["task"]]
+    terms = [*map(Term, table["name"], table["view"])]
+
+    def weighted(prefix: str) -> Weights:
         columns = {name: table[prefix + name].to_numpy() for name in ("weight", "scale", "popularity_power")}
-        weights = Weights.of(
-            map(Term, table["name"], table["view"]),
-            linear=not numbers["concave"],
-            indicator=numbers["indicator"],
-            **columns,
-        )
+        weights = Weights.of(terms, linear=not numbers["concave"], indicator=numbers["indicator"], **columns)
+        # Even with no weight, a term for buying again makes the rules skip a customer's own items.
         return weights.keep((weights["weight"] > 0) | weights.are("buy_again"))
 
-    base = backbone_alone(snapshot.backbone, numbers["base_weight"])
     if task.is_page:
         base = Weights.of([POPULARITY, STOPPED], weight=[numbers["base_weight"], STOPPED_TIER])
-    per_popularity, per_length, constant = numbers["new_base"]
-    new = Weights.of([POPULARITY, CONSTANT], has_history=[per_popularity, constant], log_items=[0, per_length]) | terms(
-        "new_"
-    )
-    has_new = task.place == 0 and snapshot.new_items is not None and not numbers["filters"]
-    return TaskWeights(
-        base | terms(""), new if has_new else None, numbers["filters"], task.skips_bought, numbers.get("by_kind", True)
+    else:
+        base = backbone_alone(snapshot.backbone, numbers["base_weight"])
+    new = None
+    if task.name == "next_order" and snapshot.new_items and not numbers["filters"]:
+        per_popularity, per_length, constant = numbers["new_base"]
+        new = Weights.of([POPULARITY, CONSTANT], has_history=[per_popularity, constant], log_items=[0, per_length])
+        new |= weighted("new_")
+    return TaskWeights(base | weighted(""), new, numbers["filters"], task.skips_bought, numbers["by_kind"])
+
+
+def _first_graph(folder: Path, n_items: int) -> Graph:
+    relations = json.loads((folder / "relations.json").read_text())
+    return Graph(
+        pd.read_parquet(folder / "nodes.parquet"),
+        pd.read_parquet(folder / "edges.parquet").assign(weight=1),
+        {name: Relation(**fields) for name, fields in relations.items()},
+        n_items,
     )
 
 

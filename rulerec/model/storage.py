@@ -1,6 +1,6 @@
 """What a model folder holds: Parquet, JSON and safetensors, and nothing pickled."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -76,7 +76,7 @@ def save_model(folder: Path, model: Stored) -> None:
             pd.DataFrame(snapshot.new_items._asdict()).to_parquet(draft / "expected_popularity.parquet")
 
     privacy = {"min_customers", "public_columns", "sensitive"}
-    sections = dict.fromkeys({*STORED_SETTINGS, "experiment", settings.model}, True) | {"privacy": privacy}
+    sections = dict.fromkeys({*STORED_SETTINGS, settings.model}, True) | {"privacy": privacy}
     manifest = {
         "settings": settings.model_dump(mode="json", include=sections),
         "backbone": type(snapshot.backbone).__name__,
@@ -114,33 +114,32 @@ def _read(folder: Path, manifest: dict[str, Any], device: str) -> Stored:
             backbone = _logic_backbone(arrays, inputs, settings, device)
         is_current = manifest["format"] == FORMAT
         graph = Graph.load(folder / "graph") if is_current else older_formats.graph_of(folder, data, settings)
-        limits = manifest["trained_users"], manifest["min_customers"], manifest.get("least_support", 0)
-        snapshot = Snapshot(data.histories, Assortment(data.items, data.item_attributes), graph, backbone, *limits)
-        snapshot = replace(snapshot, new_items=_new_items(folder, data))
-        weights, figures = _weights(folder, manifest) if is_current else older_formats.weights_of(folder, snapshot)
-        return Stored(
-            data,
-            snapshot,
-            weights,
-            figures,
-            settings,
-            TrainedOn(manifest["trained_purchases"], manifest["trained_until"]),
+        snapshot = Snapshot(
+            data.histories,
+            Assortment(data.items, data.item_attributes),
+            graph,
+            backbone,
+            manifest["trained_users"],
+            manifest["min_customers"],
+            manifest.get("least_support", 0),
+            _new_items(folder, data),
         )
+        weights, figures = _weights(folder, manifest) if is_current else older_formats.weights_of(folder, snapshot)
+        trained_on = TrainedOn(manifest["trained_purchases"], manifest["trained_until"])
+        return Stored(data, snapshot, weights, figures, settings, trained_on)
     except (KeyError, TypeError, RuntimeError) as error:
         raise InputError(f"The files in {folder} do not fit its {MANIFEST}. Restore the folder from a copy.") from error
 
 
 def _weights(folder: Path, manifest: dict[str, Any]) -> tuple[dict[str, TaskWeights], pd.DataFrame]:
     table = pd.read_parquet(folder / "weights.parquet")
+    tasks = table.pop("task")
+    items = table.pop("items")
     weights = {}
     for task, options in manifest["tasks"].items():
-        parts: dict[str, Any] = {
-            items: Weights(table.drop(columns=["task", "items"]), context).keep(
-                (table["task"] == task) & (table["items"] == items)
-            )
-            for items, context in options["context"].items()
-        }
-        weights[task] = TaskWeights(**parts, **{name: value for name, value in options.items() if name != "context"})
+        for name, context in options.pop("context").items():
+            options[name] = Weights(table, context).keep((tasks == task) & (items == name))
+        weights[task] = TaskWeights(**options)
     return weights, pd.read_parquet(folder / "figures.parquet")
 
 
@@ -148,9 +147,8 @@ def _new_items(folder: Path, data: ShopData) -> NewItems | None:
     """Format 1 had other names, and before format 3 the new items were those with no sales."""
     for path in folder.glob("expected_*.parquet"):
         table = pd.read_parquet(path).rename(columns={"size": "log_popularity"})
-        return NewItems(
-            np.asarray(table.get("is_new", data.histories.popularity == 0)), table["log_popularity"].to_numpy()
-        )
+        is_new = table.get("is_new", data.histories.popularity == 0)
+        return NewItems(np.asarray(is_new), table["log_popularity"].to_numpy())
     return None
 
 

@@ -72,12 +72,15 @@ def refreshed(model: Stored, dataset: Dataset, links: pd.DataFrame | None, infer
         events = events[events.pop("split") != "test"]
     data = ShopData.of(dataset, customers, events, links if settings.uses_graph_rules else None, inferred)
 
-    graph = _with_old_relations(
-        snapshot.graph, build_graph(data.facts_of(dataset), data.links, inferred, settings.graph.roles)
-    )
-    new_items = snapshot.new_items and snapshot.new_items.updated(graph, data.histories.popularity)
+    graph = build_graph(data.facts_of(dataset), data.links, inferred, settings.graph.roles)
+    graph = _with_old_relations(snapshot.graph, graph)
     snapshot = replace(
-        snapshot, assortment=Assortment(data.items, data.item_attributes), graph=graph, new_items=new_items
+        snapshot,
+        assortment=Assortment(data.items, data.item_attributes),
+        graph=graph,
+        new_items=snapshot.new_items and snapshot.new_items.updated(graph, data.histories.popularity),
+        # A model of an older format was stored without this guard, and gains it with its first new data.
+        least_support=settings.privacy.min_customers if settings.learns_tasks else 0,
     )
     return model._replace(data=data, snapshot=snapshot.as_of(data.histories))
 
@@ -106,10 +109,9 @@ def _in_known_order(known: pd.DataFrame, later: pd.DataFrame) -> pd.DataFrame:
 
 def _with_old_relations(old: Graph, new: Graph) -> Graph:
     """`new`, with any relation that only `old` has, since a rule may name it."""
-    relations = {name: r for name, r in new.relations.items() if r.kind != "same_customer"}
-    relations |= {name: r for name, r in old.relations.items() if name not in relations}
+    relations = {name: own for name, own in new.relations.items() if own.kind != "same_customer"}
+    relations |= {name: own for name, own in old.relations.items() if name not in relations}
     # The counted relations get their edges afterwards, from `with_evidence`, which needs them last.
     names = sorted(relations, key=lambda name: (name == BOUGHT, relations[name].kind in COUNTED_KINDS))
-    return replace(
-        new, relations={name: relations[name] for name in names}, most_buyers=old.most_buyers, patterns=old.patterns
-    )
+    relations = {name: relations[name] for name in names}
+    return replace(new, relations=relations, most_buyers=old.most_buyers, patterns=old.patterns)
