@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 BACKBONES = [name for name, entry in MODELS.items() if entry.graph_rules == "default"]
 VARIANTS = ["multi", "two", "selection", "equal", "hard"]
 RULE_COUNTS = [5, 50]
+PAPER_PROTOCOL = {"preset": "paper", "split": {"method": "paper"}, "evaluation": {"candidates": "sampled"}}
 SEEDS = 3
 TABLE = "comparison.csv"
 
@@ -47,7 +48,7 @@ class Compare(Study):
         own = self.job.settings
         seeds = _listed(self.seeds) or range(own.seed, own.seed + SEEDS)
         variations = [_changed(own, *choice, seed) for choice in self._choices(own) for seed in seeds]
-        compared = tuple(self.job.model_copy(update={"settings": settings}) for settings in variations)
+        compared = tuple(map(self.job.with_settings, variations))
         return [task_of(TABULATE, self.job.model_copy(update={"compared": compared}))]
 
     def _choices(self, own: Settings) -> list[tuple[Any, Any, Any]]:
@@ -60,6 +61,17 @@ class Compare(Study):
             *((own.model, None, count) for count in RULE_COUNTS if not self.job.rules),
             *((model, None, None) for model in BACKBONES),
         ]
+
+
+class PaperTable(Compare):
+    """The paper's method under its protocol: BPRMF and NCF, each without rules, in two steps and jointly."""
+
+    def settings(self) -> Settings:
+        return Settings.from_values(PAPER_PROTOCOL).changed(super().settings().model_dump(exclude_unset=True))
+
+    def _choices(self, own: Settings) -> list[tuple[Any, Any, Any]]:
+        models = _listed(self.models or "bprmf,ncf")
+        return list(product(models, _listed(self.variants or "none,two,multi"), _listed(self.rule_counts) or [None]))
 
 
 def _changed(own: Settings, model: str, variant: str | None, count: Any, seed: Any) -> Settings:

@@ -33,6 +33,7 @@ class Job(BaseModel):
     cluster: str
     dataset_checksum: str = ""
     rules_checksum: str = ""
+    factors_checksum: str = ""
     model_checksum: str = ""
     """The checksum of the published model that a refresh starts from."""
     window: Window | None = None
@@ -62,7 +63,14 @@ class Job(BaseModel):
             raise InputError(f"--rules {self.rules}: there is no such file. Give an edited copy of rules.csv.")
 
     def with_checksums(self) -> Self:
-        return self.model_copy(update={"dataset_checksum": self._of_dataset(), "rules_checksum": self._of_rules()})
+        checksums = {"dataset_checksum": self._of_dataset(), "rules_checksum": self._of_rules()}
+        return self.with_settings(self.settings).model_copy(update=checksums)
+
+    def with_settings(self, settings: Settings) -> Self:
+        """The file of a model that is named as `FILE.py:NAME` counts among its inputs."""
+        file = Path(settings.model.rpartition(":")[0])
+        of_file = checksum(file, self.output) if file.is_file() else ""
+        return self.model_copy(update={"settings": settings, "factors_checksum": of_file})
 
     def unedited(self) -> Self:
         return self.model_copy(update={"rules": None, "rules_checksum": ""})

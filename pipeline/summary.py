@@ -53,9 +53,10 @@ def of_stage(stage: Stage, result: Any, job: Job, result_of: Callable[[str], Any
         case "mined":
             return [f"Mined: {len(result.rules):,} rules"]
         case "described":
-            return of_rules(result)
+            return of_rules(result.rules)
         case "selected":
-            return [f"{'Enabled in your file' if job.rules else 'Selected'}: {len(result.table):,} rules"]
+            n_selected = (result.table["for_known"] | result.table["for_new"]).sum()
+            return [f"{'Enabled in your file' if job.rules else 'Selected'}: {n_selected:,} rules"]
         case "trained":
             return ["", *result.record["choices"]]
         case "evaluation":
@@ -99,7 +100,8 @@ def for_next_run(stage: Stage, result: Any) -> dict[str, Any]:
     """What the next run's result is compared with: the rules with their shares, and the test's figures."""
     match stage.name:
         case "mined" | "selected":
-            return {stage.name: dict.fromkeys(result.table["rule"], 0)}
+            rules = result.table if stage.name == "mined" else result.table.query("for_known or for_new")
+            return {stage.name: dict.fromkeys(rules["rule"], 0)}
         case "recommendations":
             return {stage.name: result.rules.query("enabled").groupby("rule")["share"].sum().to_dict()}
         case "evaluation" if (metrics := result.metrics)["test"]:

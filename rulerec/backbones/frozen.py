@@ -127,6 +127,14 @@ class UserVectors(FrozenBackbone):
     fold_in: np.ndarray
     """Maps `pooled` to a user vector, for someone whom training did not see."""
 
+    @staticmethod
+    def of(users: np.ndarray, items: np.ndarray, biases: np.ndarray, histories: Histories) -> "UserVectors":
+        """Regress the users' vectors on their pooled items, so that a history alone gives a vector."""
+        summaries = pooled(histories, items).astype(float)
+        gram = summaries.T @ summaries
+        ridge = (1e-4 * gram.diagonal().mean() + 1e-9) * np.eye(len(gram))
+        return UserVectors(users, items, biases, np.linalg.solve(gram + ridge, summaries.T @ users).astype(np.float32))
+
     @property
     def n_items(self) -> int:
         return len(self.item_biases)

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from rulerec.backbones.factorisation import FactorisationBackbone, spectral_start
-from rulerec.backbones.frozen import UserVectors, pooled
+from rulerec.backbones.frozen import UserVectors
 from rulerec.backbones.hyperparameters import USER_VECTORS
 from rulerec.backbones.trainable import BackboneInputs, array
 from rulerec.data.histories import Histories
@@ -43,14 +43,9 @@ class Bprmf(FactorisationBackbone):
         return self.match(self._users(histories)[:, None], vectors)[:, 0] + self._biases(items)
 
     def frozen(self) -> UserVectors:
-        """Regress the users' vectors on their pooled items, so that a history alone gives a vector."""
-        users = array(self.user_vectors)
-        items = array(self.item_vectors)
-        summaries = pooled(self.histories, items).astype(float)
-        gram = summaries.T @ summaries
-        ridge = (1e-4 * gram.diagonal().mean() + 1e-9) * np.eye(len(gram))
-        fold_in = np.linalg.solve(gram + ridge, summaries.T @ users).astype(np.float32)
-        return UserVectors(users, items, array(self.item_biases), fold_in)
+        return UserVectors.of(
+            array(self.user_vectors), array(self.item_vectors), array(self.item_biases), self.histories
+        )
 
     def _users(self, histories: Histories) -> Tensor:
         return functional.embedding(self.tensor(histories.users), self.user_vectors)

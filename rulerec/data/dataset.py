@@ -68,6 +68,10 @@ class Dataset:
     def __post_init__(self) -> None:
         object.__setattr__(self, "items", with_item_defaults(self.items))
 
+    def __repr__(self) -> str:
+        tables = {name: table for name, table in vars(self).items() if isinstance(table, pd.DataFrame) and len(table)}
+        return f"<Dataset: {', '.join(f'{len(table):,} {name}' for name, table in tables.items())}>"
+
     @property
     def ordered_items(self) -> pd.Series:
         """The distinct ids of the items that were bought or disliked."""

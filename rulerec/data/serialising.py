@@ -17,6 +17,11 @@ from pydantic import TypeAdapter
 from rulerec.data.vocabulary import Vocabulary
 
 T = TypeVar("T")
+POSITIONS = {
+    **{name: f"{name}_position" for name in ("user", "item", "head", "relation", "tail")},
+    **{"source": "source_item_position", "target": "target_item_position"},
+}
+"""The columns of integers that count rows of another table, and their names in a file, where none may pass for ids."""
 
 
 def save(instance: Any, folder: Path) -> None:
@@ -29,7 +34,7 @@ def save(instance: Any, folder: Path) -> None:
         value = getattr(instance, field.name)
         path = _path(folder, field)
         if isinstance(value, Vocabulary):
-            value = pd.DataFrame({value.noun: value.ids})
+            value = pd.DataFrame({f"{value.noun}_id": value.ids})
         if isinstance(value, pd.DataFrame):
             save_table(value, path.with_suffix(".parquet"))
         elif hasattr(value, "save"):
@@ -42,7 +47,7 @@ def save(instance: Any, folder: Path) -> None:
 def load(kind: type[T], folder: Path, **given: Any) -> T:
     """Read what `save` wrote, except the fields `given`. A field that has no file keeps its default."""
     if hasattr(kind, "load"):
-        return kind.load(folder)  # type: ignore[attr-defined]
+        return kind.load(folder, **given)  # type: ignore[attr-defined]
     kinds = get_type_hints(kind)
     values = dict(given)
     for field in fields(kind):  # type: ignore[arg-type]
@@ -51,8 +56,9 @@ def load(kind: type[T], folder: Path, **given: Any) -> T:
         path = _path(folder, field)
         if path.with_suffix(".parquet").exists():
             table = load_table(path.with_suffix(".parquet"))
-            is_vocabulary = kinds[field.name] is Vocabulary
-            values[field.name] = Vocabulary(table.iloc[:, 0], table.columns[0]) if is_vocabulary else table
+            values[field.name] = table
+            if kinds[field.name] is Vocabulary:
+                values[field.name] = Vocabulary(table.iloc[:, 0], table.columns[0].removesuffix("_id"))
         elif path.with_suffix(".json").exists():
             plain = json.loads(path.with_suffix(".json").read_bytes())
             values[field.name] = TypeAdapter(kinds[field.name]).validate_python(plain)
@@ -63,6 +69,7 @@ def load(kind: type[T], folder: Path, **given: Any) -> T:
 
 def save_table(table: pd.DataFrame, path: Path) -> None:
     """The index is not kept. Floats seldom repeat, so Parquet is spared the search for a dictionary of them."""
+    table = _renamed(table, POSITIONS)
     repeating = [name for name, dtype in table.dtypes.items() if dtype.kind != "f"]
     rows_alone = table.columns.empty  # Parquet counts rows by their cells, so these need the index as a column
     table.reset_index(drop=True).to_parquet(path, index=rows_alone, use_dictionary=repeating)
@@ -71,7 +78,7 @@ def save_table(table: pd.DataFrame, path: Path) -> None:
 def load_table(path: Path) -> pd.DataFrame:
     table = pd.read_parquet(path)
     pa.default_memory_pool().release_unused()  # Arrow would keep what decoding took, where NumPy cannot use it
-    return table
+    return _renamed(table, {stored: name for name, stored in POSITIONS.items()})
 
 
 def load_rows(path: Path, column: str, value: str) -> pd.DataFrame:
@@ -80,6 +87,12 @@ def load_rows(path: Path, column: str, value: str) -> pd.DataFrame:
     if column not in schema.names:
         return schema.empty_table().to_pandas()
     return pd.read_parquet(path, filters=[(column, "=", value)])
+
+
+def _renamed(table: pd.DataFrame, names: dict[str, str]) -> pd.DataFrame:
+    return table.rename(
+        columns={name: names[name] for name in names if name in table and table[name].dtype.kind == "i"}
+    )
 
 
 def _path(folder: Path, field: Field[Any]) -> Path:

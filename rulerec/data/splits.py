@@ -117,7 +117,7 @@ def split_dataset(dataset: Dataset, settings: SplitSettings, seed: int) -> Split
     users = Vocabulary(customers["user_id"], "user")
     events = events_of(dataset, users, items, seed)
     given = "split" in events
-    if given and settings.method not in ("auto", "hold_out"):
+    if given and settings.method not in ("auto", "hold_out", "paper"):
         raise InputError(
             f'split.method is "{settings.method}", but the interactions have a `split` column. Remove one of the two.'
         )
@@ -215,7 +215,7 @@ def _valid_rows(events: pd.DataFrame, settings: SplitSettings, given: bool) -> p
 
 def _share(settings: SplitSettings, chosen: float | None, usual: float, timeline: Timeline) -> float:
     """The share of each customer's orders to hold out, where 0 means one order."""
-    if settings.method == "leave_one_out":
+    if settings.method in ("leave_one_out", "paper"):
         return 0
     return chosen or (0 if timeline.ordered and settings.method != "hold_out" else usual)
 

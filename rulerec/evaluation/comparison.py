@@ -11,7 +11,8 @@ from rulerec.settings import Settings
 from rulerec.support.errors import InputError
 
 TESTED = "ndcg@10"
-METRICS = (TESTED, "recall@10", "mrr@10", "hit_rate@10", "coverage@10")
+SHOWN = {"recall@5": "Recall@5", "recall@10": "Recall@10", "mrr@10": "MRR@10", TESTED: "NDCG@10"}
+METRICS = (TESTED, "recall@5", "recall@10", "mrr@10", "hit_rate@10", "coverage@10")
 
 
 class Entry(NamedTuple):
@@ -34,13 +35,18 @@ def compare(runs: Iterable[tuple[Settings, Evaluation]]) -> pd.DataFrame:
     """
     results: dict[Entry, dict[int, _Result]] = {}
     protocol = ""
+    asked = set()
     for settings, evaluation in runs:
         protocol = protocol or evaluation.metrics["protocol"]
-        for entry, result in _results(settings, evaluation):
-            results.setdefault(entry, {}).setdefault(settings.seed, result)
+        for at, (entry, result) in enumerate(_results(settings, evaluation)):
+            by_seed = results.setdefault(entry, {})
+            if not at:  # a backbone that was trained alone replaces one that was trained with rules
+                asked.add(entry)
+                by_seed[settings.seed] = result
+            by_seed.setdefault(settings.seed, result)
     first = next(iter(results))
     rows = []
-    for entry in sorted(results, key=lambda e: (e != first, not e.variant, e.variant == "none")):
+    for entry in sorted(results, key=lambda entry: (entry not in asked, not entry.variant)):
         figures = pd.DataFrame([result.figures for result in results[entry].values()])
         row: dict[str, Any] = {**entry._asdict(), "seeds": len(figures)}
         for metric in METRICS:
@@ -54,19 +60,15 @@ def compare(runs: Iterable[tuple[Settings, Evaluation]]) -> pd.DataFrame:
 
 
 def comparison_lines(table: pd.DataFrame) -> list[str]:
-    """The table's NDCG@10 columns, for a terminal."""
-
-    def test(row: pd.Series, name: str) -> str:
-        return "" if pd.isna(row[name]) else f"{row[name]:+.4f} (p {row[f'{name}_p']:.3f})"
-
-    layout = "  {:20}{:10}{:>5}{:>9}{:>8}{:>20}{:>20}"
-    lines = [layout.format("model", "variant", "rules", "NDCG@10", "sd", "against the first", "against backbone")]
-    for _, row in table.iterrows():
-        count = "" if pd.isna(row["rule_count"]) else row["rule_count"]
-        spread = f"{row[f'{TESTED}_sd']:.4f}" if row["seeds"] > 1 else ""
-        tests = test(row, "vs_first"), test(row, "vs_backbone")
-        lines.append(layout.format(row["model"], row["variant"], count, f"{row[TESTED]:.4f}", spread, *tests).rstrip())
-    return [f"Protocol: {table['protocol'].iloc[0]}. Seeds: {table['seeds'].iloc[0]}.", *lines]
+    """The table's main columns, for a terminal. The spread and the tests are of NDCG@10."""
+    shown = table[["model", "variant", "rule_count", *SHOWN, f"{TESTED}_sd"]].astype({"rule_count": str})
+    shown = shown.rename(columns=SHOWN | {"rule_count": "rules", f"{TESTED}_sd": "sd"})
+    for name, title in (("vs_first", "against the first"), ("vs_backbone", "against backbone")):
+        shown[title] = table[name].map("{:+.4f}".format, "ignore").astype(str) + table[f"{name}_p"].map(
+            " (p {:.3f})".format
+        )
+    lines = shown.to_string(index=False, na_rep="", float_format="%.4f").splitlines()
+    return [f"Protocol: {table['protocol'].iloc[0]}. Seeds: {table['seeds'].iloc[0]}.", *map(str.rstrip, lines)]
 
 
 def _results(settings: Settings, evaluation: Evaluation) -> Iterator[tuple[Entry, _Result]]:

@@ -1,4 +1,4 @@
-"""Scores lists that were made at some moment against what was bought after it, beside the baselines."""
+"""Scores lists made elsewhere against later purchases or the test rows, beside the baselines."""
 
 import datetime
 from dataclasses import dataclass
@@ -10,12 +10,13 @@ from rulerec.data.dataset import Dataset
 from rulerec.data.events import browsing_of, customers_of, events_of
 from rulerec.data.histories import Histories
 from rulerec.data.labelled import is_repeat
-from rulerec.data.splits import REPEAT_SHARE
+from rulerec.data.splits import REPEAT_SHARE, TEST, TRAIN, Split, split_dataset
 from rulerec.data.vocabulary import Vocabulary
 from rulerec.evaluation.metrics import Gain, K, paired_gain, user_metrics
 from rulerec.model.recommender import Recommender
 from rulerec.ranking.baselines import Baselines
 from rulerec.ranking.ranker import Filters, Ranker
+from rulerec.settings.method import SplitSettings
 from rulerec.support.errors import InputError
 
 LISTS = "your_lists"
@@ -24,7 +25,7 @@ LISTS = "your_lists"
 @dataclass(frozen=True)
 class Hindsight:
     customers: int
-    """Those who bought or browsed before the day, and bought since. Guests do not count."""
+    """Those with a test purchase, who for a date also bought or browsed before it. Guests do not count."""
     without_a_list: dict[str, int]
     """How many of them the given lists, and the model, have nothing for. Each counts as a miss."""
     unknown_items: int
@@ -35,29 +36,18 @@ class Hindsight:
     """The given lists' NDCG@10 less that of each other entry, paired by customer."""
 
 
-def score_lists(dataset: Dataset, lists: pd.DataFrame, since: datetime.date, model: Recommender | None) -> Hindsight:
-    """`lists` has `user_id` and `item_id`, each customer's best item first. `since` starts at midnight, UTC."""
-    if "timestamp" not in dataset.interactions:
-        raise InputError(
-            "The dataset has no dates, so there is no telling what was bought since. Add a timestamp column."
-        )
-    if model is not None and (model.last_day is None or model.last_day >= since):
-        knows = f"knows the orders up to {model.last_day}" if model.last_day else "was trained without dates"
-        raise InputError(f"The model {knows}, so it may have seen the answers. Train it on the orders before {since}.")
-    customers = customers_of(dataset)
-    users = Vocabulary(customers["user_id"], "user")
-    items = Vocabulary(dataset.items["item_id"], "item")
-    events = events_of(dataset, users, items, seed=0)
-    start = pd.Timestamp(since, tz="UTC").timestamp()
-    is_later = events["timestamp"] >= start
-    browsing = browsing_of(dataset, users, items)
-    browsed_before = browsing[~(browsing["timestamp"] >= start)] if "timestamp" in browsing else None
-    known = Histories.of_users(events[~is_later], len(users), len(items), browsed_before)
-    bought = Histories.of_users(events[is_later], len(users), len(items)).purchases
-    tested = np.flatnonzero(known.is_known & (bought.lengths > 0) & ~customers["guest"].to_numpy())
+def score_lists(
+    dataset: Dataset, lists: pd.DataFrame, since: datetime.date | None, model: Recommender | None
+) -> Hindsight:
+    """`lists` has `user_id` and `item_id`, each customer's best item first.
+
+    They are scored against the purchases `since` that midnight, UTC, or without it against the rows marked as test.
+    """
+    split = _split_since(dataset, since, model) if since else _own_split(dataset, model)
+    users, items, known, bought = split.users, split.items, split.train_and_valid, split.test.purchases
+    tested = np.flatnonzero((known.is_known | split.given) & (bought.lengths > 0) & ~split.customers["guest"])
     if not len(tested):
-        first, last = pd.to_datetime(events["timestamp"].agg(["min", "max"]), unit="s").dt.date
-        raise InputError(f"No customer bought both before {since} and since. The orders run from {first} to {last}.")
+        raise InputError(f"No customer {split.description if since else 'has a purchase that is marked as test.'}")
 
     asked = Vocabulary(users.ids[tested], "user")
     tables = {LISTS: lists}
@@ -86,6 +76,36 @@ def score_lists(dataset: Dataset, lists: pd.DataFrame, since: datetime.date, mod
         figures={name: table.mean().to_dict() for name, table in scores.items()},
         gains={name: paired_gain(own_ndcg - scores[name]["ndcg@10"].to_numpy(), 0) for name in scores if name != LISTS},
     )
+
+
+def _own_split(dataset: Dataset, model: Recommender | None) -> Split:
+    if "split" not in dataset.interactions:
+        raise InputError("The dataset marks no rows as test. Add a `split` column, or give a date with --since.")
+    split = split_dataset(dataset, SplitSettings(), seed=0)
+    if model is not None and model.histories.liked.sum() > split.train_and_valid.liked.sum():
+        raise InputError("The model knows more purchases than lie outside the test, so it may have seen the answers.")
+    return split
+
+
+def _split_since(dataset: Dataset, since: datetime.date, model: Recommender | None) -> Split:
+    if "timestamp" not in dataset.interactions:
+        raise InputError(
+            "The dataset has no dates, so there is no telling what was bought since. Add a timestamp column."
+        )
+    if model is not None and (model.last_day is None or model.last_day >= since):
+        knows = f"knows the orders up to {model.last_day}" if model.last_day else "was trained without dates"
+        raise InputError(f"The model {knows}, so it may have seen the answers. Train it on the orders before {since}.")
+    customers = customers_of(dataset)
+    users = Vocabulary(customers["user_id"], "user")
+    items = Vocabulary(dataset.items["item_id"], "item")
+    start = pd.Timestamp(since, tz="UTC").timestamp()
+    events, browsing = (
+        rows.assign(part=np.where(rows.get("timestamp", start) >= start, TEST, TRAIN))
+        for rows in (events_of(dataset, users, items, seed=0), browsing_of(dataset, users, items))
+    )
+    first, last = pd.to_datetime(events["timestamp"].agg(["min", "max"]), unit="s").dt.date
+    description = f"bought both before {since} and since. The orders run from {first} to {last}."
+    return Split(events, customers, items, False, description, browsing)
 
 
 def baseline_lists(

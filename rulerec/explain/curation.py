@@ -1,17 +1,18 @@
 """Reads a rules.csv that a person has edited."""
 
-import difflib
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import pandas as pd
+
 from rulerec.data.histories import View
-from rulerec.graph.graph import BOUGHT, Graph, Step
+from rulerec.graph.graph import Graph
 from rulerec.ingest.readers.columns.roles import Columns
-from rulerec.ingest.readers.tables.table import Table
+from rulerec.ingest.readers.tables.table import Table, frame_table
 from rulerec.ingest.readers.tables.table_files import read_table
-from rulerec.rules.rule import MAX_HOPS, Rule
+from rulerec.rules.rule import Rule
 from rulerec.rules.signals import SIGNALS
 from rulerec.rules.terms import VIEWS, Term
 from rulerec.rules.weights import Weights
@@ -22,9 +23,9 @@ from rulerec.tasks.task import Task
 _ON = {"", "true", "yes", "y", "on", "1", "1.0", "x", "wahr", "vrai", "verdadero", "vero", "waar", "verdadeiro"}
 _OFF = {"false", "no", "n", "off", "0", "0.0", "falsch", "faux", "falso", "onwaar"}
 
-
+Rules = str | Path | pd.DataFrame | Iterable[str]
+"""The path of an edited rules.csv, its rows, or the rules alone."""
 VIEW_WORDS = ("all orders", "recent orders", "last order", "viewed items")
-_GRAMMAR = re.compile(r"\^?[\w.-]+(/\^?[\w.-]+)*")
 
 
 @dataclass(frozen=True)
@@ -87,7 +88,7 @@ class EditedRules:
         """The rules of `terms`. Every enabled row is checked against the graph, which has its events."""
         for line, written in self.enabled.items():
             rule = _in_graph(written, graph).rule
-            if rule and (problem := _problem(rule, graph)):
+            if rule and (problem := rule.problem(graph, SIGNALS)):
                 raise self.table.error(line, "rule", problem)
         return sorted({term.rule for term in self.terms(graph) if term.rule})
 
@@ -101,9 +102,14 @@ class EditedRules:
         return set(learned) - {term.name for term in self.enabled.values()}
 
 
-def read_rules(path: str | Path) -> EditedRules:
+def read_rules(source: Rules) -> EditedRules:
     """Only `rule`, `enabled` and `view` count. A blank `enabled` is true, and a blank `view` is all orders."""
-    table = read_table(Path(path), Columns(["rule"], ["enabled", "view", "share", "cart_weight", "used_for"]))
+    columns = Columns(["rule"], ["enabled", "view", "share", "cart_weight", "used_for"])
+    if isinstance(source, str | Path):
+        table = read_table(Path(source), columns)
+    else:
+        rows = source if isinstance(source, pd.DataFrame) else pd.DataFrame({"rule": [*source]})
+        table = frame_table(rows, columns, "rules")
     enabled = {}
     disabled = []
     for line, rule, flag, view in table.rows.reindex(columns=["rule", "enabled", "view"], fill_value="").itertuples():
@@ -131,27 +137,4 @@ def _view(table: Table, line: int, cell: str) -> View:
 
 
 def _in_graph(term: Term, graph: Graph) -> Term:
-    return Term(str(_with_own_names(term.rule, graph)), term.view) if term.rule else term
-
-
-def _with_own_names(rule: Rule, graph: Graph) -> Rule:
-    """A relation that was merged into its mirror is that one walked backwards."""
-    mirrors = {relation.mirrors: name for name, relation in graph.relations.items() if relation.mirrors}
-    return Rule(tuple(Step(mirrors[s.relation], not s.backward) if s.relation in mirrors else s for s in rule.steps))
-
-
-def _problem(rule: Rule, graph: Graph) -> str:
-    if not _GRAMMAR.fullmatch(str(rule)) and ":" not in str(rule):
-        return "is no rule. Write relations' names with / between them, and ^ before one that is walked backwards, as in brand/^brand."
-    for name in (step.relation for step in rule.steps):
-        if name not in graph.relations:
-            nearest = difflib.get_close_matches(name, [*graph.relations, *SIGNALS], cutoff=0)
-            return f"names the relation {name!r}, which the graph lacks. Nearest: {', '.join(nearest)}."
-    if len(rule) > MAX_HOPS:
-        return f"has {len(rule)} hops. A rule has at most {MAX_HOPS}."
-    purchases = [(at, step.backward) for at, step in enumerate(rule.steps) if step.relation == BOUGHT]
-    if purchases and purchases != [(purchases[0][0], True), (purchases[0][0] + 1, False)]:
-        return f"must pass through customers at most once, as ^{BOUGHT}/{BOUGHT}."
-    if not rule.sources(graph).any():
-        return "leads from no item to an item. Check each hop's direction: ^ walks a relation backwards."
-    return ""
+    return Term(str(term.rule.with_own_names(graph)), term.view) if term.rule else term

@@ -5,8 +5,12 @@ from dataclasses import asdict, dataclass
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
+from rulerec.support.escaping import for_terminal
+
 if TYPE_CHECKING:
     import networkx
+
+SHOWN_PARTS = 4
 
 
 @dataclass(frozen=True)
@@ -25,6 +29,12 @@ class Path:
     customers: int
     """How many other customers stand behind its weakest link through customers. 0 if it has no such link."""
     text: str
+
+    def __str__(self) -> str:
+        """As in `Teapot --brand--> Orvo <--brand-- Teacup`."""
+        first, *others = (label or "other customers" for label in self.labels)
+        arrows = (f"<--{step[1:]}--" if step.startswith("^") else f"--{step}-->" for step in self.steps)
+        return " ".join([first, *map("{} {}".format, arrows, others)])
 
 
 @dataclass(frozen=True)
@@ -56,6 +66,15 @@ class Explanation:
     reason: str
     reason_path: Path | None
     """The path that `reason` spells out, if any, without any detour that comes back to a node."""
+
+    def __repr__(self) -> str:
+        """The score's largest parts, each with its strongest path."""
+        lines = [f"{self.title or self.item_id}: {self.score:.3f}", f"  {self.reason}", f"  {self.base:+.3f}  base"]
+        for part in self.contributions[:SHOWN_PARTS]:
+            lines += [f"  {part.value:+.3f}  {part.rule}", *(f"          {path}" for path in part.paths[:1])]
+        if rest := self.contributions[SHOWN_PARTS:]:
+            lines.append(f"  {sum(part.value for part in rest):+.3f}  {len(rest)} more")
+        return for_terminal("\n".join(lines))
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)

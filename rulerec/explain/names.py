@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Iterable
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
-from rulerec.support.words import STOP_WORDS, find_words, fold, singular, words_of
+from rulerec.support.words import STOP_WORDS, find_words, fold, relation_words, singular, words_of
 
 LONGEST_NAME = 80
 Form = Literal["named", "range", "unnamed"]
@@ -14,8 +14,6 @@ HEADING = "Category:"
 """The prefix of a Wikipedia category's name."""
 
 _PREPOSITIONS = {"by", "in", "of", "with", "to", "for", "on", "from", "at", "as"}
-_VOCABULARY = re.compile(r"^(ontology|property|(dc )?terms|dcterms|dct?|db[op]|schema|foaf|skos|wdt) ")
-"""The prefixes that an RDF relation's name may have kept from its IRI."""
 _NOUNS = {
     "directed by": "director",
     "written by": "writer",
@@ -77,13 +75,6 @@ def split_name(name: str) -> list[str]:
 
 def holds_ids(column: str) -> bool:
     return split_name(column)[-1:] == ["id"]
-
-
-@cache
-def relation_words(relation: str) -> str:
-    """`film.film.directed_by`, `directedBy` and `ontology_directedBy` all read "directed by"."""
-    words = re.sub(r"(?<=[a-z])(?=[A-Z])|[_-]+", " ", relation.rsplit(".", 1)[-1]).lower()
-    return words if words == "property type" else _VOCABULARY.sub("", words)
 
 
 def name_from_words(words: str) -> RelationName:

@@ -11,13 +11,13 @@ from rulerec.backbones.frozen import Condition
 from rulerec.data.dataset import low_rating
 from rulerec.data.events import SECONDS_PER_DAY
 from rulerec.data.histories import Histories
-from rulerec.explain.names import relation_words
 from rulerec.explain.wording import Steps, Wording
 from rulerec.graph.together import Link, Together
 from rulerec.rules.signals import MONTH, SEASON, WEEK, YEAR
 from rulerec.rules.terms import Term
 from rulerec.settings.wording import RELATION
 from rulerec.support.matrices import entries
+from rulerec.support.words import relation_words
 
 TREND_DAYS = {"trend:week": 7, "trend:month": 30, "trend:rising": 30}
 LEAST_RISE = 1.25

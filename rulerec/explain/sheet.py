@@ -9,6 +9,7 @@ import pandas as pd
 from rulerec.data.histories import Histories
 from rulerec.explain.sentences import Sentences
 from rulerec.explain.wording import Wording
+from rulerec.rules.figures import FIGURES
 from rulerec.rules.terms import Term
 from rulerec.rules.walks.grounding import ground
 from rulerec.rules.walks.kernels import RuleWeights
@@ -38,6 +39,8 @@ COLUMN_HELP = {
     },
 }
 COLUMNS = [*COLUMN_HELP]
+CANDIDATE_COLUMNS = ["rule", "description", "kept", "why", "used_for", *FIGURES[1:]]
+"""Those of mined_rules.csv."""
 EXAMPLE_SOURCES = 40
 EXAMPLE_BATCHES = 5
 """An example is sought from `EXAMPLE_SOURCES` bestsellers at a time, in at most this many rounds."""
@@ -67,7 +70,9 @@ def as_sheet(table: pd.DataFrame, disabled: Iterable[str] = ()) -> pd.DataFrame:
 
 
 def write_sheet(sheet: pd.DataFrame, path: Path) -> None:
-    write_csv(sheet.assign(enabled=np.where(sheet["enabled"], "true", "false")), path, float_format="%.4g")
+    """A table that a person reads: with short numbers, and with true and false as they are typed."""
+    flags = {name: cells.map({True: "true", False: "false"}) for name, cells in sheet.select_dtypes(bool).items()}
+    write_csv(sheet.assign(**flags), path, float_format="%.5g")
 
 
 def example(walks: Walks, sentences: Sentences) -> str:

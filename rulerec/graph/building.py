@@ -1,7 +1,8 @@
 """Joins a dataset's tables and its links into one graph."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,10 +14,16 @@ from rulerec.data.likeness import similar_titles
 from rulerec.graph.associations import association_role
 from rulerec.graph.graph import BOUGHT, KIND_WORD, Graph, Relation, RelationKind
 from rulerec.support.errors import InputError
-from rulerec.support.words import STOP_WORDS, singular, words_of
+from rulerec.support.words import STOP_WORDS, relation_words, singular, words_of
 
 MIRROR_OVERLAP = 0.8
 """Two relations are one, walked both ways, if this share of each is the other reversed."""
+TWIN_OVERLAP = 0.5
+"""`ontology_literaryGenre` and `property_genre` are twins: one name holds the other, and they share this much of the
+smaller one's edges."""
+ANY_TWIN_OVERLAP = 0.9
+FEWEST_TWIN_EDGES = 20
+"""Whatever their names, two relations are twins if they share this much of each, and this many edges."""
 COMMON_SHARE = 0.9
 """A value that more than this share of the items has says nothing about them."""
 
@@ -27,18 +34,22 @@ COMMON_WORD_COUNT = 20
 
 
 def build_graph(
-    dataset: Dataset, links: pd.DataFrame, inferred: pd.DataFrame | None = None, roles: Mapping[str, str] | None = None
+    dataset: Dataset,
+    links: pd.DataFrame,
+    inferred: pd.DataFrame | None = None,
+    roles: Mapping[str, str] | None = None,
+    twins: dict[str, str] | None = None,
 ) -> Graph:
     """Build the stored graph, which holds facts and associations but no edge that comes from the events.
 
     `inferred` has the columns of `associations` and a `score`; its types become relations named `inferred_<type>`.
-    `roles` is the setting `graph.roles`.
+    `roles` is the setting `graph.roles`. `twins` are those of a model's graph, whose rules rely on them.
     """
     roles = roles or {}
     if unknown := sorted(set(roles) - set(dataset.associations["type"])) * bool(len(dataset.associations)):
         types = ", ".join(sorted(dataset.associations["type"].unique()))
         raise InputError(f"graph.roles names {unknown[0]!r}, which is no type of the associations. They have: {types}.")
-    graph = _Builder(dataset.items, roles)
+    graph = _Builder(dataset.items, roles, twins)
     values = dataset.item_attributes
     value_ids = values["attribute"] + "=" + values["value"]
     words = _word_edges(dataset.items)
@@ -85,8 +96,10 @@ def build_graph(
 
 
 class _Builder:
-    def __init__(self, items: pd.DataFrame, roles: Mapping[str, str]) -> None:
+    def __init__(self, items: pd.DataFrame, roles: Mapping[str, str], twins: dict[str, str] | None) -> None:
         self.roles = roles
+        self.finds_twins = twins is None
+        self.twins = twins or {}
         self.n_items = len(items)
         self.nodes: dict[str, pd.DataFrame] = {}
         self.edges: list[pd.DataFrame] = []
@@ -137,7 +150,7 @@ class _Builder:
             taken = np.isin(edges[end], stand_ins["entity"])
             moved = edges[taken].merge(stand_ins, left_on=end, right_on="entity")
             edges = pd.concat([edges[~taken], moved.assign(**{end: moved["item"]})[[*edges]]], ignore_index=True)
-        edges = self._without_common_values(self._merge_mirrors(_sorted(edges.query("head != tail"))))
+        edges = self._without_common_values(self._merge_relations(_sorted(edges.query("head != tail"))))
 
         used = np.flatnonzero(np.bincount(edges["relation"]))
         edges = edges.assign(relation=np.searchsorted(used, edges["relation"]).astype(np.int32)).reset_index(drop=True)
@@ -152,7 +165,7 @@ class _Builder:
             relations[self._free_name("same_visit", "browsing")] = Relation("same_visit")
         relations[BOUGHT] = Relation("purchase")
         nodes = pd.concat(self.nodes.values(), ignore_index=True).drop(columns="node").astype(str)
-        return Graph(nodes, edges, relations, self.n_items)
+        return Graph(nodes, edges, relations, self.n_items, twins=self.twins)
 
     def _without_common_values(self, edges: pd.DataFrame) -> pd.DataFrame:
         most = COMMON_SHARE * self.n_items
@@ -162,26 +175,47 @@ class _Builder:
             edges = edges.drop(held.index[held.groupby(["relation", value])[item].transform("size") > most])
         return edges
 
-    def _merge_mirrors(self, edges: pd.DataFrame) -> pd.DataFrame:
-        """Fold each mirrored relation into its twin, keeping the name that reads from the item outwards."""
+    def _merge_relations(self, edges: pd.DataFrame) -> pd.DataFrame:
+        """Fold each twin into the larger one, and each mirror into the one that reads from the item outwards."""
         names = list(self.relations)
         facts = edges[np.array([self.relations[name].kind == "fact" for name in names], bool)[edges["relation"]]]
         heads = facts["head"].to_numpy(np.int64)
         tails = facts["tail"].to_numpy(np.int64)
-        both_ways = facts[_among(heads << 32 | tails, tails << 32 | heads)]
-        twins = both_ways.merge(both_ways, left_on=["head", "tail"], right_on=["tail", "head"])
+        repeated = facts[_among(heads << 32 | tails, tails << 32 | heads)]
         sizes = facts["relation"].value_counts()
+
+        for pair, shared in _overlaps(repeated, ["head", "tail"]) if self.finds_twins else ():
+            kept, folded = (names[relation] for relation in sorted(pair, key=lambda relation: -sizes[relation]))
+            is_free = kept not in self.twins and folded not in {*self.twins, *self.twins.values()}
+            if is_free and _are_twins(kept, folded, shared, *sorted(sizes[list(pair)])):
+                self.twins[folded] = kept
+        moves = {names.index(twin): names.index(kept) for twin, kept in self.twins.items() if {twin, kept} <= {*names}}
+        edges = edges.replace({"relation": moves})
+
         from_items = (facts["head"] < self.n_items).groupby(facts["relation"]).sum()
-        merged: set[int] = set()
-        for pair, shared in twins.query("relation_x < relation_y").groupby(["relation_x", "relation_y"]).size().items():
+        merged = set(moves)
+        for pair, shared in _overlaps(repeated, ["tail", "head"]):
             if shared >= MIRROR_OVERLAP * sizes[list(pair)].max() and merged.isdisjoint(pair):
-                kept, folded = sorted(pair, key=lambda relation: -from_items[relation])
-                rows = edges["relation"] == folded
-                turned = edges[rows].rename(columns={"head": "tail", "tail": "head"}).assign(relation=kept)
+                forward, backward = sorted(pair, key=lambda relation: -from_items[relation])
+                rows = edges["relation"] == backward
+                turned = edges[rows].rename(columns={"head": "tail", "tail": "head"}).assign(relation=forward)
                 edges = pd.concat([edges[~rows], turned], ignore_index=True)
-                self.relations[names[kept]] = Relation("fact", mirrors=names[folded])
+                self.relations[names[forward]] = Relation("fact", mirrors=names[backward])
                 merged.update(pair)
         return _sorted(edges) if merged else edges
+
+
+def _overlaps(edges: pd.DataFrame, ends: list[str]) -> Iterable[tuple[Any, int]]:
+    """Each two relations, and how many edges of the first have a head and a tail that are the `ends` of the second's."""
+    both = edges.merge(edges, left_on=["head", "tail"], right_on=ends).query("relation_x < relation_y")
+    return both.groupby(["relation_x", "relation_y"]).size().items()
+
+
+def _are_twins(first: str, second: str, shared: int, smaller: int, larger: int) -> bool:
+    shorter, longer = sorted(({*relation_words(name).split()} for name in (first, second)), key=len)
+    return shared >= (
+        TWIN_OVERLAP * smaller if shorter <= longer else max(ANY_TWIN_OVERLAP * larger, FEWEST_TWIN_EDGES)
+    )
 
 
 def _sorted(edges: pd.DataFrame) -> pd.DataFrame:

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Literal, NamedTuple, Self, TypeAlias, get_args
@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from rulerec.data.serialising import load_table, save_table
 from rulerec.graph.adjacency import Adjacency
 
 BOUGHT = "bought"
@@ -73,6 +74,8 @@ class Graph:
     """Whether those buyers are drawn by lot. Models of format 3 and before took the last ones."""
     patterns: str = ""
     """The counted relation that joins values too, such as two categories."""
+    twins: dict[str, str] = field(default_factory=dict)
+    """Each relation of the data that says the same as another, and that other, which took its edges."""
 
     @cached_property
     def first_user(self) -> int:
@@ -201,9 +204,9 @@ class Graph:
 
     def save(self, folder: Path) -> None:
         self.nodes.to_parquet(folder / "nodes.parquet", index=False)
-        self.edges.to_parquet(folder / "edges.parquet", index=False)
+        save_table(self.edges, folder / "edges.parquet")
         relations = {name: asdict(relation) for name, relation in self.relations.items()}
-        options = {name: getattr(self, name) for name in ("most_buyers", "draws_buyers", "patterns")}
+        options = {name: getattr(self, name) for name in ("most_buyers", "draws_buyers", "patterns", "twins")}
         (folder / "graph.json").write_text(json.dumps({"relations": relations, **options}))
 
     @classmethod
@@ -212,7 +215,7 @@ class Graph:
         stored = json.loads((folder / "graph.json").read_text())
         return cls(
             nodes=nodes,
-            edges=pd.read_parquet(folder / "edges.parquet"),
+            edges=load_table(folder / "edges.parquet"),
             relations={name: Relation(**relation) for name, relation in stored.pop("relations").items()},
             n_items=int((nodes["kind"] == "item").sum()),
             **stored,

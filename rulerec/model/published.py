@@ -28,6 +28,8 @@ class Recommendations:
     related: pd.DataFrame
     patterns: pd.DataFrame
     coefficients: pd.DataFrame
+    mined_rules: pd.DataFrame = field(default_factory=pd.DataFrame)
+    """The rows of mined_rules.csv. A model alone does not know them."""
 
 
 def recommend(model: Recommender, disabled: Iterable[str] = ()) -> Recommendations:

@@ -23,6 +23,7 @@ from rulerec.explain.wording import Wording
 from rulerec.graph.graph import Graph
 from rulerec.model.audience import audience
 from rulerec.model.lists import Listed, ProductPages, lists_for
+from rulerec.model.pair_features import pair_features
 from rulerec.model.queries import (
     Boost,
     Id,
@@ -65,6 +66,10 @@ class Recommender:
         self.settings = settings
         self.trained_on = trained_on
         self._adopt(data, snapshot)
+
+    def __repr__(self) -> str:
+        n_rules = len({term.name for own in self.weights.values() for term in own.terms if term.family != "base"})
+        return f"<Recommender: {self.settings.model}, {n_rules} rules, {len(self.users):,} users, {len(self.items):,} items>"
 
     def recommend(
         self,
@@ -202,6 +207,20 @@ class Recommender:
         _, events = self.resolver.whom(Query(users=[user]))
         bought = pd.unique(events.items[events.liked])
         return self.data.items.iloc[bought][["item_id", "title"]].reset_index(drop=True)
+
+    def pair_features(self, pairs: pd.DataFrame, rules: Sequence[str] | None = None) -> pd.DataFrame:
+        """A row for each of `pairs`, and a column of walk probabilities for each of `rules`, by default the model's.
+
+        `pairs` has `item_id` and `other_item_id`, or `user_id` and `item_id`. A user's walks start from all they bought.
+        """
+        return pair_features(self, pairs, rules)
+
+    @cached_property
+    def rules(self) -> pd.DataFrame:
+        """The enabled rows of rules.csv. In a large shop, the weights and shares are those of a sample of the lists."""
+        from rulerec.model.rule_sheet import rule_sheet  # a model that only answers does without it
+
+        return rule_sheet(self, {})
 
     @property
     def histories(self) -> Histories:
@@ -341,7 +360,7 @@ class Recommender:
         self.resolver = Resolver(
             self.users, self.assortment, snapshot.histories, guests, self.settings.recommend, marked
         )
-        for derived in ("wording", "sentences"):
+        for derived in ("wording", "sentences", "rules"):
             vars(self).pop(derived, None)
 
 

@@ -1,6 +1,8 @@
 """A model's rules.csv, and the sheet as far as mining can fill it in."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import partial
 from itertools import cycle
 from typing import TYPE_CHECKING
 
@@ -10,12 +12,12 @@ import pandas as pd
 from rulerec.data.splits import Split
 from rulerec.explain.privacy import Privacy
 from rulerec.explain.sentences import Sentences
-from rulerec.explain.sheet import as_sheet, descriptions_of, example
+from rulerec.explain.sheet import CANDIDATE_COLUMNS, as_sheet, descriptions_of, example
 from rulerec.explain.wording import Wording
 from rulerec.graph.evidence import with_events
 from rulerec.graph.graph import Graph
-from rulerec.model.lists import listed
-from rulerec.ranking.ranker import Filters, Ranker
+from rulerec.model.lists import lists_for
+from rulerec.model.queries import Query
 from rulerec.rules.features import RULES_PER_SHARD
 from rulerec.rules.figures import headline_figures
 from rulerec.rules.mining.search import MinedRules
@@ -24,27 +26,63 @@ from rulerec.rules.terms import Term
 from rulerec.rules.walks.walks import Walks
 from rulerec.settings import Settings
 from rulerec.shards import slices
-from rulerec.tasks import TASKS
+from rulerec.tasks import PAGES, TASKS
 
 if TYPE_CHECKING:
     from rulerec.model.recommender import Recommender
 
-SAMPLED_QUERIES = 500
+SAMPLED_LISTS = 3_000
+SAMPLED_CARTS = 500
 
 
-def mined_sheet(mined: MinedRules, graph: Graph, split: Split, settings: Settings) -> pd.DataFrame:
-    """The rows of rules.csv before anything is selected or trained."""
+@dataclass(frozen=True)
+class MinedSheets:
+    """rules.csv and mined_rules.csv before anything is selected or trained."""
+
+    rules: pd.DataFrame
+    mined_rules: pd.DataFrame
+
+
+def mined_sheets(mined: MinedRules, graph: Graph, split: Split, settings: Settings) -> MinedSheets:
     graph = with_events(graph, split.train, settings.privacy.min_customers)
-    table = headline_figures(mined.table, graph, mined.table["rule"].unique())
-    table = table.sort_values("chi_square", ascending=False, kind="stable")
-    wording = Wording(
-        graph, settings.wording, "order_id" in split.events, Privacy(graph, settings.privacy.public_columns)
-    )
-    examples = _examples(
-        graph, [*map(Rule.parse, table["rule"])], Sentences(split.train, wording, settings.privacy.min_customers)
-    )
+    privacy = Privacy(graph, settings.privacy.public_columns)
+    wording = Wording(graph, settings.wording, "order_id" in split.events, privacy)
+    table = _candidates(headline_figures(mined.table, graph, mined.table["rule"].unique()), wording)
+    examples = _examples(graph, mined.rules, Sentences(split.train, wording, settings.privacy.min_customers))
+    return MinedSheets(as_sheet(table.assign(example=table["rule"].map(examples))), table)
+
+
+def candidate_sheet(
+    mined: MinedRules,
+    selected: pd.DataFrame,
+    screened_out: Mapping[str, list[str]],
+    sheet: pd.DataFrame,
+    wording: Wording,
+) -> pd.DataFrame:
+    """mined_rules.csv: every mined or typed rule, and what became of it. `sheet` is the model's rules.csv."""
+    untyped = headline_figures(mined.table, wording.graph, sorted({*mined.table["rule"]} - {*selected["rule"]}))
+    table = pd.concat([selected, untyped.assign(why="Not enabled in your rules")], ignore_index=True)
+    table["used_for"] = table["rule"].map(sheet.set_index("rule")["used_for"].to_dict()).fillna("").astype(str)
+    table["kept"] = table["used_for"] != ""
+    table["why"] = list(map(partial(_why, screened_out), table["rule"], table["why"], table["used_for"]))
+    return _candidates(table, wording).sort_values("kept", ascending=False, kind="stable", ignore_index=True)
+
+
+def _why(screened_out: Mapping[str, list[str]], rule: str, by_selection: str, used_for: str) -> str:
+    sentences = [by_selection]
+    if used_for and by_selection.startswith("Not"):
+        sentences.append("Carts and pages try the plainest rules all the same")
+    if tasks := [task for task, rules in screened_out.items() if rule in rules and task not in used_for]:
+        sentences.append(f"Screened out of {', '.join(tasks)}: it adds too little to their other terms")
+    elif not used_for and by_selection.startswith("Selected"):
+        sentences.append("Training gave it no weight")
+    return ". ".join(sentences) + "."
+
+
+def _candidates(table: pd.DataFrame, wording: Wording) -> pd.DataFrame:
     descriptions = descriptions_of(dict.fromkeys(map(Term, table["rule"]), "next_order"), wording)
-    return as_sheet(table.assign(description=descriptions, example=table["rule"].map(examples)))
+    table = table.assign(description=descriptions).reindex(columns=CANDIDATE_COLUMNS)
+    return table.sort_values("chi_square", ascending=False, kind="stable", ignore_index=True)
 
 
 def rule_sheet(model: "Recommender", added: Mapping[str, np.ndarray], disabled: Iterable[str] = ()) -> pd.DataFrame:
@@ -85,12 +123,16 @@ def rule_sheet(model: "Recommender", added: Mapping[str, np.ndarray], disabled: 
 
 
 def _added_to_a_sample(model: "Recommender", task: str) -> np.ndarray:
-    known = model.histories
-    rows = np.flatnonzero(known.lengths)
-    histories = TASKS[task].as_queries(known.take(rows[:: len(rows) // SAMPLED_QUERIES + 1]))
-    reasons = model.reasons(task)
-    filters = Filters(allowed=model.assortment.available, repeats=bool(model.settings.recommend.repeats))
-    lists = listed(reasons, histories, Ranker(reasons.scorer, filters, reasons.scorer.barred).rank(histories), False)
+    """The lists are made as the published ones are, so for a small shop the result is the same."""
+    request = model.resolve(Query(k=model.settings.recommend.k, reasons=False))
+    if task in PAGES:
+        items = np.arange(0, len(model.items), len(model.items) // SAMPLED_LISTS + 1)
+        lists = model.pages(model.resolver.filters(Query(k=request.filters.k))).of(items, (task,))[task]
+    else:
+        known = request.histories if task == "next_order" else model.histories
+        most = SAMPLED_LISTS if task == "next_order" else SAMPLED_CARTS
+        histories = TASKS[task].as_queries(known.take(np.arange(0, len(known), len(known) // most + 1)))
+        lists = lists_for(model.reasons(task), replace(request, histories=histories))
     return lists.added.sum(axis=0) / max(np.count_nonzero(lists.items >= 0), 1)
 
 

@@ -12,7 +12,7 @@ from rulerec.backbones.frozen import BackboneInputs
 from rulerec.data.dataset import Dataset
 from rulerec.data.events import Timeline, browsing_of, no_browsing_events
 from rulerec.data.histories import Histories
-from rulerec.data.serialising import load_table
+from rulerec.data.serialising import load_table, save_table
 from rulerec.data.vocabulary import Vocabulary
 
 
@@ -133,7 +133,7 @@ class ShopData:
 
     def save(self, folder: Path) -> None:
         for name in _TABLES:
-            getattr(self, name).to_parquet(folder / f"{name}.parquet", index=False)
+            save_table(getattr(self, name), folder / f"{name}.parquet")
         (folder / "reading.json").write_text(json.dumps({name: getattr(self, name) for name in _TEXTS}))
 
     @classmethod

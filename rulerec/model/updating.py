@@ -72,7 +72,7 @@ def refreshed(model: Stored, dataset: Dataset, links: pd.DataFrame | None, infer
         events = events[events.pop("split") != "test"]
     data = ShopData.of(dataset, customers, events, links if settings.uses_graph_rules else None, inferred)
 
-    graph = build_graph(data.facts_of(dataset), data.links, inferred, settings.graph.roles)
+    graph = build_graph(data.facts_of(dataset), data.links, inferred, settings.graph.roles, snapshot.graph.twins)
     graph = _with_old_relations(snapshot.graph, graph)
     snapshot = replace(
         snapshot,

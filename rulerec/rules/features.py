@@ -2,11 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
 from rulerec.data.histories import Histories
+from rulerec.data.serialising import load_table, save_table
 from rulerec.graph.graph import Graph
 from rulerec.rules.mining.pairs import hiding_pairs
 from rulerec.rules.rule import Rule
@@ -14,6 +17,8 @@ from rulerec.rules.walks.walks import Walks
 from rulerec.settings.method import FeatureSettings
 from rulerec.shards import map_shards, slices
 
+FILE = "pair_features.parquet"
+PUBLISHED = ["item_id", "other_item_id", "association", "label"]
 RULES_PER_SHARD = 32
 UNSEEN_SCALE = 0.1
 """The scale of a rule that joins no labelled pair."""
@@ -24,6 +29,17 @@ class PairFeatures:
     pairs: pd.DataFrame
     values: pd.DataFrame
     """A row per pair and a column per rule."""
+
+    def save(self, folder: Path) -> None:
+        """A rule that is named like one of the first columns is put in brackets, which mean nothing in a path."""
+        save_table(self.pairs, folder / "pairs.parquet")
+        values = self.values.rename(columns={name: f"({name})" for name in PUBLISHED})
+        save_table(self.pairs[PUBLISHED].astype({"label": np.int8}).join(values), folder / FILE)
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        values = load_table(folder / FILE).drop(columns=PUBLISHED)
+        return cls(load_table(folder / "pairs.parquet"), values.rename(columns=lambda name: name.strip("()")))
 
     def scales(self, settings: FeatureSettings) -> pd.Series:
         """What each rule's feature is divided by: its median over the pairs that it joins."""

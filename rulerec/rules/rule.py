@@ -1,5 +1,8 @@
 """A rule: the relations that lead from an item the user has to an item to recommend."""
 
+import difflib
+import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
 
@@ -8,6 +11,7 @@ import numpy as np
 from rulerec.graph.graph import BOUGHT, COUNTED_KINDS, Graph, Step
 
 MAX_HOPS = 4
+_GRAMMAR = re.compile(r"\^?[\w.-]+(/\^?[\w.-]+)*")
 
 
 @dataclass(frozen=True, order=True)
@@ -39,6 +43,32 @@ class Rule:
             left, entered = graph.ends(step)
             leads_on = np.bincount(left[leads_on[entered]], minlength=graph.n_nodes) > 0
         return leads_on[: graph.n_items]
+
+    def with_own_names(self, graph: Graph) -> "Rule":
+        """A relation that was merged into its twin is that one, and one merged into its mirror is that one backwards."""
+        mirrors = {relation.mirrors: name for name, relation in graph.relations.items() if relation.mirrors}
+        steps = (Step(graph.twins.get(name, name), backward) for name, backward in self.steps)
+        return Rule(tuple(Step(mirrors[s.relation], not s.backward) if s.relation in mirrors else s for s in steps))
+
+    def problem(self, graph: Graph, other_names: Iterable[str] = ()) -> str:
+        """Why a typed rule cannot be walked, as the rest of a sentence that starts with it. Empty if it can."""
+        if not _GRAMMAR.fullmatch(str(self).replace(":", "")):
+            return (
+                "is no rule. Its grammar is ^?RELATION(/^?RELATION)*: write the relations' names with / between them, "
+                "and ^ before one that is walked backwards, as in brand/^brand."
+            )
+        for name, _ in self.steps:
+            if name not in graph.relations:
+                nearest = difflib.get_close_matches(name, [*graph.relations, *other_names], cutoff=0)
+                return f"names the relation {name!r}, which the graph lacks. Nearest: {', '.join(nearest)}."
+        if len(self) > MAX_HOPS:
+            return f"has {len(self)} hops. A rule has at most {MAX_HOPS}."
+        purchases = [(at, step.backward) for at, step in enumerate(self.steps) if step.relation == BOUGHT]
+        if purchases and purchases != [(purchases[0][0], True), (purchases[0][0] + 1, False)]:
+            return f"must pass through customers at most once, as ^{BOUGHT}/{BOUGHT}."
+        if not self.sources(graph).any():
+            return "leads from no item to an item. Check each hop's direction: ^ walks a relation backwards."
+        return ""
 
     def is_association(self, graph: Graph) -> bool:
         """Whether it is one association's own edge, either way."""

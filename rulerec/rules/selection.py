@@ -19,6 +19,9 @@ LEAST_CHI_SQUARE = 10.83
 DISCOUNT_PER_HOP = 0.6
 """Of two rules that say nearly the same, the shorter is taken."""
 RIDGE = 1e-3
+ALIKE = 0.7
+CORRELATED_PAIRS = 5_000
+"""A dropped rule is reported as redundant if it has that correlation with a kept one, on about this many pairs."""
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,7 @@ class SelectedRules:
     """A row per candidate: the figures of rules.csv, its `scale`, its `selection_weight`, and what it is used for.
 
     `tasks` lists the associations whose loss reads the rule; `for_known` and `for_new` say which items it scores.
+    `why` says in words why it was selected or dropped.
     """
 
 
@@ -68,9 +72,29 @@ def select_rules(graph: Graph, features: PairFeatures, settings: Settings, keep_
             "for_new": for_new & settings.training.new_item_weights,
         }
     )
+    is_kept = table["for_known"] | table["for_new"]
+    table["why"] = _why_dropped(features, figures, scales, is_kept.to_numpy())
+    table["why"] = table["why"].mask(is_kept, "Selected for new items").mask(table["for_known"], "Selected")
     for_readers = figures_by_association(features, strongest_only=True)
-    table = headline_figures(for_readers, graph, texts[table.index]).join(table.reset_index(drop=True))
+    table = headline_figures(for_readers, graph, texts).join(table)
     return SelectedRules(table.sort_values("selection_score", ascending=False, kind="stable", ignore_index=True))
+
+
+def _why_dropped(features: PairFeatures, figures: pd.DataFrame, scales: np.ndarray, is_kept: np.ndarray) -> list[str]:
+    """For each rule, what would explain its not being selected."""
+    clear = set(figures.query(f"lift > 1 and chi_square >= {LEAST_CHI_SQUARE}")["rule"]) if len(figures) else ()
+    sample = features.values[:: len(features.values) // CORRELATED_PAIRS + 1]
+    x = np.log1p(sample.to_numpy() / scales)
+    x -= x.sum(axis=0) / max(len(x), 1)
+    x /= np.linalg.norm(x, axis=0) + 1e-12
+    return [
+        "Not selected: no better than chance on the pairs"
+        if rule not in clear
+        else f"Not selected: says much the same as {sample.columns[alike.argmax()]}"
+        if alike.max() > ALIKE
+        else "Not selected: other rules predict the pairs better"
+        for rule, alike in zip(sample.columns, x.T @ x * is_kept, strict=True)
+    ]
 
 
 def fit_weights(x: np.ndarray, y: np.ndarray, sigmoid: bool) -> np.ndarray:

@@ -24,7 +24,7 @@ from rulerec.settings.method import (
     SplitSettings,
     TrainingSettings,
 )
-from rulerec.settings.models import MODELS
+from rulerec.settings.models import FACTORS, MODELS
 from rulerec.settings.section import Section
 from rulerec.settings.wording import checked_templates
 from rulerec.support.errors import InputError
@@ -76,7 +76,7 @@ class Settings(Section):
     @property
     def variant(self) -> str:
         """How mined rules join the model; "none" means that it runs without them."""
-        return self.training.variant or ("multi" if MODELS[self.model].graph_rules == "default" else "none")
+        return self.training.variant or ("multi" if self._graph_rules == "default" else "none")
 
     @property
     def uses_graph_rules(self) -> bool:
@@ -90,7 +90,16 @@ class Settings(Section):
     @property
     def several_folds(self) -> bool:
         """Whether training goes through several moments of the past. The logic models are too slow for that."""
-        return MODELS[self.model].graph_rules == "default" and self.training.objective == "tasks"
+        return self._graph_rules == "default" and self.training.objective == "tasks"
+
+    @property
+    def has_factors(self) -> bool:
+        """Whether the base score comes from a function of the user's."""
+        return self.model not in MODELS
+
+    @property
+    def _graph_rules(self) -> str:
+        return "default" if self.has_factors else MODELS[self.model].graph_rules
 
     def changed(self, changes: Mapping[str, Any]) -> Self:
         """A copy with some values replaced, as in `{"seed": 1, "mining": {"max_hops": 2}}`."""
@@ -141,13 +150,13 @@ class Settings(Section):
     @field_validator("model")
     @classmethod
     def _known_model(cls, name: str) -> str:
-        if name not in MODELS:
-            raise ValueError(f"choose one of {', '.join(MODELS)}")
+        if name not in (*MODELS, FACTORS) and ".py:" not in name:
+            raise ValueError(f"choose one of {', '.join(MODELS)}, or name a function as FILE.py:NAME")
         return name
 
     @model_validator(mode="after")
     def _model_takes_rules(self) -> Self:
-        if self.uses_graph_rules and MODELS[self.model].graph_rules == "never":
+        if self.uses_graph_rules and self._graph_rules == "never":
             raise ValueError(f"{self.model} learns rules of its own and takes no mined ones; remove training.variant")
         return self
 

@@ -9,7 +9,7 @@ from rulerec.settings.section import Section
 
 
 class SplitSettings(Section):
-    method: Literal["auto", "hold_out", "leave_one_out", "date", "new_items"] = "auto"
+    method: Literal["auto", "hold_out", "leave_one_out", "paper", "date", "new_items"] = "auto"
     date: datetime.date | None = None
     test_share: float | None = Field(None, gt=0, lt=1)
     valid_share: float | None = Field(None, gt=0, lt=1)

@@ -8,6 +8,8 @@ class ModelEntry(NamedTuple):
     """Whether mined rules are added to the model's score."""
 
 
+FACTORS = "factors"
+"""The name of a model whose base is a function that was given to `fit`."""
 MODELS = {
     "bprmf": ModelEntry("default"),
     "ncf": ModelEntry("default"),

@@ -15,6 +15,8 @@ _LETTERS = r"[\w\u0300-\u036f\u0900-\u0e4e]+"  # \w leaves out accents and Indic
 # A word runs on through the marks in "don't", "Ke$ha", "P!nk" and "1,000", and may end in a plus. "'s" is its own word.
 _WORD = re.compile(rf"{_LETTERS}(?:(?:['’`´](?![sS]\b)|\$|!(?=[a-z])|(?<=\d),(?=\d\d\d)){_LETTERS})*(?:\+(?!\w))?")
 _ACCENTS = dict.fromkeys(range(0x300, 0x370))
+_VOCABULARY = re.compile(r"^(ontology|property|(dc )?terms|dcterms|dct?|db[op]|schema|foaf|skos|wdt) ")
+"""The prefixes that an RDF relation's name may have kept from its IRI."""
 _SPELT = {"ø": "o", "ł": "l", "đ": "d", "ð": "d", "ı": "i", "æ": "ae", "œ": "oe", "þ": "th", "$": "s", "!": "i"}
 _FOLDING = _ACCENTS | str.maketrans(_SPELT | {"+": "plus"} | dict.fromkeys("'’`´, ", ""))
 
@@ -41,6 +43,13 @@ def singular(word: str) -> str:
     if len(word) < 4 or not word.endswith("s") or word.endswith("ss"):
         return word
     return _dictionary().get(word, word).lower()
+
+
+@cache
+def relation_words(relation: str) -> str:
+    """`film.film.directed_by`, `directedBy` and `ontology_directedBy` all read "directed by"."""
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])|[_-]+", " ", relation.rsplit(".", 1)[-1]).lower()
+    return words if words == "property type" else _VOCABULARY.sub("", words)
 
 
 def is_ordinary(word: str) -> bool:

@@ -73,6 +73,7 @@ class Training:
         self.examples: dict[str, Examples] = {}
         """Of the tasks that have enough queries to learn from."""
         self.weights: dict[str, Weights] = {}
+        self.screened_out: dict[str, list[str]] = {}
         self.by_kind = dict.fromkeys(TASKS, True)
         self._rng = np.random.default_rng(settings.seed)
 
@@ -162,6 +163,7 @@ class Training:
                 **{name: np.where(guess.are("base"), guess[name], weights[name]) for name in ("weight", "scale")}
             )
         self.weights[task] = weights.keep(kept)
+        self.screened_out[task] = sorted({*weights.table["name"]} - {*self.weights[task].table["name"]})
         self.examples[task] = self.examples[task].with_terms(kept)
 
     def fit_jointly(self, name: str, snapshot: Snapshot, rows: Histories) -> Snapshot:

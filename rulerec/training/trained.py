@@ -123,6 +123,7 @@ def train(
     record: dict[str, Any] = {
         "l2": tuned.l2,
         "epochs": tuned.epochs,
+        "screened_out": training.screened_out,
         "choices": [*_choices(split, model.histories, settings), variety.choice],
     }
     if selected:

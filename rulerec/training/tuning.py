@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 import safetensors.torch
 
+from rulerec.backbones.factors import Factorise, Factors
 from rulerec.backbones.frozen import BackboneInputs, BaseScores
 from rulerec.backbones.loop import Curve, Fit, Parameters
 from rulerec.backbones.registry import backbone_class, create_backbone
@@ -37,9 +38,13 @@ class Tuned:
     l2: float
     epochs: int
     curves: list[Curve]
+    factors: Factorise | None = None
+    """The function that `fit` was given. It is never saved."""
 
     def backbone(self, inputs: BackboneInputs, settings: Settings) -> Backbone:
         """A copy that can be trained further."""
+        if settings.has_factors:
+            return Factors(inputs, settings, self.factors)
         backbone = create_backbone(inputs, settings, self.l2, settings.device)
         backbone.load_state_dict(self.weights)
         return backbone

@@ -2,7 +2,7 @@
 
 A stage is a function. Each parameter that is named after another stage receives that stage's result.
 The others are given from outside: `settings`, `source` (a path or a URL), `edited` (the user's rules.csv, or None),
-`window` (the test rows of a backtest, or None) and `checkpoints` (a folder that outlives a kill, or None).
+`factors` (the user's function, or None), `window` (the test rows of a backtest, or None) and `checkpoints` (a folder that outlives a kill, or None).
 
 Each stage imports its own code, so that a rerun with nothing to do loads neither pandas nor torch.
 """
@@ -13,6 +13,7 @@ import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from rulerec.settings import Settings
@@ -20,12 +21,14 @@ from rulerec.settings import Settings
 if TYPE_CHECKING:
     import pandas as pd
 
+    from rulerec.backbones.factors import Factorise
     from rulerec.data.dataset import Dataset
     from rulerec.data.splits import Split
     from rulerec.evaluation.measuring import Evaluation
     from rulerec.explain.curation import EditedRules
     from rulerec.graph.graph import Graph
     from rulerec.model.published import Recommendations
+    from rulerec.model.rule_sheet import MinedSheets
     from rulerec.rules.features import PairFeatures
     from rulerec.rules.mining.search import MinedRules
     from rulerec.rules.selection import SelectedRules
@@ -61,6 +64,10 @@ class Stage:
     """Whether its work goes to the cluster, if there is one."""
     without: tuple[Literal["purchases", "lists"], ...] = ()
     """The large tables that the pipeline need not load for it. It still gets the purchases that are marked as test."""
+    returns: str = ""
+    """The result's class within `rulerec`, which is imported only to load one. Empty for a table."""
+    loads_with: Callable[[Path, str, tuple[str, ...]], dict[str, Any]] | None = None
+    """From the arguments of `load`, what the serialiser is given in place of reading it."""
 
     @property
     def name(self) -> str:
@@ -92,54 +99,33 @@ class Stage:
         return self.function(**arguments | {name: result_of(name) for name in self.needs(settings)})
 
     def save(self, result: Any, folder: Path) -> None:
-        import pandas as pd
-
+        """A CSV file that the stage publishes is the result's table of that name, unless that has no columns."""
         from rulerec.data import serialising
+        from rulerec.explain.sheet import write_sheet
 
         if self.writes:
             self.writes(result, folder)
-        elif isinstance(result, pd.DataFrame):
-            serialising.save_table(result, folder / f"{self.name}.parquet")
-        else:
+        elif self.returns:
             serialising.save(result, folder)
+            for path in map(folder.joinpath, self.publishes):
+                if path.suffix == ".csv" and len((table := getattr(result, path.stem)).columns):
+                    write_sheet(table, path)
+        else:
+            serialising.save_table(result, folder / f"{self.name}.parquet")
 
     def load(self, folder: Path, device: str, without: tuple[str, ...] = ()) -> Any:
-        """Read the result back, as the class that the function says it returns. See the field `without`."""
+        """Read the result back. See the field `without`."""
         from rulerec.data import serialising
 
-        returned = self.function.__annotations__["return"]
-        if returned == "pd.DataFrame":
+        if not self.returns:
             return serialising.load_table(folder / f"{self.name}.parquet")
-        if returned in ("Tuned", "Trained"):  # only these two need torch
-            from rulerec.training.trained import Trained
-            from rulerec.training.tuning import Tuned
-
-            return Tuned.load(folder) if returned == "Tuned" else Trained.load(folder, device)
-        if returned == "Dataset" and "purchases" in without:
-            tested = serialising.load_rows(folder / "interactions.parquet", "split", "test")
-            return serialising.load(_result_classes()[returned], folder, interactions=tested)
-        if returned == "Recommendations" and "lists" in without:
-            return serialising.load(_result_classes()[returned], folder, lists=None)
-        return serialising.load(_result_classes()[returned], folder)
+        given = self.loads_with(folder, device, without) if self.loads_with else {}
+        return serialising.load(resolve_name(f"rulerec.{self.returns}"), folder, **given)
 
     def _skips(self, name: str, settings: Settings) -> bool:
         if name == "inferred" and not settings.graph.inferred_associations:
             return True
         return name in self.only_with_rules and not settings.uses_graph_rules
-
-
-def _result_classes() -> dict[str, type]:
-    from rulerec.data.dataset import Dataset
-    from rulerec.data.splits import Split
-    from rulerec.evaluation.measuring import Evaluation
-    from rulerec.graph.graph import Graph
-    from rulerec.model.published import Recommendations
-    from rulerec.rules.features import PairFeatures
-    from rulerec.rules.mining.search import MinedRules
-    from rulerec.rules.selection import SelectedRules
-
-    classes = (Dataset, Split, Graph, MinedRules, PairFeatures, SelectedRules, Evaluation, Recommendations)
-    return {kind.__name__: kind for kind in classes}
 
 
 def stage(task: str, **declared: Any) -> Callable[[Callable[..., Any]], Stage]:
@@ -152,14 +138,22 @@ def stage(task: str, **declared: Any) -> Callable[[Callable[..., Any]], Stage]:
     return declare
 
 
-@stage("LoadData", reads=("data",), divides=True)
+def _test_purchases_alone(folder: Path, device: str, without: tuple[str, ...]) -> dict[str, Any]:
+    from rulerec.data.serialising import load_rows
+
+    return (
+        {"interactions": load_rows(folder / "interactions.parquet", "split", "test")} if "purchases" in without else {}
+    )
+
+
+@stage("LoadData", reads=("data",), divides=True, returns="data.dataset:Dataset", loads_with=_test_purchases_alone)
 def dataset(source: Path | str, settings: Settings) -> Dataset:
     from rulerec.ingest.readers.reading import read_dataset
 
     return read_dataset(source, settings.data)
 
 
-@stage("SplitData", reads=("split", "seed"))
+@stage("SplitData", reads=("split", "seed"), returns="data.splits:Split")
 def split(dataset: Dataset, window: Window | None, settings: Settings) -> Split:
     from rulerec.data.splits import split_dataset
     from rulerec.evaluation.backtesting import split_at_window
@@ -191,7 +185,7 @@ def inferred(dataset: Dataset, settings: Settings) -> pd.DataFrame:
     return infer_associations(dataset, settings.dilr, settings.seed)
 
 
-@stage("BuildGraph", reads=("graph.roles",), without=("purchases",))
+@stage("BuildGraph", reads=("graph.roles",), without=("purchases",), returns="graph.graph:Graph")
 def graph(
     dataset: Dataset, split: Split, links: pd.DataFrame, inferred: pd.DataFrame | None, settings: Settings
 ) -> Graph:
@@ -203,28 +197,43 @@ def graph(
     return suited_to(built, split.train, split.sequential)
 
 
-@stage("MineRules", reads=("mining", "seed", "privacy.min_customers"), divides=True)
+@stage(
+    "MineRules",
+    reads=("mining", "seed", "privacy.min_customers"),
+    divides=True,
+    returns="rules.mining.search:MinedRules",
+)
 def mined(split: Split, graph: Graph, settings: Settings) -> MinedRules:
     from rulerec.rules.mining.search import mine_rules
 
-    return mine_rules(graph, split.train, settings.mining, settings.seed, settings.privacy.min_customers)
+    found = mine_rules(graph, split.train, settings.mining, settings.seed, settings.privacy.min_customers)
+    pairs = found.pairs.assign(
+        item_id=split.items.named(found.pairs["source"]),
+        other_item_id=split.items.named(found.pairs["target"]),
+        user_id=split.users.named(found.pairs["user"]),
+    )
+    return replace(found, pairs=pairs)
 
 
-def _write_rules(sheet: pd.DataFrame, folder: Path) -> None:
-    from rulerec.explain.sheet import write_sheet
+@stage(
+    "DescribeRules",
+    reads=("wording", "privacy.public_columns"),
+    publishes=("rules.csv", "mined_rules.csv"),
+    returns="model.rule_sheet:MinedSheets",
+)
+def described(split: Split, graph: Graph, mined: MinedRules, settings: Settings) -> MinedSheets:
+    from rulerec.model.rule_sheet import mined_sheets
 
-    write_sheet(sheet, folder / "rules.csv")
-
-
-@stage("DescribeRules", reads=("wording", "privacy.public_columns"), publishes=("rules.csv",), writes=_write_rules)
-def described(split: Split, graph: Graph, mined: MinedRules, settings: Settings) -> pd.DataFrame:
-    """rules.csv as far as mining can fill it in."""
-    from rulerec.model.rule_sheet import mined_sheet
-
-    return mined_sheet(mined, graph, split, settings)
+    return mined_sheets(mined, graph, split, settings)
 
 
-@stage("PairFeatures", reads=("features.last_step",), divides=True)
+@stage(
+    "PairFeatures",
+    reads=("features.last_step",),
+    publishes=("pair_features.parquet",),
+    divides=True,
+    returns="rules.features:PairFeatures",
+)
 def features(
     split: Split, graph: Graph, mined: MinedRules, edited: EditedRules | None, settings: Settings
 ) -> PairFeatures:
@@ -235,7 +244,9 @@ def features(
     return pair_features(graph, split.train, rules, mined.pairs, settings.features, settings.privacy.min_customers)
 
 
-@stage("SelectRules", reads=("selection", "features", "training.new_item_weights"))
+@stage(
+    "SelectRules", reads=("selection", "features", "training.new_item_weights"), returns="rules.selection:SelectedRules"
+)
 def selected(graph: Graph, features: PairFeatures, edited: EditedRules | None, settings: Settings) -> SelectedRules:
     from rulerec.rules.selection import select_rules
 
@@ -250,11 +261,16 @@ def selected(graph: Graph, features: PairFeatures, edited: EditedRules | None, s
         *("training.reads_history", "training.objective"),
     ),
     without=("purchases",),
+    returns="training.tuning:Tuned",
 )
-def tuned(dataset: Dataset, split: Split, settings: Settings, checkpoints: Path | None) -> Tuned:
+def tuned(
+    dataset: Dataset, split: Split, settings: Settings, factors: Factorise | None, checkpoints: Path | None
+) -> Tuned:
     """The backbone alone, which every variant and rule count shares."""
-    from rulerec.training.tuning import tune
+    from rulerec.training.tuning import Tuned, tune
 
+    if settings.has_factors:
+        return Tuned({}, l2=0.0, epochs=0, curves=[], factors=factors)
     return tune(dataset, split, settings, checkpoints)
 
 
@@ -267,6 +283,8 @@ def tuned(dataset: Dataset, split: Split, settings: Settings, checkpoints: Path 
     publishes=("model",),
     only_with_rules=("links", "inferred", "graph", "features", "selected"),
     without=("purchases",),
+    returns="training.trained:Trained",
+    loads_with=lambda folder, device, without: {"device": device},
 )
 def trained(
     dataset: Dataset,
@@ -287,32 +305,45 @@ def trained(
     return train(dataset, split, links, inferred, graph, features, selected, tuned, settings, edited, checkpoints)
 
 
-@stage("Evaluate", reads=("evaluation",), publishes=("metrics.json",), divides=True)
+@stage(
+    "Evaluate",
+    reads=("evaluation",),
+    publishes=("metrics.json",),
+    divides=True,
+    returns="evaluation.measuring:Evaluation",
+)
 def evaluation(split: Split, trained: Trained, settings: Settings) -> Evaluation:
     from rulerec.evaluation.measuring import measure
 
     return measure(trained.measured, split, settings)
 
 
-def _write_recommendations(found: Recommendations, folder: Path) -> None:
-    from rulerec.data.serialising import save
-    from rulerec.support.files import write_csv
-
-    save(found, folder)
-    _write_rules(found.rules, folder)
-    write_csv(found.coefficients, folder / "coefficients.csv", float_format="%.6g")
-    write_csv(found.patterns, folder / "patterns.csv", float_format="%.4g")
-
-
 @stage(
     "Recommend",
-    publishes=("rules.csv", "coefficients.csv", "patterns.csv", "recommendations.parquet", "related.parquet"),
-    writes=_write_recommendations,
+    publishes=(
+        *("rules.csv", "mined_rules.csv", "coefficients.csv", "patterns.csv"),
+        *("recommendations.parquet", "related.parquet"),
+    ),
+    only_with_rules=("mined", "selected"),
     divides=True,
     without=("purchases",),
+    returns="model.published:Recommendations",
+    loads_with=lambda folder, device, without: {"lists": None} if "lists" in without else {},
 )
-def recommendations(dataset: Dataset, trained: Trained, edited: EditedRules | None) -> Recommendations:
+def recommendations(
+    dataset: Dataset,
+    mined: MinedRules | None,
+    selected: SelectedRules | None,
+    trained: Trained,
+    edited: EditedRules | None,
+) -> Recommendations:
     from rulerec.model.published import recommend, with_test_purchases_marked
+    from rulerec.model.rule_sheet import candidate_sheet
 
     found = recommend(trained.model, [term.name for term in edited.disabled] if edited else ())
+    if mined and selected:
+        sheet = candidate_sheet(
+            mined, selected.table, trained.record["screened_out"], found.rules, trained.model.wording
+        )
+        found = replace(found, mined_rules=sheet)
     return replace(found, lists=with_test_purchases_marked(found.lists, dataset))

@@ -20,19 +20,22 @@ METRICS = {"ndcg@10": "NDCG@10", "recall@10": "Recall@10", "hit_rate@10": "Hit r
 def evaluate(
     dataset: Dataset,
     lists: Annotated[Path, Argument(metavar="LISTS", help="A table of user_id, item_id, and rank or score.")],
-    since: Annotated[datetime, Option(formats=["%Y-%m-%d"], metavar="DATE", help="The first day after the lists.")],
-    model: Annotated[Path | None, Option("--model", metavar="FOLDER", help="A model from before DATE.")] = None,
+    since: Annotated[
+        datetime | None, Option(formats=["%Y-%m-%d"], metavar="DATE", help="The first day after the lists.")
+    ] = None,
+    model: Annotated[Path | None, Option("--model", metavar="FOLDER", help="A model to set beside them.")] = None,
     config: Config = None,
 ) -> None:
-    """Score lists made elsewhere against what was bought since a day, beside the baselines."""
+    """Score lists made elsewhere against the test rows, or what was bought since a day, beside the baselines."""
     from rulerec.evaluation.hindsight import score_lists
     from rulerec.ingest.readers.lists import read_lists
 
     ranked = read_lists(lists)
     recommender = rulerec.load(model) if model else None
     data = rulerec.read_dataset(dataset, settings_in(config).data)
-    found = score_lists(data, ranked, since.date(), recommender)
-    say([f"{found.customers:,} customers bought both before {since.date()} and since.", *_lines(found)])
+    found = score_lists(data, ranked, since.date() if since else None, recommender)
+    who = f"bought both before {since.date()} and since" if since else "have test rows"
+    say([f"{found.customers:,} customers {who}.", *_lines(found)])
 
 
 def _lines(found: "Hindsight") -> Iterator[str]:

@@ -13,7 +13,6 @@ from rulerec.apps.report.rules import rule_row
 from rulerec.apps.report.samples import sample_customers
 from rulerec.data.dataset import Dataset
 from rulerec.evaluation.measuring import Evaluation
-from rulerec.explain.names import relation_words
 from rulerec.explain.sheet import COLUMN_HELP
 from rulerec.ingest.linking import coverage
 from rulerec.ingest.readers.summary import describe
@@ -21,6 +20,7 @@ from rulerec.model.published import Recommendations
 from rulerec.model.recommender import Recommender
 from rulerec.settings import Settings
 from rulerec.support.files import write_text
+from rulerec.support.words import relation_words
 
 MOST_RULES = 500
 WEAKEST_LINKS = 8
