@@ -220,10 +220,10 @@ def of_metrics(metrics: dict[str, Any]) -> list[str]:
 
 def _of_tasks(metrics: dict[str, Any]) -> list[str]:
     rows = {
-        TASKS[task]: {"model": figures["ndcg@10"], "co_purchase": figures["baselines"]["co_purchase"]["ndcg@10"]}
+        TASKS[task]: {"model": figures["ndcg@10"], "best": figures["baselines"][figures["best_baseline"]]["ndcg@10"]}
         for task, figures in metrics["tasks"].items()
     }
-    table = _table(rows, {"model": metrics["model"], "co_purchase": "Co-purchase"})
+    table = _table(rows, {"model": metrics["model"], "best": "Best baseline"})
     return ["NDCG@10 of carts and product pages, on held-out data", *table] if rows else []
 
 

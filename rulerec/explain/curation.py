@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeAlias
 
 import pandas as pd
 
@@ -23,7 +24,7 @@ from rulerec.tasks.task import Task
 _ON = {"", "true", "yes", "y", "on", "1", "1.0", "x", "wahr", "vrai", "verdadero", "vero", "waar", "verdadeiro"}
 _OFF = {"false", "no", "n", "off", "0", "0.0", "falsch", "faux", "falso", "onwaar"}
 
-Rules = str | Path | pd.DataFrame | Iterable[str]
+Rules: TypeAlias = str | Path | pd.DataFrame | Iterable[str]
 """The path of an edited rules.csv, its rows, or the rules alone."""
 VIEW_WORDS = ("all orders", "recent orders", "last order", "viewed items")
 

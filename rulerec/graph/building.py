@@ -206,7 +206,7 @@ class _Builder:
 
 
 def _overlaps(edges: pd.DataFrame, ends: list[str]) -> Iterable[tuple[Any, int]]:
-    """Each two relations, and how many edges of the first have a head and a tail that are the `ends` of the second's."""
+    """For each two relations, how many edges of the first run between the `ends` of an edge of the second."""
     both = edges.merge(edges, left_on=["head", "tail"], right_on=ends).query("relation_x < relation_y")
     return both.groupby(["relation_x", "relation_y"]).size().items()
 

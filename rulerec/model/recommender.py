@@ -69,7 +69,8 @@ class Recommender:
 
     def __repr__(self) -> str:
         n_rules = len({term.name for own in self.weights.values() for term in own.terms if term.family != "base"})
-        return f"<Recommender: {self.settings.model}, {n_rules} rules, {len(self.users):,} users, {len(self.items):,} items>"
+        sizes = f"{n_rules} rules, {len(self.users):,} users, {len(self.items):,} items"
+        return f"<Recommender: {self.settings.model}, {sizes}>"
 
     def recommend(
         self,
@@ -211,7 +212,7 @@ class Recommender:
     def pair_features(self, pairs: pd.DataFrame, rules: Sequence[str] | None = None) -> pd.DataFrame:
         """A row for each of `pairs`, and a column of walk probabilities for each of `rules`, by default the model's.
 
-        `pairs` has `item_id` and `other_item_id`, or `user_id` and `item_id`. A user's walks start from all they bought.
+        `pairs` has `item_id` and `other_item_id`, or `user_id` and `item_id`. A user stands for all their purchases.
         """
         return pair_features(self, pairs, rules)
 

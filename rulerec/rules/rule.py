@@ -45,7 +45,7 @@ class Rule:
         return leads_on[: graph.n_items]
 
     def with_own_names(self, graph: Graph) -> "Rule":
-        """A relation that was merged into its twin is that one, and one merged into its mirror is that one backwards."""
+        """A relation that was merged is its twin, or its mirror walked backwards."""
         mirrors = {relation.mirrors: name for name, relation in graph.relations.items() if relation.mirrors}
         steps = (Step(graph.twins.get(name, name), backward) for name, backward in self.steps)
         return Rule(tuple(Step(mirrors[s.relation], not s.backward) if s.relation in mirrors else s for s in steps))

@@ -2,7 +2,8 @@
 
 A stage is a function. Each parameter that is named after another stage receives that stage's result.
 The others are given from outside: `settings`, `source` (a path or a URL), `edited` (the user's rules.csv, or None),
-`factors` (the user's function, or None), `window` (the test rows of a backtest, or None) and `checkpoints` (a folder that outlives a kill, or None).
+`factors` (the user's function, or None), `window` (the test rows of a backtest, or None) and `checkpoints`
+(a folder that outlives a kill, or None).
 
 Each stage imports its own code, so that a rerun with nothing to do loads neither pandas nor torch.
 """
