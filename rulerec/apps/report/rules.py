@@ -6,14 +6,7 @@ import pandas as pd
 
 from rulerec.rules.terms import Term
 
-USES = {
-    "coefficient": "customers' lists",
-    "new_item_weight": "new items",
-    "cart_weight": "carts",
-    "complement_weight": "goes with",
-    "alternative_weight": "alternatives",
-}
-"""What each column of weights is for."""
+USES = {"next_order": "customers' lists", "cart": "carts", "complement": "goes with", "alternative": "alternatives"}
 LEAST_SHARE = 0.0005
 """A smaller share would be shown as 0.0%."""
 
@@ -27,5 +20,5 @@ def rule_row(row: dict[Any, Any], mined: bool) -> dict[str, Any]:
     if (shown["share"] or 0) < LEAST_SHARE:
         shown |= {"share": None, "weight": None}
     rule = Term(row["rule"]).rule
-    uses = [words for column, words in USES.items() if shown.get(column)]
+    uses = [USES.get(task, task) for task in row["used_for"].split(", ") if task]
     return {**shown, "steps": [*map(str, rule.steps)] if rule else [], "uses": uses}
