@@ -1,6 +1,7 @@
 """Small generated shops, and a slow twin of the walk kernels."""
 
 from collections import Counter, defaultdict
+from dataclasses import replace
 from itertools import takewhile
 
 import numpy as np
@@ -139,3 +140,18 @@ def walk(neighbours, rule, source, avoid=None, indicator=False):
 
 def with_cart(histories, cart):
     return histories.with_carts(Histories.of_visitors([cart] * len(histories), histories.n_items))
+
+
+def copy_of(model, **parts):
+    """A model that a test may change, with any other `parts`."""
+    return rulerec.Recommender(*model.stored._replace(**parts))
+
+
+def with_weights(model, known, task="next_order"):
+    return copy_of(model, weights=model.weights | {task: replace(model.weights[task], known=known)})
+
+
+def terms_of(model, task="next_order"):
+    """The table of a task's weights for known items, without the base score."""
+    weights = model.weights[task].known
+    return weights.keep(~weights.are("base")).table

@@ -1,15 +1,17 @@
 """Lopsided inputs give bounded tables. tests/benchmarks/bounded.py measures whole runs on the same inputs."""
 
 import tracemalloc
+from itertools import product
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import rulerec
-from rulerec.graph.graph import Step
-from rulerec.graph.evidence import with_orders
-from rulerec.rules.mining.pairs import MOST_ASSOCIATIONS, derived_types, label_pairs
 from rulerec.backbones.history_vectors import next_orders
+from rulerec.graph.evidence import with_evidence
+from rulerec.graph.graph import Step
+from rulerec.rules.mining.pairs import MOST_ASSOCIATIONS, derived_types, label_pairs
 from tests.benchmarks import bounded
 
 
@@ -24,11 +26,13 @@ def test_the_examples_of_a_customer_with_20000_items_are_no_larger_than_the_shop
     assert 0 < sum(len(given.items) for given, _, _ in examples) < 2 * len(purchases.items)
 
 
-def test_an_order_of_5000_lines_joins_none_of_its_items():
-    run = run_on(bounded.order(lopsided=True))
-    assert run.split.everything.lengths.max() == 5_000
-    heads, tails = with_orders(run.graph, run.split.everything).ends(Step("same_order"))
-    assert 0 < len(np.union1d(heads, tails)) <= bounded.ITEMS
+@pytest.mark.parametrize(("lines", "is_joined"), [(100, True), (101, False), (5_000, False)])
+def test_an_order_of_more_than_100_lines_joins_none_of_its_items(lines, is_joined):
+    """Three customers place the same order, so nothing but its size can keep its pairs out."""
+    rows = pd.DataFrame(product("abc", range(lines)), columns=["user_id", "item_id"])
+    run = run_on({"interactions": rows.assign(order_id=rows["user_id"], split="train")})
+    heads, _ = with_evidence(run.graph, run.split.everything, 3).ends(Step("same_order"))
+    assert len(heads) == is_joined * lines * (lines - 1)
 
 
 @pytest.mark.parametrize("case", [bounded.relations, bounded.associations])

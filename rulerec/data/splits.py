@@ -227,15 +227,17 @@ def _from(events: pd.DataFrame, start: float) -> tuple[pd.Series, str]:
 def _window_start(events: pd.DataFrame, share: float | None) -> float | None:
     """The midnight before the last `share` of the orders, or None if too few customers bought on both sides of it.
 
-    A customer's orders count by the square root of their number, so that no one account can fill the window. Where
-    hardly anyone returns, no other split could predict more, so the window stands.
+    A customer's orders count by the square root of their number, up to that of the busiest hundredth, so that no one
+    account can fill the window. Where hardly anyone returns, no other split could predict more, so the window stands.
     """
     if "timestamp" not in events or not events["liked"].any():
         return None
     orders = _orders(events)
     times = orders.groupby("user")["timestamp"]
-    votes = times.transform("size") ** -0.5
-    start = np.quantile(orders["timestamp"], 1 - (share or WINDOW_SHARE), method="inverted_cdf", weights=votes)
+    counts = times.transform("size")
+    votes = counts.clip(upper=times.size().quantile(0.99)) ** 0.5 / counts
+    before = 1 - (share or WINDOW_SHARE) + 1e-9  # so that a tenth of ten orders is one
+    start = np.quantile(orders["timestamp"], before, method="inverted_cdf", weights=votes)
     start = float(start // SECONDS_PER_DAY * SECONDS_PER_DAY)
     spanning = ((times.min() < start) & (times.max() >= start)).sum()
     returning = (times.size() > 1).sum()

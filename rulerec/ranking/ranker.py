@@ -163,6 +163,9 @@ class Ranker:
             reached = reached - reached * histories.bought
             reached.data = np.where(self._allowed[reached.indices], reached.data + usual[reached.indices], -np.inf)
             found.append(top_entries(reached, REACHED_PER_PLACE * depth).items)
+            if self.filters.caps and (found[0] < 0).any():  # the pool has too few values to fill a list
+                varied = self._top(self._listable[None], usual[None, self._listable], REACHED_PER_PLACE * depth)
+                found.append(np.append(self._listable, -1)[varied.items].repeat(len(histories), axis=0))
         return found
 
     def _top(self, items: np.ndarray, scores: np.ndarray, k: int) -> Lists:

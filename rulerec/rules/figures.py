@@ -8,9 +8,9 @@ import pandas as pd
 from rulerec.graph.graph import Graph
 from rulerec.rules.features import PairFeatures
 from rulerec.rules.mining.pairs import derived_types
+from rulerec.rules.mining.search import PAIR_FIGURES, rule_figures
 from rulerec.rules.rule import Rule
 
-PAIR_FIGURES = ["rule", "association", "hops", "support", "confidence", "lift", "chi_square"]
 FIGURES = [*PAIR_FIGURES, "role", "selection_score"]
 MOST_RANDOM_PAIRS = 0.05
 """In rules.csv, a rule finds a pair only if it scores it above all but this share of the random pairs.
@@ -20,19 +20,6 @@ chance, however well it ranks them.
 """
 ROLE_MARGIN = 1.5
 """A rule finds substitutes, or complements, only if it predicts them this many times better than the other kind."""
-
-
-def rule_figures(positives: np.ndarray, negatives: np.ndarray, size: np.ndarray) -> dict[str, np.ndarray]:
-    """Figures for rules that join `positives` of `size` associated pairs, and `negatives` of `size` sampled ones."""
-    joined = positives + negatives
-    return {
-        "positives": positives,
-        "negatives": negatives,
-        "support": positives / size,
-        "confidence": positives / np.maximum(joined, 1),
-        "lift": (positives + 1) / (negatives + 1),
-        "chi_square": 2 * size * (positives - negatives) ** 2 / np.maximum(joined * (2 * size - joined), 1),
-    }
 
 
 def figures_by_association(features: PairFeatures, strongest_only: bool = False) -> pd.DataFrame:

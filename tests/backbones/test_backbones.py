@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 import torch
 
-from rulerec.data.histories import Histories
-from rulerec.backbones.frozen import LATEST_PURCHASES
 from rulerec.backbones import history_vectors
+from rulerec.backbones.frozen import LATEST_PURCHASES
 from rulerec.backbones.history_vectors import hidden_purchases, next_orders
 from rulerec.backbones.registry import create_backbone
+from rulerec.data.histories import Histories
 from rulerec.training.tuning import backbone_inputs
 from tests.rules.graphs import histories_of
 from tests.shops import rerun, with_cart
@@ -48,7 +48,7 @@ def test_the_arrays_score_as_the_torch_module_does(dated_run, askers, form):
 
     frozen = backbone.frozen()
     chosen = np.array([5, 0, 5])
-    for items, columns in ((None, every[0]), (chosen, chosen), (every[:, chosen], chosen)):
+    for items, columns in ((every[0], every[0]), (chosen, chosen), (every[:, chosen], chosen)):
         np.testing.assert_allclose(frozen.scores(askers, items), expected[:, columns], rtol=1e-4, atol=1e-4)
 
 
@@ -57,20 +57,20 @@ def test_ease_equals_its_closed_form(shop_run):
     x = train.bought.toarray()
     inverse = np.linalg.inv(x.T @ x + 5 * np.eye(x.shape[1]))
     expected = x @ (np.eye(x.shape[1]) - inverse / inverse.diagonal())
-    scores = backbone_for(shop_run, {"model": "ease"}, l2=5).frozen().scores(train)
+    scores = backbone_for(shop_run, {"model": "ease"}, l2=5).frozen().scores(train, np.arange(train.n_items))
     np.testing.assert_allclose(scores, expected, atol=1e-4)
 
 
 @pytest.mark.parametrize("model", ["bprmf", "ease"])
 def test_the_base_score_is_the_item_s_own_part_plus_one_for_each_purchase(dated_run, askers, model):
     run = dated_run if model == "bprmf" else rerun(dated_run, {"model": model}, "tuned")
-    scorer = run.trained.model.scorer
+    snapshot = run.trained.model.snapshot
     histories = askers.take(np.flatnonzero(askers.lengths))
-    sold = np.tile(np.flatnonzero(~scorer.is_new), (len(histories), 1))
-    parts = scorer.base_by_purchase(histories, sold)
+    sold = np.tile(np.flatnonzero(snapshot.base.is_widely_bought), (len(histories), 1))
+    parts = np.column_stack([snapshot.base.by_purchase(histories, items) for items in sold.T])
     assert not parts[~histories.liked].any() and parts.any()
 
-    rest = scorer.base_scores(histories, sold) - np.add.reduceat(parts, histories.starts[:-1])
+    rest = snapshot.base.scores(histories, sold) - np.add.reduceat(parts, histories.starts[:-1])
     np.testing.assert_allclose(rest, np.tile(rest[0], (len(rest), 1)), atol=1e-4)
 
 

@@ -24,7 +24,7 @@ def test_prices_tell_the_noun_from_the_design_in_any_language():
     titles = [f"{noun} {design}" for noun in nouns for design in designs]
     kinds = assortment(titles, precio=np.repeat([*nouns.values()], len(designs))).kinds
     assert kinds.nouns.tolist() == [title.split()[0].lower() for title in titles]
-    same, different = kinds.compare(np.arange(len(titles)))
+    same, different = kinds.compare(*[np.arange(len(titles))] * 2)
     np.testing.assert_array_equal(same, kinds.nouns[:, None] == kinds.nouns)
     np.testing.assert_array_equal(different, ~same)
 
@@ -38,7 +38,7 @@ def test_within_a_category_different_nouns_are_neither_the_same_kind_nor_another
 
 def test_the_titles_of_films_have_no_kinds():
     kinds = assortment(["Night Train", "Last Train", "Quiet Harbour", "Red Desert", "Winter Song", "Old Glory"]).kinds
-    assert not np.any(kinds.compare(np.arange(6)))
+    assert not np.any(kinds.compare(np.arange(6), np.arange(6)))
 
 
 @pytest.mark.parametrize("others", [[], ["Organic Skimmed Milk", "Oat Milk", "Salted Almonds", "Organic Whole Oats"]])

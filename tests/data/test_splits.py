@@ -146,3 +146,13 @@ def test_a_mistyped_year_is_refused_and_not_taken_for_the_last_day():
     rows.loc[0, ["order_id", "timestamp"]] = "typed", pd.Timestamp("2052-01-10")
     with pytest.raises(InputError, match="dated 2052-01-10 or later"):
         split_of(rows)
+
+
+def test_one_account_s_200_recent_orders_leave_the_split_by_time(lines):
+    times = lines["timestamp"].max() - pd.to_timedelta(np.arange(200), "min")
+    flood = pd.DataFrame({"user_id": "flood", "item_id": "i007", "order_id": times.astype(str), "timestamp": times})
+    split = split_of(pd.concat([lines, flood]))
+    assert split.by_time
+    others = split.events[split.users.ids[split.events["user"]] != "flood"]
+    for part in (VALID, TEST):
+        assert 0.03 < (others["part"] == part).mean() < 0.15

@@ -1,37 +1,36 @@
 import re
 
 import numpy as np
+import pandas as pd
 import pytest
 import pytrec_eval
 from scipy import stats
 
 import rulerec
-from rulerec.data.events import SECONDS_PER_DAY
 from rulerec.data.histories import Histories
+from rulerec.data.labelled import LabelledQueries
 from rulerec.data.splits import TEST, TRAIN, VALID
-from rulerec.evaluation.baselines import BESTSELLER_DAYS, SHRINKAGE, Bestsellers, BuyAgain, ItemKnn
-from rulerec.evaluation.measuring import measure
+from rulerec.evaluation.measuring import _lists, _sampled, measure
 from rulerec.evaluation.metrics import Gain, paired_gain, user_metrics
-from rulerec.evaluation.protocols import EvaluationSet
-from rulerec.evaluation.verdict import NAMES, verdict
-from rulerec.ranking.ranker import top_k
-from tests.shops import QUICK, shop_frames
-
-
-class Constant:
-    def scores(self, histories, items=None):
-        return np.zeros((len(histories), histories.n_items) if items is None else items.shape, np.float32)
+from rulerec.evaluation.verdict import verdict
+from rulerec.ranking.baselines import NAMES, Baseline
+from rulerec.rules.terms import Term
+from rulerec.rules.weights import TaskWeights, Weights
+from rulerec.tasks import TASKS
+from tests.shops import BRIEF, QUICK, item_id, order_lines, shop_frames
 
 
 @pytest.fixture
 def protocol(shop_run):
-    return EvaluationSet.of(shop_run.split.train_and_valid, shop_run.split.test, repeats=False)
+    return LabelledQueries.of(shop_run.split.train_and_valid, shop_run.split.test, repeats=False)
 
 
 def ndcg_of(lists, bought):
-    """The mean NDCG@10 of the customers in `bought`."""
+    """The mean NDCG@10 of the customers in `bought`. What they bought loses every tie."""
     bought = bought[["user_id", "item_id"]].drop_duplicates()
-    hits = lists.query("rank <= 10").merge(bought)
+    lists = lists.merge(bought.assign(is_hit=1), how="left").fillna({"is_hit": 0})
+    lists = lists.sort_values(["score", "is_hit"], ascending=[False, True])
+    hits = lists.assign(rank=lists.groupby("user_id").cumcount() + 1).query("is_hit == 1 and rank <= 10")
     gains = (1 / np.log2(hits["rank"] + 1)).groupby(hits["user_id"]).sum()
     ideal = bought.groupby("user_id").size().map(lambda size: (1 / np.log2(np.arange(min(size, 10)) + 2)).sum())
     return (gains / ideal).fillna(0).mean()
@@ -58,21 +57,32 @@ def test_metrics_equal_pytrec_eval():
         assert ours[name].tolist() == pytest.approx([theirs[user][their_name] for user in truth])
 
 
-def test_top_k_equals_sorting():
-    scores = np.random.default_rng(0).integers(30, size=(50, 200)).astype(np.float32)
-    assert (top_k(scores, 12).items == np.argsort(-scores, kind="stable")[:, :12]).all()
-
-
 def test_ties_never_count_for_the_model(protocol):
-    for candidates in (protocol, protocol.sampled(20, np.random.default_rng(0))):
-        assert not candidates.relevant.holds(candidates.lists(Constant())).any()
+    n_items = protocol.histories.n_items
+    constant = Baseline(np.zeros(n_items, np.float32), pool_size=n_items)
+    for queries, sampled in ((protocol, None), _sampled(protocol, 20, np.random.default_rng(0))):
+        lists = _lists(constant, queries, "constant", sampled=sampled)
+        assert (lists >= 0).all() and not queries.labels.holds(lists).any()
+
+
+def test_ties_do_not_count_for_the_model_in_a_cart_or_on_a_page_either():
+    """Every order is of the first items, which a list of equal scores would begin with."""
+    rows = order_lines(lambda rng, *_: rng.choice(6, 2, replace=False), customers=80)
+    items = pd.DataFrame({"item_id": map(item_id, range(40)), "shelf": ["low"] * 34 + ["high"] * 6})
+    run = rulerec.Run(rulerec.Dataset.from_frames(rows, items), BRIEF.changed({"recommend": {"repeats": True}}))
+    tied = TaskWeights(Weights.of([Term("shelf/^shelf", "last")], weight=1, indicator=True), by_kind=False)
+    model = rulerec.Recommender(*run.trained.measured.stored._replace(weights=dict.fromkeys(TASKS, tied)))
+    assert model.recommend(cart=["i000"], k=1)["item_id"].item() == "i001"
+    tasks = measure(model, run.split, run.settings).metrics["tasks"]
+    assert tasks["cart"]["ndcg@10"] == tasks["complement"]["ndcg@10"] == 0
+    assert tasks["complement"]["baselines"]["confidence"]["ndcg@10"] > 0.4
 
 
 def test_sampled_items_are_distinct_and_untouched(protocol):
-    protocol = protocol.sampled(20, np.random.default_rng(0))
-    assert all(len(set(row)) == 21 for row in protocol.candidates)
-    assert (protocol.relevant.holds(protocol.candidates) == (np.arange(21) == 0)).all()
-    assert not protocol.histories.holds(protocol.candidates).any()
+    protocol, candidates = _sampled(protocol, 20, np.random.default_rng(0))
+    assert all(len(set(row)) == 21 for row in candidates)
+    assert (protocol.labels.holds(candidates) == (np.arange(21) == 0)).all()
+    assert not protocol.histories.holds(candidates).any()
 
 
 def test_the_bootstrap_interval_is_near_the_t_interval():
@@ -82,17 +92,11 @@ def test_the_bootstrap_interval_is_near_the_t_interval():
     assert gain.p_value < 0.01 and paired_gain(differences - differences.mean(), 0).p_value > 0.8
 
 
-def test_item_knn_equals_the_dense_formula(shop_run):
-    known = shop_run.split.train
-    x = known.bought.toarray()
-    lengths = np.sqrt(x.sum(axis=0))
-    cosine = x.T @ x / (np.outer(lengths, lengths) + SHRINKAGE) * (1 - np.eye(known.n_items))
-    np.testing.assert_allclose(ItemKnn(known).scores(known), x @ cosine, atol=1e-5)
-
-
 def test_the_metrics_are_those_of_the_published_lists(shop_run):
     metrics = shop_run.evaluation.metrics
-    assert metrics["test"]["ndcg@10"] == pytest.approx(ndcg_of(shop_run.recommendations.lists, rows_of(shop_run, TEST)))
+    whole = shop_run.trained.model.recommend(k=99, reasons=False)
+    assert whole.query("rank <= 10")["item_id"].tolist() == shop_run.recommendations.lists["item_id"].tolist()
+    assert metrics["test"]["ndcg@10"] == pytest.approx(ndcg_of(whole, rows_of(shop_run, TEST)))
     assert set(metrics["baselines"]) == {"without_rules", "item_knn", "popularity", "recent_bestsellers"}
     assert "the rules helped" in metrics["verdict"] and metrics["protocol"].startswith("whole catalogue")
     assert [sum(part["users"] for part in parts) for parts in metrics["slices"].values()] == [150, 150]
@@ -106,25 +110,8 @@ def test_all_purchases_repeats_and_new_items_are_each_those_of_their_lists(dated
     again = test["before"] == "both"
     parts = {"test": (True, test), "repeats": ("only", test[again]), "new_to_customer": (False, test[~again])}
     for part, (repeats, bought) in parts.items():
-        lists = dated_run.trained.measured.recommend(repeats=repeats, reasons=False)
+        lists = dated_run.trained.measured.recommend(k=99, repeats=repeats, reasons=False)
         assert metrics[part]["ndcg@10"] == pytest.approx(ndcg_of(lists, bought))
-
-
-def test_the_baselines_of_time_are_a_few_lines_of_pandas(dated_run):
-    rows = rows_of(dated_run, TRAIN, VALID)
-    known = dated_run.split.train_and_valid
-    days = (rows["timestamp"].max() - rows["timestamp"]) / SECONDS_PER_DAY
-    sales = np.exp(-days / BESTSELLER_DAYS).groupby(rows["item"]).sum()
-    bestsellers = Bestsellers.recent(known)
-    np.testing.assert_allclose(bestsellers.scores(known)[0, sales.index], sales, rtol=1e-5)
-
-    scores = BuyAgain(bestsellers).scores(known)
-    for user, own in rows.groupby("user"):
-        ranked = np.argsort(-scores[user], kind="stable")
-        orders = own.groupby("item")["order"].agg(["size", "max"]).loc[ranked[: own["item"].nunique()]]
-        assert orders["size"].is_monotonic_decreasing
-        assert orders.query("size == 1")["max"].is_monotonic_decreasing
-        assert sales.reindex(ranked[len(orders) :], fill_value=0).is_monotonic_decreasing
 
 
 def test_the_verdict_is_against_the_best_baseline_and_then_the_backbone(dated_run):
@@ -139,9 +126,10 @@ def test_the_verdict_is_against_the_best_baseline_and_then_the_backbone(dated_ru
 
 
 def test_a_model_that_offers_no_repeats_still_answers_for_them(dated_run):
-    settings = QUICK.changed({"recommend": {"repeats": False}})
-    metrics = measure(dated_run.trained.measured.scorer, dated_run.split, settings).metrics
-    lists = dated_run.trained.measured.recommend(repeats=False, reasons=False)
+    stored = dated_run.trained.measured.stored
+    settings = stored.settings.changed({"recommend": {"repeats": False}})
+    metrics = measure(rulerec.Recommender(*stored._replace(settings=settings)), dated_run.split, settings).metrics
+    lists = dated_run.trained.measured.recommend(k=99, repeats=False, reasons=False)
     assert metrics["test"]["ndcg@10"] == pytest.approx(ndcg_of(lists, rows_of(dated_run, TEST)))
     assert metrics["test"]["ndcg@10"] < metrics["baselines"]["buy_again"]["ndcg@10"]
     assert metrics["baselines"]["buy_again"] == dated_run.evaluation.metrics["baselines"]["buy_again"]
@@ -178,6 +166,8 @@ def test_one_tested_customer_is_too_few_for_a_verdict():
 
 def test_the_verdict_says_when_no_rule_was_found():
     rows = shop_frames()["interactions"].drop(columns="timestamp")
-    run = rulerec.Run(rulerec.Dataset.from_frames(rows), QUICK.changed({"mining": {"max_hops": 1}}))
+    run = rulerec.Run(
+        rulerec.Dataset.from_frames(rows), QUICK.changed({"mining": {"max_hops": 1, "through_behaviour": False}})
+    )
     assert "No rule adds" in run.evaluation.metrics["verdict"]
     assert len(run.trained.model.similar("i000", k=3)) == 3

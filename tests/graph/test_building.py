@@ -50,7 +50,7 @@ def test_ids_of_different_kinds_never_meet():
 def test_relation_names_are_safe_in_a_rule_and_distinct(tmp_path):
     values = ["x", "x", "y"]
     graph = graph_of(items=pd.DataFrame({"item_id": ["a", "b", "c"], "size/fit {cm}": values, "bought": values}))
-    assert list(graph.relations) == ["attribute_bought", "size_fit_cm", "bought"]
+    assert list(graph.relations) == ["attribute_bought", "size_fit_cm", "same_customer", "bought"]
     graph.save(tmp_path)
     assert facts(Graph.load(tmp_path)) == facts(graph)
 
@@ -65,7 +65,11 @@ def test_a_shop_s_own_relation_keeps_a_name_that_we_also_use():
 
 @pytest.mark.parametrize(
     ("columns", "relations"),
-    [({}, set()), ({"order_id": "o"}, {"same_order"}), ({"timestamp": "2025-01-01"}, {"same_order", "next"})],
+    [
+        ({}, {"same_customer"}),
+        ({"order_id": "o"}, {"same_order", "same_customer"}),
+        ({"timestamp": "2025-01-01"}, {"same_order", "next"}),
+    ],
 )
 def test_the_relations_of_orders_follow_the_data(columns, relations):
     rows = pd.DataFrame({"user_id": "u", "item_id": ["a", "b", "c"], **columns})

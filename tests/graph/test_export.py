@@ -11,8 +11,8 @@ import kg_data
 import rulerec
 from rulerec.data.histories import Histories
 from rulerec.graph.building import build_graph
+from rulerec.graph.evidence import with_events, with_evidence
 from rulerec.graph.export import property_path, write_rdf
-from rulerec.graph.evidence import with_events, with_orders
 from rulerec.ingest.linking.table import link_table
 from rulerec.rules.rule import Rule
 from rulerec.rules.walks.walks import Walks
@@ -30,15 +30,16 @@ def pairs_by_sparql(rdf, path):
 
 
 def test_rdflib_runs_each_rule_to_the_pairs_of_its_walks(sample_run, tmp_path):
-    scorer = sample_run.trained.model.scorer
-    histories = scorer.histories.take(slice(CUSTOMERS))
-    write_rdf(with_orders(scorer.graph, histories), tmp_path / "graph.ttl", histories.bought)
+    model = sample_run.trained.model
+    histories = model.histories.take(slice(CUSTOMERS))
+    write_rdf(with_evidence(model.graph, histories, 1), tmp_path / "graph.ttl", histories.bought)
     rdf = rdflib.Graph().parse(tmp_path / "graph.ttl")
-    graph = with_events(scorer.graph, histories, 1)
+    graph = with_events(model.graph, histories, 1)
     items = np.arange(graph.n_items)
-    trained = {term.name for own in (scorer.rules, *scorer.other_tasks.values()) for term in own.terms if term.rule}
+    trained = {term.name for own in model.weights.values() for term in own.terms if term.rule}
     planted = {rule for own in kg_data.PLANTED_RULES.values() for rule in own}
     of_each_kind = {"^also_viewed", "title_word/^title_word", "next", "^next/brand/^brand", "^bought/bought"}
+    of_each_kind |= {"category/same_order/^category"}
     rules = sorted(trained | planted | of_each_kind)
     nodes = np.array([rdflib.URIRef(ITEM + item) for item in graph.ids[items]], object)
     assert set(rdf.subjects(rdflib.RDF.type, rdflib.URIRef("urn:rulerec:Item"))) == set(nodes)

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from rulerec.data.histories import Histories
 from rulerec.graph.graph import Graph, Relation, Step
 from rulerec.rules.rule import CO_PURCHASE, Rule
+from rulerec.rules.snapshot import Snapshot
 
 ITEMS = 5
 NODES = 8
@@ -32,6 +33,11 @@ def small_graph(edges, events, views=()):
     histories = histories_of(events).with_browsing(histories_of(views) if views else None)
     graph = Graph(nodes.assign(label=nodes["id"]), table, relations, ITEMS)
     return graph.with_purchases(histories.bought), histories
+
+
+def snapshot_of(graph, histories):
+    """With no backbone, and no least number of customers."""
+    return Snapshot(histories, None, graph, None, len(histories), 1)
 
 
 _node = st.integers(0, NODES - 1)

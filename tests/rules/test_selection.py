@@ -10,12 +10,12 @@ from tests.shops import QUICK, rerun, shop_frames
 @pytest.mark.parametrize("method", ["chi_square", "linear", "sigmoid"])
 def test_each_method_picks_the_planted_rule_first(shop_run, method):
     changes = {"selection": {"method": method, "rules": 1}, "mining": {"through_behaviour": False}}
-    assert rerun(shop_run, changes, "mined").selected.table["rule"].tolist() == ["brand/^brand"]
+    assert rerun(shop_run, changes, "mined").selected.table.query("for_known")["rule"].tolist() == ["brand/^brand"]
 
 
 def test_soft_selection_keeps_every_mined_rule(shop_run):
     run = rerun(shop_run, {"selection": {"soft": True, "rules": 1}}, "selected")
-    assert set(run.selected.table["rule"]) == set(run.mined.table["rule"])
+    assert set(run.selected.table.query("for_known")["rule"]) == set(run.mined.table["rule"])
 
 
 @pytest.mark.parametrize(("skip", "kept"), [(True, 1), (False, 2)])
@@ -23,7 +23,7 @@ def test_a_rule_that_repeats_another_is_skipped(skip, kept):
     frames = shop_frames()
     frames["items"]["maker"] = frames["items"]["brand"]
     run = rulerec.Run(rulerec.Dataset.from_frames(**frames), QUICK.changed({"selection": {"skip_redundant": skip}}))
-    assert run.selected.table["rule"].isin(["brand/^brand", "maker/^maker"]).sum() == kept
+    assert run.selected.table.query("for_known or for_new")["rule"].isin(["brand/^brand", "maker/^maker"]).sum() == kept
 
 
 def test_weights_equal_scikit_learn_and_are_never_negative():

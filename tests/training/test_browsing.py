@@ -13,21 +13,20 @@ from fastapi.testclient import TestClient
 import rulerec
 from rulerec.apps.cli import main
 from rulerec.apps.server import create_app
+from rulerec.data.folds import later_folds, validation_folds
 from rulerec.data.splits import TEST, split_dataset
 from rulerec.evaluation.hindsight import score_lists
 from rulerec.explain.sheet import write_sheet
-from rulerec.graph.export import without_rare_pairs
 from rulerec.graph.graph import Step
 from rulerec.model.queries import Query, QueryError
 from rulerec.model.recommender import Recommender
-from rulerec.ranking import retrieval
+from rulerec.ranking import scorer
+from rulerec.rules.term_features import TermFeatures
+from rulerec.rules.terms import Term
 from rulerec.rules.weights import Weights
-from rulerec.rules.signals import VIEWED
-from rulerec.rules.terms import Term, TermFeatures
-from rulerec.training import candidates
 from rulerec.workflow.output.forgetting import forget
 from rulerec.workflow.refreshing import refresh
-from tests.shops import FIRST_DAY, QUICK, item_id, neighbours_of, rerun, walk
+from tests.shops import FIRST_DAY, QUICK, item_id, neighbours_of, rerun, walk, with_weights
 
 ITEMS = 90
 BRANDS = 15
@@ -36,6 +35,7 @@ SENSITIVE = item_id(7)
 UNSOLD = item_id(ITEMS)
 SECRET = item_id(ITEMS + 1)
 """Only one customer has looked at it."""
+VIEWED = ["viewed:often", "viewed:saved", "viewed:recent"]
 TERMS = [*map(Term, VIEWED), Term("trend:views"), Term("same_visit", "viewed"), Term("brand/^brand", "viewed")]
 
 
@@ -59,6 +59,7 @@ def event_log():
     rows += [("curious", UNSOLD, "view", day(DAYS - 1))] * 4
     rows += [("shy", item, "view", day(DAYS - 1)) for item in (SENSITIVE, SENSITIVE, SENSITIVE)]
     rows += [("alone", item, "view", day(DAYS - 1)) for item in (SECRET, item_id(0), item_id(1))]
+    rows += [(user, item_id(n), "view", day(DAYS - 2)) for user in ("alone", "second", "third") for n in (0, 2)]
     return pd.DataFrame(rows, columns=["user_id", "item_id", "event", "timestamp"])
 
 
@@ -85,9 +86,8 @@ def model(run):
 @pytest.fixture(scope="module")
 def with_every_term(run):
     """Every kind of term has weight, whatever training chose."""
-    stored = run.trained.model.stored
-    rules = stored.scorer.rules.with_terms(TERMS, Weights.zeros(len(TERMS))._replace(weight=np.ones(len(TERMS))))
-    return Recommender(*stored._replace(scorer=replace(stored.scorer, rules=rules)))
+    model = run.trained.model
+    return with_weights(model, model.weights["next_order"].known | Weights.of(TERMS, weight=1))
 
 
 def test_views_predict_the_purchases_that_follow_beside_a_baseline(run):
@@ -99,16 +99,12 @@ def test_views_predict_the_purchases_that_follow_beside_a_baseline(run):
     assert "newcomer" in set(run.evaluation.users["user_id"])
 
 
-def test_no_example_has_a_view_from_the_time_of_its_answers(run, monkeypatch):
-    monkeypatch.setattr(candidates, "CANDIDATES", replace(candidates.CANDIDATES, days_per_cut=2))
-    split = run.split
-    scorer = candidates.knowing(run.trained.measured.scorer, split.train)
-    parts = candidates.for_next_order(scorer, candidates.HeldOut("", split.valid, split.train_and_valid, True, True), 0)
-    assert len(parts) > 1
-    for part in parts:
-        latest = max(part.queries.histories.browsing.last_time, part.scorer.histories.browsing.last_time)
-        assert latest < part.queries.relevant.times.min()
-    assert parts[0].scorer.histories.now < parts[-1].scorer.histories.browsing.last_time
+def test_no_fold_has_a_view_from_the_time_of_its_labels(run):
+    folds = [*validation_folds(run.split), *later_folds(run.split)]
+    assert len(folds) > 2
+    for fold in folds:
+        assert fold.get_past().browsing.last_time < fold.future.times.min()
+    assert folds[0].get_past().now < folds[-1].get_past().browsing.last_time
 
 
 def test_browsing_with_no_time_or_position_is_held_out_of_every_measure():
@@ -118,9 +114,8 @@ def test_browsing_with_no_time_or_position_is_held_out_of_every_measure():
 
 
 def test_the_features_are_those_counted_by_hand(model):
-    scorer = model.scorer
-    graph = scorer.walked_graph
-    features = TermFeatures(graph, scorer.histories, TERMS, False)
+    graph = model.snapshot.walked_graph
+    features = TermFeatures(replace(model.snapshot, least_support=0), Weights.of(TERMS), False)
     views = LOG[LOG["event"] != "purchase"].assign(days=lambda rows: (day(DAYS - 1) - rows["timestamp"]).dt.days)
     visits = views.drop_duplicates(["user_id", "item_id", "days"])
     for user in ("u003", "lurker"):
@@ -202,10 +197,9 @@ def test_views_keep_the_privacy_of_purchases(with_every_term):
     def pairs(graph):
         return {(graph.ids[head], graph.ids[tail]) for head, tail in zip(*graph.ends(Step("same_visit")), strict=True)}
 
-    graph = model.scorer.graph
+    graph = model.graph
     assert not any(SECRET in pair for pair in pairs(graph))
-    exported = pairs(without_rare_pairs(graph, model.scorer.histories, model.settings.privacy.min_customers))
-    assert ("i000", "i001") in pairs(graph) - exported and ("i000", "i015") in exported
+    assert ("i000", "i001") not in pairs(graph) and ("i000", "i015") in pairs(graph)
     assert "same visit" not in model.explain(None, "i001", viewed=["i000"]).to_json().replace(
         "in the same visit as A", ""
     )
@@ -260,12 +254,12 @@ def test_update_refresh_and_forget_cover_browsing(model, run, tmp_path):
     assert model.last_day == day(DAYS).date()
 
     def neighbours(model):
-        heads, tails = model.scorer.graph.ends(Step("same_visit"))
+        heads, tails = model.graph.ends(Step("same_visit"))
         return set(model.items.ids[tails[heads == 0]])
 
     model.save(tmp_path / "model")
     forget(tmp_path, ["alone"])
-    assert neighbours(model) - neighbours(rulerec.load(tmp_path / "model")) == {"i001"}
+    assert neighbours(model) - neighbours(rulerec.load(tmp_path / "model")) == {"i002"}
 
 
 def test_lists_made_elsewhere_are_set_beside_recently_viewed(run):
@@ -278,8 +272,8 @@ def test_lists_made_elsewhere_are_set_beside_recently_viewed(run):
 
 def test_a_large_catalogue_s_search_finds_the_viewed_items(model, monkeypatch):
     exact = model.recommend(k=1, reasons=False)
-    monkeypatch.setattr(retrieval, "LARGEST_EXACT_CATALOGUE", 0)
-    monkeypatch.setattr(retrieval, "BESTSELLERS", 3)
+    monkeypatch.setattr(scorer, "LARGEST_WHOLE_CATALOGUE", 0)
+    monkeypatch.setattr(scorer, "BESTSELLERS", 3)
     searched = model.recommend(k=1, reasons=False)
     assert (searched["item_id"] == exact["item_id"]).mean() > 0.98
     assert searched.set_index("user_id")["item_id"]["curious"] == UNSOLD
@@ -288,10 +282,8 @@ def test_a_large_catalogue_s_search_finds_the_viewed_items(model, monkeypatch):
 def test_the_sheet_shows_the_terms_of_browsing_and_can_switch_them(run, tmp_path):
     sheet = run.recommendations.rules
     assert sheet["rule"][0].startswith("viewed:") and "looked at" in sheet["description"][0]
-    edited = sheet.assign(enabled=~sheet["rule"].str.startswith("viewed:") & (sheet["view"] != "viewed items"))
+    edited = sheet.assign(enabled=~sheet["rule"].str.contains("viewed:|:views"), view="all orders")
     typed = pd.DataFrame({"rule": ["brand/^brand"], "view": ["Viewed items"], "enabled": [True]})
-    write_sheet(
-        pd.concat([edited[(edited["rule"] != "brand/^brand") | edited["enabled"]], typed]), tmp_path / "rules.csv"
-    )
-    terms = rerun(run, {}, "features", tmp_path / "rules.csv").trained.model.scorer.rules.terms
-    assert [term for term in terms if term.reads_browsing] == [Term("brand/^brand", "viewed")]
+    write_sheet(pd.concat([edited, typed]), tmp_path / "rules.csv")
+    terms = rerun(run, {}, "features", tmp_path / "rules.csv").trained.model.weights["next_order"].known.terms
+    assert [term for term in terms if "viewed" in (term.family, term.view)] == [Term("brand/^brand", "viewed")]

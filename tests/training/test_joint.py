@@ -9,20 +9,19 @@ import pytest
 import torch
 
 import rulerec
-from rulerec.data.splits import TRAIN, VALID
-from rulerec.graph.evidence import with_events
-from rulerec.backbones.frozen import BaseScores
-from rulerec.rules.signals import SIGNALS, VIEWED, VIEWS_TREND
-from rulerec.rules.terms import VIEWS, TermFeatures
-from rulerec.training import candidates
-from rulerec.training.hyperparameters import JOINT
-from rulerec.training.joint import JointObjective, PaperObjective
 from rulerec.backbones.loop import Fit
-from rulerec.training.losses import PairLoss
-from rulerec.training.tuning import backbone_inputs
-from tests.shops import BRIEF, QUICK, every_edge, order_lines, rerun
+from rulerec.data.histories import Histories
+from rulerec.rules.signals import SIGNALS
+from rulerec.rules.snapshot import Snapshot
+from rulerec.rules.term_features import TermFeatures
+from rulerec.rules.terms import BACKBONE, VIEWS
+from rulerec.training.examples import Examples
+from rulerec.training.fitting import Training
+from rulerec.training.joint import JointObjective
+from rulerec.training.paper import PairLoss, PaperObjective
+from tests.shops import QUICK, rerun, terms_of
 
-OF_PURCHASES = [signal for signal in SIGNALS if signal not in (*VIEWED, VIEWS_TREND)]
+OF_PURCHASES = [signal for signal, needs in SIGNALS.items() if "browsing" not in needs]
 
 
 class Watched(NamedTuple):
@@ -31,21 +30,34 @@ class Watched(NamedTuple):
     """Each joint fit before its first step."""
     ends: list[JointObjective]
     """And after its last."""
+    folds: list
+    """For the next order: the labels' rows, the terms, the examples, and the last moment that the backbone had met."""
 
 
 def watched(run):
-    seen = Watched(run, [], [])
+    seen = Watched(run, [], [], [])
     real_run = Fit.run
+    real_examples = Training.examples_of
+    met = [-np.inf]
 
-    def watching(fit, *arguments):
-        is_joint = isinstance(fit.model, JointObjective) and fit.model.backbone is not None
-        seen.starts.extend([copy.deepcopy(fit.model)] * is_joint)
+    def fitting(fit, *arguments):
+        is_joint = fit.curve.name.startswith("joint")
+        seen.starts.extend([copy.deepcopy(fit.model)] if is_joint else [])
         curve = real_run(fit, *arguments)
-        seen.ends.extend([copy.deepcopy(fit.model)] * is_joint)
+        seen.ends.extend([copy.deepcopy(fit.model)] if is_joint else [])
+        backbone = getattr(fit.model, "backbone", fit.model)
+        met.extend([] if backbone is None else [backbone.histories.last_time])
         return curve
 
+    def posing(training, task, snapshot, future, most):
+        found = real_examples(training, task, snapshot, future, most)
+        if task == "next_order":
+            seen.folds.append((future, training.weights[task], Examples.joined(found), max(met)))
+        return found
+
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(Fit, "run", watching)
+        patch.setattr(Fit, "run", fitting)
+        patch.setattr(Training, "examples_of", posing)
         _ = run.trained
     return seen
 
@@ -66,17 +78,21 @@ def by_time(dated_run, tmp_path_factory):
 
 
 def assert_is_the_result_of(model, start, end):
-    rules = model.scorer.rules
-    fitted = end.weights["next_order"].fitted(rules)
-    base_weight, weights = fitted.base_weight, fitted.known
-    size = len(weights.weight)
-    assert rules.base_weight == max(
-        base_weight, JOINT.least_base_weight_by_time / end.examples["next_order"].base_spread
-    )
-    np.testing.assert_array_equal(np.array(rules.known)[:, :size], weights)
-    assert not rules.known.weight[size:].any()  # the terms for new items alone
-    np.testing.assert_equal(model.scorer.backbone.arrays(), end.backbone.frozen().arrays())
-    assert not torch.equal(start.weights["next_order"].weights, end.weights["next_order"].weights)
+    """The model must give the scores that the optimiser's own parameters give, in torch, after its last step."""
+    histories = model.histories.take(np.flatnonzero(model.histories.lengths))
+    items = np.tile(np.flatnonzero(model.snapshot.base.is_widely_bought), (len(histories), 1))
+    scorer = model.reasons().scorer
+    first, last = (objective.weights["next_order"] for objective in (start, end))
+    features = TermFeatures(model.snapshot, last.start, skips_bought=True).of(histories, items)
+    context = scorer.context(histories).clip(last.context_range[0], last.context_range[2])
+    inputs = torch.tensor(features), torch.tensor(model.histories.log_popularity[items]), context
+    scores = scorer.parts(histories, items).sum(axis=2)
+    is_selling = ~model.snapshot.signals.has_stopped[items]
+    np.testing.assert_allclose(scores[is_selling], last(*inputs).detach()[is_selling], rtol=1e-4, atol=1e-4)
+    assert not np.allclose(scores[is_selling], first(*inputs).detach()[is_selling], atol=1e-2)
+
+    live = end.backbone.score(model.snapshot.base.shown(histories), torch.tensor(items)).detach()
+    np.testing.assert_allclose(model.snapshot.base.scores(histories, items), live, rtol=1e-4, atol=1e-4)
     assert not torch.equal(start.backbone.item_vectors, end.backbone.item_vectors)
 
 
@@ -96,7 +112,7 @@ def test_without_one_it_is_that_of_the_joint_fit_on_every_row(by_time):
 def test_the_lambda_on_record_is_the_one_used(given, by_time, shop_run):
     assert given.run.trained.record["lambda"] == given.ends[0].rule_loss_weight == 5.0
     assert {end.rule_loss_weight for end in by_time.ends} == {by_time.run.trained.record["lambda"]}
-    weights = [run.trained.model.scorer.rules.known.weight for run in (given.run, shop_run)]
+    weights = [terms_of(run.trained.model)["weight"] for run in (given.run, shop_run)]
     assert not np.array_equal(*weights)
 
 
@@ -104,8 +120,8 @@ def test_lambda_is_above_zero_by_default(shop_run):
     assert rerun(shop_run, {"training": {"rule_loss_weight": None, "epochs": 1}}).trained.record["lambda"] > 0
 
 
-def test_the_joint_fit_goes_on_from_the_tuned_backbone(given):
-    torch.testing.assert_close(given.starts[0].backbone.state_dict(), given.run.tuned.weights, rtol=0, atol=0)
+def test_with_one_fold_the_joint_fit_goes_on_from_the_tuned_backbone(paper):
+    torch.testing.assert_close(paper.starts[0].backbone.state_dict(), paper.run.tuned.weights, rtol=0, atol=0)
 
 
 def first_gradient(model, parameter):
@@ -127,26 +143,26 @@ def test_the_paper_s_objective_has_one_w_and_the_live_backbone(paper):
     assert isinstance(objective, PaperObjective) and [*objective.weights] == ["next_order"]
     examples = objective.examples["next_order"]
     live = objective.backbone.frozen().scores(examples.histories, examples.items.clip(0))
-    np.testing.assert_allclose(objective.base_scores("next_order", np.arange(len(examples))).detach(), live, atol=1e-5)
-    assert not np.allclose(examples.base, live, atol=1e-3)
-    sheet = paper.run.recommendations.rules
-    for task in ("cart", "complement", "alternative"):
-        assert sheet[f"{task}_weight"].tolist() == sheet["coefficient"].tolist()
+    stored = torch.tensor(examples.features[..., objective.weights["next_order"].start.terms.index(BACKBONE)])
+    used = stored + objective.live_change(objective.live_scores(np.arange(len(examples))), stored)
+    np.testing.assert_allclose(used.detach(), live, atol=1e-5)
+    assert not np.allclose(stored[examples.items >= 0], live[examples.items >= 0], atol=1e-3)
+    model = paper.run.trained.model
+    pd.testing.assert_frame_equal(terms_of(model, "cart"), terms_of(model))
 
 
 @pytest.mark.parametrize("selection", [{}, *({"soft": True, "method": m} for m in ("chi_square", "linear", "sigmoid"))])
 def test_each_term_of_the_paper_s_loss_moves_the_one_weight_vector(paper, selection):
     run = paper.run
-    scorer = run.trained.model.scorer
     objective = copy.deepcopy(paper.starts[0])
-    weights = objective.weights["next_order"].weights
+    weights = objective.weights["next_order"]
     settings = QUICK.changed({"selection": selection}).selection
-    terms = scorer.rules.terms[: len(weights)]
-    objective.pair_loss = PairLoss(terms, run.selected.table, run.features, scorer.log_popularity, settings)
+    log_popularity = run.split.train.log_popularity
+    objective.pair_loss = PairLoss(weights.start.terms, run.selected.table, run.features, log_popularity, settings)
 
     def gradient(rule_loss_weight):
         objective.rule_loss_weight = rule_loss_weight
-        return first_gradient(objective, weights)
+        return first_gradient(objective, weights.values)[0, weights.start.are("rule")]
 
     recommending, both, doubled = map(gradient, (0, 1, 2))
     assert recommending.abs().max() > 1e-5
@@ -160,46 +176,24 @@ def test_the_whole_score_s_gradient_reaches_the_backbone_under_multi_but_not_two
         vectors = objective.backbone.item_vectors
         assert torch.equal(first_gradient(objective, vectors), first_gradient(objective.backbone, vectors)) != reaches
 
-    rules = two.run.trained.model.scorer.rules
     assert two.run.trained.record["lambda"] == two.ends[0].rule_loss_weight == 0
-    assert rules.terms[rules.known.weight.argmax()].name == "brand/^brand"
+    assert terms_of(two.run.trained.model).groupby("name")["weight"].sum().idxmax() == "brand/^brand"
 
 
-@pytest.mark.parametrize("part", [TRAIN, VALID], ids=["validation", "test"])
-def test_held_out_purchases_are_in_no_feature_view_trend_or_base_score(by_time, part):
+def test_a_fold_s_labels_are_in_no_feature_view_trend_or_base_score(by_time):
     run = by_time.run
-    held_out = by_time.starts[part].examples["next_order"]
-    rows = slice(len(by_time.starts[0].examples["next_order"]) if part == VALID else 0, None)
-    users = held_out.histories.users[rows]
-    items = held_out.items[rows]
-    before = run.split.everything.keep((run.split.events["part"] <= part).to_numpy())
-    terms = run.trained.model.scorer.rules.terms[: held_out.features.shape[2]]
-
-    features = TermFeatures(with_events(run.graph, before, 3), before, terms, False).of(before.take(users), items)
-    assert len(terms) == 12 + len(OF_PURCHASES) and features.any(axis=(0, 1)).all()
-    np.testing.assert_allclose(held_out.features[rows], features, atol=1e-5)
-    np.testing.assert_allclose(held_out.log_popularity[rows], np.log1p(before.popularity)[items], atol=1e-5)
-
-    earlier = run.tuned.backbone(backbone_inputs(run.dataset, run.split), run.settings)
-    earlier = by_time.ends[0].backbone if part == VALID else earlier
-    base = BaseScores(earlier.frozen(), before.popularity >= 3, len(before))
-    np.testing.assert_allclose(held_out.base[rows], base.scores(before.take(users), items.clip(0)), atol=1e-5)
-
-
-def test_each_month_of_a_long_window_is_predicted_from_the_rows_before_it(monkeypatch):
-    cuts = []
-    real_candidates = candidates.find_candidates
-
-    def watching(*arguments):
-        found = real_candidates(*arguments)
-        cuts.extend([found] * (found.scorer.rules.task == "next_order"))
-        return found
-
-    monkeypatch.setattr(candidates, "find_candidates", watching)
-    rows = order_lines(lambda rng, *_: rng.choice(20, 2), customers=60, days=900)
-    run = rulerec.Run(rulerec.Dataset.from_frames(rows), BRIEF)
-    assert run.trained and len(cuts) > 2
-    for scorer, protocol, _ in cuts:
-        known = scorer.histories
-        assert protocol.histories.last_time <= known.last_time < protocol.relevant.times.min()
-        pd.testing.assert_frame_equal(every_edge(scorer.walked_graph), every_edge(with_events(run.graph, known, 3)))
+    events = run.split.events
+    assert len(by_time.folds) > 2 and len(by_time.folds[0][1]) == 2 + 12 + len(OF_PURCHASES)
+    for future, weights, examples, met_until in by_time.folds:
+        cut = future.times.min()
+        assert examples.histories.last_time < cut and not met_until >= cut
+        before = Histories.of_users(events[events["timestamp"] < cut], len(run.split.users), len(run.split.items))
+        snapshot = Snapshot(before, None, run.graph, run.trained.model.snapshot.backbone, len(before), 3, 3)
+        features = TermFeatures(snapshot.as_of(before), weights, True).of(examples.histories, examples.items)
+        is_counted = [term != BACKBONE for term in weights.terms]
+        np.testing.assert_allclose(examples.features[..., is_counted], features[..., is_counted], atol=1e-5)
+        np.testing.assert_allclose(examples.log_popularity, np.log1p(before.popularity)[examples.items], atol=1e-5)
+        used = features.any(axis=(0, 1))
+        assert {term.name for term, is_used in zip(weights.terms, used, strict=True) if not is_used} <= {
+            "trend:last_year"
+        }

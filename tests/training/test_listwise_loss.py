@@ -1,14 +1,11 @@
 """The listwise loss against torch's cross-entropy, scikit-learn's NDCG and finite differences."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 import torch
 from sklearn.metrics import ndcg_score
 
 from rulerec.training import losses
-from rulerec.training.hyperparameters import JOINT
 from rulerec.training.losses import listwise_loss
 
 ROWS, PLACES = 200, 40
@@ -29,11 +26,11 @@ def cross_entropy(scores, bought):
 
 
 def smooth_ndcg(scores, bought, n_bought):
-    return float(cross_entropy(scores, bought) - listwise_loss(scores, bought, n_bought)) / JOINT.ndcg_weight
+    return float(cross_entropy(scores, bought) - listwise_loss(scores, bought, n_bought)) / losses.NDCG_WEIGHT
 
 
 def test_without_its_ndcg_it_is_the_cross_entropy(bought, monkeypatch):
-    monkeypatch.setattr(losses, "JOINT", replace(JOINT, ndcg_weight=0.0))
+    monkeypatch.setattr(losses, "NDCG_WEIGHT", 0.0)
     scores = random_scores(bought, 1)
     torch.testing.assert_close(listwise_loss(scores, bought, bought.sum(axis=1)), cross_entropy(scores, bought))
 

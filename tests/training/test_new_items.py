@@ -1,18 +1,17 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import sparse
 
 import rulerec
+from rulerec.rules.terms import POPULARITY
+from rulerec.rules.weights import Weights
 from rulerec.training.new_items import calibration
-from tests.shops import QUICK, rerun, shop_frames
+from tests.shops import QUICK, copy_of, rerun, shop_frames, with_weights
 
 RANGES = ["Regency", "Woodland", "Paisley", "Spaceboy", "Retrospot", "Circus", "Gingham", "Doily", "Skull", "Pantry"]
 THINGS = ["teacup", "lantern", "apron", "napkin", "bowl", "clock"]
 ENDS = ["item_id", "other_item_id"]
-
-
-def copy_of(model):
-    return rulerec.Recommender(*model.stored)
 
 
 def rank_of(model, item, history):
@@ -67,8 +66,8 @@ def test_ids_are_append_only(dated_run):
     assert set(model.history("0 early")["item_id"]) == {"0 also", "i001"}
     pd.testing.assert_frame_equal(model.history("u003"), before.history("u003"))
 
-    sold = np.flatnonzero(before.scorer.histories.popularity)[None]
-    old, new = (m.scorer.base_scores(m.scorer.histories.take(slice(3, 4)), sold) for m in (before, model))
+    sold = np.flatnonzero(before.histories.popularity)[None]
+    old, new = (m.snapshot.base.scores(m.histories.take(slice(3, 4)), sold) for m in (before, model))
     np.testing.assert_array_equal(old, new)
 
 
@@ -90,11 +89,25 @@ def test_a_new_item_s_first_sales_never_lower_its_score_or_rank(dated_run):
 
 def test_the_calibration_is_least_squares_within_askers_and_then_over_their_lengths():
     rng = np.random.default_rng(0)
-    lengths = rng.integers(1, 200, 50)
-    evidence = rng.normal(size=(50, 20))
+    lengths = rng.integers(1, 200, 500)
+    evidence = rng.normal(size=(500, 20))
     scores = 1.7 * evidence + 0.6 * np.log1p(lengths)[:, None] - 2 + rng.normal(0, 0.3, evidence.shape)
-    design = np.column_stack([evidence.ravel(), np.repeat(np.eye(50), 20, axis=0)])
-    slope = np.linalg.lstsq(design, scores.ravel())[0][0]
+    design = sparse.hstack([evidence.reshape(-1, 1), sparse.kron(sparse.eye_array(500), np.ones((20, 1)))])
+    slope = sparse.linalg.lsqr(design, scores.ravel())[0][0]
     line = np.polyfit(np.log1p(lengths), (scores - slope * evidence)[:, :10].mean(axis=1), 1)
-    assert calibration(evidence, scores, lengths) == pytest.approx((slope, *line), abs=0.01)
-    assert calibration(evidence, scores, lengths) == pytest.approx((1.7, 0.6, -2), abs=0.1)
+    found_slope, (constant, by_length) = calibration(evidence, scores, np.log1p(lengths)[:, None])
+    assert (found_slope, by_length, constant) == pytest.approx((slope, *line), abs=0.01)
+    assert (found_slope, by_length, constant) == pytest.approx((1.7, 0.6, -2), abs=0.1)
+
+
+def test_a_cart_offers_a_new_item_by_its_facts(dated_run):
+    model = copy_of(dated_run.trained.model).add_items(pd.DataFrame({"item_id": ["new"], "brand": ["Brand 1"]}))
+    of_its_brand, of_another = (
+        model.recommend(cart=cart, k=100, reasons=False).set_index("item_id")["rank"]["new"]
+        for cart in (["i001", "i011"], ["i002", "i012"])
+    )
+    assert of_its_brand <= 6 < of_another
+
+    # The weights for known items know nothing of it but that it has not sold, so they must not be what ranks it.
+    blind = with_weights(model, Weights.of([POPULARITY], weight=1), "cart")
+    assert blind.explain(None, "new", cart=["i001"]).contributions[0].rule == "brand/^brand"

@@ -73,11 +73,11 @@ def test_no_history_leads_to_a_rare_item_through_its_buyers_either(run, case):
     again = rerun(run, {"training": {"variant": "multi", **case}}, "tuned")
     model = again.trained.model
     rare = model.items.find(pd.Series(RARE))
-    learned = model.scorer.backbone.item_biases != again.tuned.weights["item_biases"].numpy()
+    learned = model.snapshot.backbone.item_biases != again.tuned.weights["item_biases"].numpy()
     assert learned[:ITEMS].all() and not learned[rare].any()
 
-    edges = every_edge(model.scorer.walked_graph)
-    relations = list(model.scorer.walked_graph.relations)
+    edges = every_edge(model.snapshot.walked_graph)
+    relations = list(model.snapshot.walked_graph.relations)
     touching = edges[edges[["head", "tail"]].isin(rare).any(axis=1)]
     assert {relations[number] for number in touching["relation"]} == {"colour"}
 

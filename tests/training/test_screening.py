@@ -4,14 +4,32 @@ import numpy as np
 import pytest
 from scipy import optimize, special
 
+from rulerec.data.histories import Histories
+from rulerec.rules.terms import BACKBONE, POPULARITY, Term
+from rulerec.rules.weights import CONTEXT, Weights
 from rulerec.training.examples import Examples
-from rulerec.training.hyperparameters import SCREENING
-from rulerec.training.screening import RIDGE, _derivatives, screen
+from rulerec.training.screening import COST_PER_HOP, LEAST_CHI_SQUARE, PRIOR, _derivatives, screen
 
 ROWS, PLACES = 1500, 12
 SCALES = np.array([1, 2, 0.5, 1, 1], np.float32)
-PLANTED = np.array([1.5, 0.8, 0.17, 0, -1])
+PLANTED = np.array([1.5, 0.8, 0.15, 0, -1])
 """Two strong terms, a weak one, noise, and one that points the wrong way."""
+
+
+def examples_of(items, is_label, base, log_popularity, of_rules):
+    features = np.dstack([base, log_popularity, of_rules]).astype(np.float32)
+    features[items < 0] = 1000  # padding must not count
+    nobody = Histories.of_visitors([[]] * len(items), PLACES)
+    context = np.zeros((len(items), len(CONTEXT)))
+    return Examples(nobody, items, is_label, is_label.sum(axis=1), context, log_popularity, features)
+
+
+def guess(hops):
+    return Weights.of([BACKBONE, POPULARITY, *(Term("/".join([f"r{at}"] * count)) for at, count in enumerate(hops))])
+
+
+def screened(examples, hops, prune):
+    return screen(guess(hops), examples, prune, np.random.default_rng(0))
 
 
 @pytest.fixture(scope="module")
@@ -21,45 +39,49 @@ def held_out():
     base, log_popularity = rng.normal(size=(2, ROWS, PLACES)).astype(np.float32)
     items = np.tile(np.arange(PLACES), (ROWS, 1))
     items[::3, -2:] = -1
-    features[items < 0] = 1000  # padding must not count
-    scores = np.log1p(features / SCALES) @ PLANTED + 0.7 * base - 0.3 * log_popularity
+    scores = np.log1p(features / (SCALES * np.log(2))) @ PLANTED + 0.7 * base - 0.3 * log_popularity
     chosen = np.where(items < 0, -np.inf, scores + rng.gumbel(size=scores.shape)).argmax(axis=1)
     bought = items == chosen[:, None]
-    return Examples(None, items, bought, bought.sum(axis=1), base, log_popularity, features)
+    return examples_of(items, bought, base, log_popularity, features)
 
 
-def best_fit(held_out, terms):
+def best_fit(held_out, scales, terms):
     """The least mean loss and its weights: the base score's, popularity's, and those of `terms`."""
-    columns = [held_out.base / held_out.base_spread, held_out.log_popularity]
-    x = np.dstack([*columns, np.log1p(held_out.features / SCALES)[..., terms]]).astype(float)
+    scaled = (held_out.features / scales).astype(float)
+    x = np.dstack([scaled[..., :2], np.log1p(scaled[..., 2:][..., terms])])
 
     def loss(w):
         scores = np.where(held_out.items < 0, -np.inf, x @ w)
-        return -special.log_softmax(scores, axis=1)[held_out.is_answer].mean()
+        return -special.log_softmax(scores, axis=1)[held_out.is_label].mean() + PRIOR * (w @ w) / (2 * ROWS)
 
     bounds = [(0, None), (None, None)] + [(0, None)] * len(terms)
     found = optimize.minimize(loss, np.zeros(x.shape[2]), bounds=bounds)
     return found.fun, found.x
 
 
+def test_padding_does_not_count_in_the_scales(held_out):
+    """A linear term's is its spread, and another's its median, which for an exponential is `log(2)` of the mean."""
+    assert held_out.scales(guess([2] * 5)) == pytest.approx([1, 1, *SCALES * np.log(2)], rel=0.06)
+
+
 def test_the_weights_are_the_best_that_are_not_negative(held_out):
-    base_weight, weights = screen(held_out, SCALES, np.full(5, 2), prune=False)
-    _, best = best_fit(held_out, [0, 1, 2, 3, 4])
-    assert [base_weight, *weights.weight] == pytest.approx([best[0], *best[2:]], abs=0.01)
-    assert weights.weight == pytest.approx(PLANTED.clip(0), abs=0.2)
+    weights, kept = screened(held_out, [2] * 5, prune=False)
+    assert kept.all()
+    assert weights["weight"] == pytest.approx(best_fit(held_out, weights["scale"], [0, 1, 2, 3, 4])[1], abs=0.01)
+    assert weights["weight"] == pytest.approx([0.7, -0.3, *PLANTED.clip(0)], abs=0.2)
 
 
 def test_a_term_stays_if_the_loss_rises_by_its_cost_without_it(held_out):
-    rise = best_fit(held_out, [0, 1])[0] - best_fit(held_out, [0, 1, 2])[0]
-    cost_of_two_hops = SCREENING.least_chi_square / (2 * ROWS)
-    kept = []
+    scales = screened(held_out, [2] * 5, prune=False)[0]["scale"]
+    loss, without = best_fit(held_out, scales, [0, 1])
+    rise = loss - best_fit(held_out, scales, [0, 1, 2])[0]
+    stayed = []
     for hops in (1, 2, 3, 4):
-        _, weights = screen(held_out, SCALES, np.array([2, 2, hops, 2, 2]), prune=True)
-        stays = rise >= cost_of_two_hops * SCREENING.cost_per_hop ** (hops - 2)
-        assert (weights.weight > 0).tolist() == [True, True, stays, False, False]
-        kept.append(stays)
-    assert kept[0] and not kept[-1]
-    assert weights.weight[:2] == pytest.approx(best_fit(held_out, [0, 1])[1][2:], abs=0.01)
+        weights, kept = screened(held_out, [2, 2, hops, 2, 2], prune=True)
+        stayed.append(rise >= LEAST_CHI_SQUARE / (2 * ROWS) * COST_PER_HOP ** (hops - 2))
+        assert kept.tolist() == [True, True, True, True, stayed[-1], False, False]
+    assert stayed[0] and not stayed[-1]
+    assert weights["weight"][:4] == pytest.approx(without, abs=0.01)
 
 
 def test_the_derivatives_equal_finite_differences():
@@ -76,20 +98,4 @@ def test_the_derivatives_equal_finite_differences():
 
     gradient, hessian = derivatives(w)
     assert gradient == pytest.approx(optimize.approx_fprime(w, loss), abs=1e-6)
-    assert hessian - RIDGE * np.eye(3) == pytest.approx(
-        optimize.approx_fprime(w, lambda w: derivatives(w)[0]), abs=1e-6
-    )
-
-
-def test_the_strongest_term_can_be_kept_though_popularity_hides_its_worth():
-    """Only the rule finds unsold items, so among the candidates being unsold says as much as the rule does."""
-    rows = 200
-    items = np.tile(np.arange(PLACES), (rows, 1))
-    found = items < 4
-    log_popularity = np.where(found, 0, 1.5).astype(np.float32)
-    bought = items == np.random.default_rng(0).integers(4, size=(rows, 1))
-    features = np.dstack([found, items % 2]).astype(np.float32)
-    examples = Examples(None, items, bought, bought.sum(axis=1), log_popularity, log_popularity, features)
-    arguments = examples, np.ones(2, np.float32), np.full(2, 2)
-    assert not screen(*arguments, prune=True)[1].weight.any()
-    assert (screen(*arguments, prune=True, keep_strongest=True)[1].weight > 0).tolist() == [True, False]
+    assert hessian == pytest.approx(optimize.approx_fprime(w, lambda w: derivatives(w)[0]), abs=1e-6)

@@ -9,7 +9,7 @@ import pytest
 import rulerec
 from rulerec.data.histories import VISITOR
 from rulerec.evaluation.measuring import measure
-from tests.shops import BRIEF, QUICK, dated_frames, item_id, order_lines
+from tests.shops import BRIEF, QUICK, copy_of, dated_frames, item_id, order_lines, terms_of
 
 ITEMS = 200
 
@@ -24,11 +24,11 @@ def strongest_term(run):
 
     The largest term would not do: it may add as much to every item, and so tell none apart.
     """
-    scorer = run.trained.measured.scorer
+    scorer = run.trained.measured.reasons().scorer
     test = run.split.test
     items = np.column_stack([test.items, np.random.default_rng(0).permutation(test.items)])
-    own, others = scorer.parts(run.split.train_and_valid.take(test.rows), items)[1].sum(axis=0)
-    return scorer.rules.terms[np.argmax(own - others)]
+    own, others = scorer.parts(run.split.train_and_valid.take(test.rows), items).sum(axis=0)
+    return scorer.terms[np.argmax(own - others)]
 
 
 def assert_beats_the_baselines_and_the_backbone(run):
@@ -49,7 +49,8 @@ def test_buying_again_is_found_and_minds_what_nobody_buys_twice():
 
     metrics = run.evaluation.metrics
     assert metrics["best_baseline"] == "buy_again" and "the best baseline, buy again" in metrics["verdict"]
-    without_repeats = measure(run.trained.measured.scorer, run.split, QUICK.changed({"recommend": {"repeats": False}}))
+    settings = QUICK.changed({"recommend": {"repeats": False}})
+    without_repeats = measure(copy_of(run.trained.measured, settings=settings), run.split, settings)
     assert without_repeats.metrics["verdict"].startswith("The model loses to the best baseline, buy again")
 
 
@@ -62,7 +63,7 @@ def test_a_trend_is_found():
 
     items = pd.DataFrame({"item_id": map(item_id, range(ITEMS)), "brand": [f"B{n % 5}" for n in range(ITEMS)]})
     run = planted(fill, items, orders=4)
-    assert run.trained.measured.scorer.term_table.query("weight > 0")["rule"].str.startswith("trend:").any()
+    assert terms_of(run.trained.measured).query("weight > 0")["name"].str.startswith("trend:").any()
     assert_beats_the_baselines_and_the_backbone(run)
     assert "the lists are for what comes after 2025-04-10" in run.trained.record["choices"][0]
 
@@ -89,7 +90,7 @@ def test_same_order_is_found():
         return [first, *[first ^ 1] * (rng.random() < 0.5), second, second ^ 1, *forgotten]
 
     run = planted(fill, orders=4)
-    assert run.trained.measured.scorer.term_table.query("weight > 0")["rule"].str.contains("same_order").any()
+    assert terms_of(run.trained.measured).query("weight > 0")["name"].str.contains("same_order").any()
     assert_beats_the_baselines_and_the_backbone(run)
 
     # Whoever has one of a pair has the other, so the next order may lean on buyers as well as on orders.
@@ -112,28 +113,41 @@ def test_the_measured_model_knows_nothing_of_the_last_window(dated_run):
     assert not again.model.recommend().equals(dated_run.trained.model.recommend())
 
 
+def test_the_measured_model_knows_no_price_of_the_last_window_and_the_published_one_has_today_s():
+    """Customers keep to a range of prices, which only the order lines give. The last window has a sale."""
+    rows = dated_frames()["interactions"]
+    rows = rows.assign(price=2.0 ** (rows["item_id"].str[1:].astype(int) % 10))
+    usual = rulerec.Run(rulerec.Dataset.from_frames(rows), BRIEF)
+    late = rows["timestamp"] >= pd.Timestamp(usual.split.test.times.min(), unit="s")
+    on_sale = rows.assign(price=rows["price"].mask(late & (rows["price"] > 100), 0.25))
+    trained = rulerec.Run(rulerec.Dataset.from_frames(on_sale), BRIEF).trained
+    pd.testing.assert_frame_equal(trained.measured.recommend(), usual.trained.measured.recommend())
+
+    cheap = {"history": [], "k": 99, "where": {"price": {"max": 0.5}}, "unknown": "fallback"}
+    today = rulerec.Dataset.from_frames(on_sale).item_attributes.query("number == 0.25")["item_id"]
+    assert len(today) and set(trained.model.recommend(**cheap)["item_id"]) == set(today)
+    assert trained.measured.data.item_attributes["number"].min() == 1
+
+
 def scores(model, **query):
     return model.recommend(**query, k=100, repeats=False, reasons=False).set_index("item_id")["score"].sort_index()
 
 
 def test_a_visitor_a_cart_and_a_known_customer_are_scored_alike(dated_run):
-    stored = dated_run.trained.model.stored
+    trained = dated_run.trained.model
     # A cart has weights of its own. Without them it is the newest order.
-    model = rulerec.Recommender(*stored._replace(scorer=replace(stored.scorer, other_tasks={})))
+    model = copy_of(trained, weights=trained.weights | {"cart": trained.weights["next_order"]})
     pd.testing.assert_series_equal(
         scores(model, history=["i001"], cart=["i002"]), scores(model, history=["i001", "i002"])
     )
 
-    scorer = model.scorer
-    known = scorer.histories.take(slice(5))
+    scorer = replace(model.reasons().scorer, snapshot=model.snapshot.without_support)
+    known = model.histories.take(slice(5))
     strangers = replace(known, users=np.full(5, VISITOR, np.int32))
     every = np.tile(np.arange(known.n_items), (5, 1))
-    # A walk through customers never passes through the asker, and nothing else tells the two apart.
-    direct = [not (term.rule and term.rule.user_position) for term in scorer.rules.terms]
-    base, contributions = scorer.parts(known, every)
-    strangers_base, strangers_contributions = scorer.parts(strangers, every)
-    np.testing.assert_array_equal(base, strangers_base)
-    np.testing.assert_array_equal(contributions[..., direct], strangers_contributions[..., direct])
+    # An asker is none of the other customers that a walk or the support counts. Nothing else tells the two apart.
+    direct = [not (term.rule and term.rule.user_position) for term in scorer.terms]
+    np.testing.assert_array_equal(scorer.parts(known, every)[..., direct], scorer.parts(strangers, every)[..., direct])
 
 
 def test_a_dislike_is_never_recommended():
@@ -160,18 +174,9 @@ def test_without_dates_there_are_no_trends(columns, views, choice):
     rows = frames["interactions"]
     frames["interactions"] = rows.assign(position=rows["order_id"].str[-1])[["user_id", "item_id", *columns]]
     run = rulerec.Run(rulerec.Dataset.from_frames(**frames), BRIEF.changed({"selection": {"soft": True}}))
-    terms = run.trained.model.scorer.term_table  # soft selection keeps every term that the data allows
+    terms = terms_of(run.trained.model)  # soft selection keeps every term that the data allows
     assert set(terms["view"]) == views
-    assert "same_order" in set(terms["rule"]) and ("next" in set(terms["rule"])) == (columns == ["position"])
-    assert terms["rule"].str.startswith("buy_again:").any() and not terms["rule"].str.startswith("trend:").any()
+    assert "same_order" in set(terms["name"]) and ("next" in set(terms["name"])) == (columns == ["position"])
+    assert terms["name"].str.startswith("buy_again:").any() and not terms["name"].str.startswith("trend:").any()
     assert run.trained.record["choices"][0].endswith(choice) and run.trained.model.last_day is None
     assert "recent_bestsellers" not in run.evaluation.metrics["baselines"]
-
-
-@pytest.mark.parametrize("guests", [True, False], ids=["all guests", "one order each"])
-def test_a_shop_where_nobody_came_back_completes_carts_and_says_why_nothing_was_measured(guests):
-    rows = order_lines(lambda rng, customer, *_: [customer % 20, customer % 20 ^ 1, rng.integers(20)], 120, orders=1)
-    run = rulerec.Run(rulerec.Dataset.from_frames(rows.assign(user_id="") if guests else rows), BRIEF)
-    assert run.evaluation.metrics["verdict"].startswith("Nothing was measured: no customer has a second order")
-    assert run.recommendations.lists["user_id"].nunique() == (0 if guests else 120)
-    assert run.trained.model.recommend(cart=["i004"], k=1)["item_id"].item() == "i005"

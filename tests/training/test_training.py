@@ -1,19 +1,16 @@
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 import pytest
 import torch
 
 import rulerec
-from rulerec.ranking import retrieval
-from rulerec.backbones.frozen import UserVectors
-from rulerec.rules.weights import Weights
 from rulerec.backbones import loop
+from rulerec.backbones.frozen import UserVectors
 from rulerec.backbones.registry import create_backbone
+from rulerec.graph import evidence
 from rulerec.training.tuning import backbone_inputs
 from rulerec.workflow.stages import STAGES
-from tests.shops import rerun
+from tests.shops import QUICK, item_id, rerun, shop_frames, terms_of, with_weights
 
 
 def started(run):
@@ -31,7 +28,7 @@ def tuned_run(request, shop_run):
 def test_each_variant_has_its_own_weights(tuned_run, variant):
     run = rerun(tuned_run, {"training": {"variant": variant}})
     selected = run.selected.table.set_index("rule").query("for_known")
-    weights = run.trained.model.scorer.term_table.groupby("rule")["weight"].sum()
+    weights = terms_of(run.trained.model).groupby("name")["weight"].sum()
     if variant == "hard":
         lists = run.trained.model.recommend(history=["i060"], k=64)  # never sold, so only its brand leads on
         assert set(lists["item_id"][:6]) == {f"i0{tens}0" for tens in range(6)}
@@ -45,13 +42,14 @@ def test_each_variant_has_its_own_weights(tuned_run, variant):
 
 def test_the_paper_preset_has_none_of_the_additions(shop_run):
     paper = rulerec.Run(shop_run.dataset, rulerec.Settings(preset="paper", training={"epochs": 2}))
-    scorer = paper.trained.model.scorer
-    rules = scorer.rules
-    assert type(scorer.backbone) is UserVectors
-    assert (rules.concave, rules.indicator, rules.base_weight) == (False, True, 1)
-    assert not scorer.term_table["rule"].str.contains("bought|viewed|next|same_order|:").any()
-    assert {term.view for term in rules.terms} == {"all"}
-    assert not rules.known.popularity_power.any() and not rules.new.weight.any()
+    model = paper.trained.model
+    rules = terms_of(model)
+    assert type(model.snapshot.backbone) is UserVectors
+    assert len(rules) and rules["linear"].all() and rules["indicator"].all()
+    assert paper.trained.record["base_weight"] == 1
+    assert not rules["name"].str.contains("bought|viewed|next|same_|:").any()
+    assert set(rules["view"]) == {"all"}
+    assert not rules["popularity_power"].any() and model.weights["next_order"].new is None
     assert set(paper.mined.pairs["association"]) == {"also_viewed"}
 
 
@@ -63,9 +61,8 @@ def test_a_useless_rule_leaves_the_model_no_worse_than_its_backbone(shop_run, tm
 
 def test_rules_of_no_weight_still_serve_new_items_and_similar(shop_run):
     model = shop_run.trained.model
-    rules = model.scorer.rules
-    idle = replace(model.scorer, rules=replace(rules, known=Weights.zeros(len(rules))))
-    idle = rulerec.Recommender(*model.stored._replace(scorer=idle))
+    weights = model.weights["next_order"].known
+    idle = with_weights(model, weights.keep(weights.are("base")))
     assert not idle.explain(None, "i011", history=["i001"]).contributions
     assert idle.explain(None, "i061", history=["i001"]).contributions
     assert idle.similar("i001", k=1)["item_id"][0].endswith("1")
@@ -126,22 +123,6 @@ def test_a_killed_training_resumes_to_the_same_model(shop_run, last_epoch, tmp_p
     assert len(epochs) == len(set(epochs)) + 1  # only the broken epoch ran twice
 
 
-def test_a_large_catalogue_is_ranked_from_exactly_scored_candidates(shop_run, monkeypatch):
-    model = shop_run.trained.model
-    exact = model.recommend(reasons=False)
-    small = {"LARGEST_EXACT_CATALOGUE": 10, "BESTSELLERS": 25, "FROM_BESTSELLERS": 5, "FROM_RULES": 5}
-    for name, value in small.items():
-        monkeypatch.setattr(retrieval, name, value)
-    both = model.recommend(reasons=False).merge(exact, on=["user_id", "item_id"])
-    assert (model.scorer.retrieve(model.scorer.histories, 10, None, False) >= 0).sum(axis=1).max() < len(model.items)
-    assert len(both) > 0.7 * len(exact)
-    allowed = [f"i{item:03}" for item in range(0, 64, 2)]
-    for items in (allowed, allowed[:12]):
-        lists = model.recommend(k=4, items=items, reasons=False)
-        assert len(lists) == 4 * 150 and set(lists["item_id"]) <= set(items)
-    pd.testing.assert_series_equal(both["score_x"], both["score_y"], check_names=False, atol=1e-4)
-
-
 def test_ease_refuses_a_large_catalogue():
     rows = pd.DataFrame({"user_id": "u", "item_id": range(100_000)})
     with pytest.raises(rulerec.InputError, match=r"100,000 items.* bprmf"):
@@ -152,3 +133,27 @@ def test_ease_refuses_a_large_catalogue():
 def test_a_missing_gpu_is_said_clearly(shop_run):
     with pytest.raises(rulerec.InputError, match="no GPU"):
         rulerec.fit(shop_run.dataset, shop_run.settings.changed({"device": "cuda"}))
+
+
+def test_renaming_the_customers_changes_the_lists_no_more_than_another_seed_does(monkeypatch, tmp_path):
+    """Every item has more buyers than a walk passes through. Most are passers-by, whose ids sort first or last."""
+    monkeypatch.setattr(evidence, "PURCHASES_WALKED", 0)
+    (tmp_path / "rules.csv").write_text("rule\n^bought/bought")
+    regulars = shop_frames(users=200, items=40, brands=5)["interactions"].drop(columns="timestamp")
+    passing = {
+        "user_id": np.arange(1200) // 4,
+        "item_id": map(item_id, np.random.default_rng(0).integers(40, size=1200)),
+    }
+    passing = pd.DataFrame(passing).assign(split="train")
+
+    def tops(prefix, seed):
+        rows = pd.concat([regulars, passing.assign(user_id=prefix + passing["user_id"].astype(str))])
+        settings = QUICK.changed({"seed": seed, "training": {"variant": "equal", "search": False}})
+        model = rulerec.fit(rulerec.Dataset.from_frames(rows), settings, tmp_path / "rules.csv")
+        assert model.graph.most_buyers < model.histories.popularity.min()
+        lists = model.recommend(regulars["user_id"].unique(), k=4, reasons=False)
+        return (lists["user_id"].str[1:].astype(int) % 5 == lists["item_id"].str[1:].astype(int) % 5).mean()
+
+    first, last, reseeded = tops("a", 0), tops("z", 0), tops("a", 1)
+    assert min(first, last) > 0.6  # the share of a list that is of its customer's brand, a fifth by chance
+    assert abs(first - last) < abs(first - reseeded) + 0.1

@@ -10,6 +10,7 @@ import rulerec
 from rulerec.data.assortment import Assortment
 from rulerec.data.splits import split_dataset
 from rulerec.model.recommender import Recommender
+from rulerec.ranking.baselines import Baseline
 from rulerec.training import variety
 from rulerec.workflow.refreshing import refresh
 from tests.hostile_shop import USER, frames, run_on
@@ -31,8 +32,8 @@ def chosen(monkeypatch, next_order, customers=40, **settings):
     settings = rulerec.Settings.from_values(settings)
     split = split_dataset(dataset, settings.split, 0)
 
-    by_number = SimpleNamespace(scores=lambda rows: np.tile(-numbers.astype(np.float32), (len(rows), 1)))
-    monkeypatch.setattr(variety, "Scorer", lambda *arguments: by_number)
+    by_number = Baseline(-numbers.astype(np.float32), pool_size=len(numbers))
+    monkeypatch.setattr(variety, "BackboneAlone", lambda *arguments: by_number)
     backbone = SimpleNamespace(learn_from=lambda rows: None, frozen=lambda: None)
     return variety.choose_variety(backbone, split, Assortment(dataset.items, dataset.item_attributes), settings)
 

@@ -9,7 +9,6 @@ from scipy import special
 from rulerec.data.histories import Histories
 from rulerec.graph.adjacency import Adjacency
 from rulerec.graph.graph import Graph, Step
-from rulerec.rules.figures import PAIR_FIGURES, rule_figures
 from rulerec.rules.mining.pairs import derived_types, hiding_pairs, label_pairs, largest_associations
 from rulerec.rules.mining.plain import plain_rules
 from rulerec.rules.mining.prefixes import PrefixNumbers, affordable_prefixes
@@ -20,6 +19,7 @@ from rulerec.shards import map_shards, slices
 from rulerec.support.errors import InputError
 from rulerec.support.progress import log
 
+PAIR_FIGURES = ["rule", "association", "hops", "support", "confidence", "lift", "chi_square"]
 PAIRS_PER_SHARD = 8192
 FALSE_DISCOVERY_RATE = 0.05
 HOPELESS_CHI_SQUARE = 5.0
@@ -62,6 +62,19 @@ def mine_rules(graph: Graph, train: Histories, settings: MiningSettings, seed: i
     if settings.through_behaviour:
         best = pd.concat([best, _always_kept(hidden, best, table, settings)]).drop_duplicates(["rule", "association"])
     return MinedRules(best[PAIR_FIGURES].reset_index(drop=True), pairs)
+
+
+def rule_figures(positives: np.ndarray, negatives: np.ndarray, size: np.ndarray) -> dict[str, np.ndarray]:
+    """Figures for rules that join `positives` of `size` associated pairs, and `negatives` of `size` sampled ones."""
+    joined = positives + negatives
+    return {
+        "positives": positives,
+        "negatives": negatives,
+        "support": positives / size,
+        "confidence": positives / np.maximum(joined, 1),
+        "lift": (positives + 1) / (negatives + 1),
+        "chi_square": 2 * size * (positives - negatives) ** 2 / np.maximum(joined * (2 * size - joined), 1),
+    }
 
 
 def count_rules(graph: Graph, pairs: pd.DataFrame, settings: MiningSettings, floor: float = 0) -> pd.DataFrame:

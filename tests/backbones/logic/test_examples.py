@@ -4,10 +4,10 @@ import pytest
 import torch
 
 from rulerec import Dataset, InputError, Run, Settings
-from rulerec.data.histories import Histories
 from rulerec.backbones.logic.examples import batches, draw_unbought, latest
 from rulerec.backbones.logic.nsicf.rules import RuleNetwork
 from rulerec.backbones.registry import backbone_class
+from rulerec.data.histories import Histories
 from tests.backbones.logic.training import RING, ring, scores_of, trained
 
 
@@ -87,5 +87,5 @@ def test_with_a_random_split_no_held_out_purchase_is_learned_from_the_events_aft
         return score(self, histories, items)
 
     monkeypatch.setattr(kind, "score", spy)
-    assert Run(Dataset.from_frames(rows), settings).trained.model.scorer.rules is not None
+    assert Run(Dataset.from_frames(rows), settings).trained.model.settings.uses_graph_rules
     assert with_gradients and not any(with_gradients)

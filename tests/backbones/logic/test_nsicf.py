@@ -8,13 +8,13 @@ import pytest
 import torch
 
 import rulerec
-from rulerec.data.vocabulary import Vocabulary
 from rulerec.backbones.logic.nsicf.conditions import anonymous, binarise
 from rulerec.backbones.logic.nsicf.layers import LogicLayer
 from rulerec.backbones.logic.nsicf.rules import RuleNetwork
+from rulerec.data.vocabulary import Vocabulary
 from tests.backbones.logic.planted import holds, is_recovered, planted_frames
 from tests.backbones.logic.training import ring, scores_of, trained
-from tests.shops import shop_frames
+from tests.shops import shop_frames, terms_of
 
 
 @pytest.fixture(scope="module")
@@ -134,7 +134,7 @@ def test_the_measured_and_the_published_model_have_the_same_rules(monkeypatch):
     settings = rulerec.Settings(model="nsicf", training={"epochs": 1, "dimensions": 8})
     models = rulerec.Run(rulerec.Dataset.from_frames(**planted_frames(1)), settings).trained
     assert models.model is not models.measured
-    assert models.model.scorer.term_table["rule"].equals(models.measured.scorer.term_table["rule"])
+    assert len(terms_of(models.model)) and terms_of(models.model)["name"].equals(terms_of(models.measured)["name"])
 
 
 @pytest.fixture(scope="module")
@@ -156,13 +156,13 @@ def test_no_rule_reason_or_stored_file_holds_a_name_an_address_or_a_phone(shop_m
     shop_model.save(tmp_path / "model")
     files = [path for path in (tmp_path / "model").rglob("*") if path.is_file()]
     texts = [pd.read_parquet(path).to_csv() if path.suffix == ".parquet" else str(path.read_bytes()) for path in files]
-    texts += [*shop_model.scorer.term_table["rule"], *shop_model.recommend()["reason"]]
+    texts += [*terms_of(shop_model)["name"], *shop_model.recommend()["reason"]]
     assert any("club = " in text for text in texts)
     assert not re.search(r"Zebedee|example\.com|7700 ?9001|31337\.25", "\n".join(texts))
 
 
 def test_a_reason_opens_with_a_rule_only_where_the_rules_carry_the_score(shop_model):
-    network = shop_model.scorer.backbone.module
+    network = shop_model.snapshot.backbone.module
     weights = network.common_weights.data.clone()
     reasons = {}
     for scale in (1e-4, 1e4):

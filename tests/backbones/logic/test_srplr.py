@@ -3,9 +3,9 @@ import pytest
 import torch
 from torch.distributions import Beta, kl_divergence
 
-from rulerec.data.histories import Histories
 from rulerec.backbones.logic.srplr.beta import HIGHEST, LOWEST, BetaLogic, divergence, mean, negation
 from rulerec.backbones.logic.srplr.sequences import training_sequences
+from rulerec.data.histories import Histories
 from tests.backbones.logic.training import RING, baskets, ring, scores_of, trained
 
 BACKBONES = ["sasrec", "gru4rec"]

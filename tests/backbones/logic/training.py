@@ -5,10 +5,10 @@ import pandas as pd
 import torch
 
 from rulerec import Dataset, Settings
-from rulerec.data.splits import split_dataset
-from rulerec.backbones.trainable import FrozenModule
 from rulerec.backbones.loop import Fit
 from rulerec.backbones.registry import backbone_class, create_backbone
+from rulerec.backbones.trainable import FrozenModule
+from rulerec.data.splits import split_dataset
 from rulerec.training.tuning import backbone_inputs
 
 RING = 30
@@ -28,7 +28,7 @@ def trained(changes, epochs, **frames):
 
 
 def scores_of(backbone, histories, items=None):
-    return FrozenModule(backbone).scores(histories, items)
+    return FrozenModule(backbone).scores(histories, np.arange(histories.n_items) if items is None else items)
 
 
 def ring(users=180, length=6):

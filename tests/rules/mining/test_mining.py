@@ -11,10 +11,9 @@ import rulerec
 from rulerec.data.splits import TRAIN
 from rulerec.graph.graph import Step
 from rulerec.rules.features import pair_features
-from rulerec.rules.figures import rule_figures
 from rulerec.rules.mining.pairs import SAME_CUSTOMER
 from rulerec.rules.mining.prefixes import affordable_prefixes
-from rulerec.rules.mining.search import count_rules
+from rulerec.rules.mining.search import count_rules, rule_figures
 from rulerec.rules.rule import CO_PURCHASE, Rule
 from rulerec.settings.method import MiningSettings
 from tests.rules.graphs import ITEMS, STEPS, graphs
@@ -22,27 +21,21 @@ from tests.shops import QUICK, neighbours_of, paths_from, rerun, shop_frames
 
 
 def every_rule():
-    yield from (Rule(steps) for hops in range(1, 5) for steps in product(STEPS, repeat=hops))
-    sides = [(), *((step,) for step in STEPS)]
-    yield from (Rule((*before, *CO_PURCHASE.steps, *after)) for before, after in product(sides, sides))
+    return (Rule(steps) for hops in range(1, 5) for steps in product(STEPS, repeat=hops))
 
 
 @settings(deadline=None, derandomize=True, max_examples=12)
 @given(graphs)
 def test_counts_equal_walking_every_rule(world):
-    graph, _ = world
+    graph = world[0].without()  # the miner does not walk through customers
     pairs = pd.DataFrame(permutations(range(ITEMS), 2), columns=["source", "target"])
     pairs = pairs.assign(association="t", label=pairs.index % 2 == 0, user=pairs.index % 4 - 1)
-    users = np.where(pairs["user"] >= 0, graph.first_user + pairs["user"], -1)
-    asked = np.column_stack([pairs["source"], pairs["target"], users]).tolist()
+    asked = pairs[["source", "target"]].to_numpy().tolist()
     neighbours = neighbours_of(graph)
     expected = {}
     for rule in every_rule():
-        paths = [nodes for source in range(ITEMS) for nodes, _ in paths_from(neighbours, rule, source)]
-        joined = [
-            any(nodes[0] == source and nodes[-1] == target and barred not in nodes for nodes in paths)
-            for source, target, barred in asked
-        ]
+        ends = {(source, nodes[-1]) for source in range(ITEMS) for nodes, _ in paths_from(neighbours, rule, source)}
+        joined = [(source, target) in ends for source, target in asked]
         if sum(joined[::2]) >= 2:
             expected[str(rule)] = (sum(joined[::2]), sum(joined[1::2]))
     table = count_rules(graph, pairs, MiningSettings())
@@ -60,14 +53,14 @@ def test_the_planted_rules_are_found_and_outrank_the_decoys(sample_run):
         best_decoy = max(mined.get((association, decoy), 0) for decoy in kg_data.DECOY_RULES)
         assert all(mined[association, rule] > best_decoy for rule in planted)
     planted = {rule for rules in kg_data.PLANTED_RULES.values() for rule in rules}
-    assert planted <= set(sample_run.selected.table["rule"])
+    assert planted <= set(sample_run.selected.table.query("for_known")["rule"])
     shares = sample_run.recommendations.rules.query("hops > 0").groupby("rule")["share"].sum()
     for_other_phones = {*kg_data.PLANTED_RULES["buy_after_viewing"], *kg_data.PLANTED_RULES["similar"]}
     assert planted - for_other_phones <= set(shares.index)  # no order follows those
     assert shares.reindex(planted).sum() > 0.15 * shares.sum()
     # Trends, repeats and sequences are planted too, so the rules through facts are also judged among themselves.
     of_facts = shares[
-        [Rule.parse(rule).is_all_facts(sample_run.trained.model.scorer.walked_graph) for rule in shares.index]
+        [Rule.parse(rule).is_all_facts(sample_run.trained.model.snapshot.walked_graph) for rule in shares.index]
     ]
     assert of_facts.reindex(planted).sum() > 0.2 * of_facts.sum()
     assert shares.reindex(kg_data.DECOY_RULES).sum() < 0.01
@@ -76,14 +69,16 @@ def test_the_planted_rules_are_found_and_outrank_the_decoys(sample_run):
 def test_a_rare_rule_that_is_always_right_is_selected():
     frames = shop_frames(users=2500, items=600, purchases=4)
     sequels = pd.DataFrame({"head": [f"e{n}" for n in range(0, 20, 2)], "tail": [f"e{n}" for n in range(1, 20, 2)]})
-    fans = [(f"fan{n // 2}-{copy}", f"i{n:03}", n, "train") for n in range(20) for copy in range(2)]
+    fans = [
+        (f"fan{n // 2}-{copy}", f"i{n:03}", 1_700_000_000 + 3600 * n, "train") for n in range(20) for copy in range(2)
+    ]
     frames["interactions"] = pd.concat(
         [frames["interactions"], pd.DataFrame(fans, columns=frames["interactions"].columns)]
     )
     links = pd.DataFrame({"item_id": [f"i{n:03}" for n in range(20)], "entity_id": [f"e{n}" for n in range(20)]})
     dataset = rulerec.Dataset.from_frames(**frames, kg=sequels.assign(relation="sequel"), links=links)
     sequel = rulerec.Run(dataset, QUICK).selected.table.set_index("rule").loc["sequel"]
-    assert sequel["support"] < 0.01 and sequel["confidence"] > 0.9
+    assert sequel["for_known"] and sequel["support"] < 0.01 and sequel["confidence"] > 0.9
 
 
 def test_a_prefix_that_fans_out_through_a_hub_is_not_followed(shop_run):
@@ -110,7 +105,7 @@ def test_a_derived_pair_is_not_joined_by_the_customer_who_gave_it():
         for slope, offset, x in product(range(3), range(11), range(11))
     ]
     run = rulerec.Run(rulerec.Dataset.from_frames(pd.DataFrame(rows, columns=["user_id", "item_id", "split"])), QUICK)
-    assert run.mined.pairs["label"].sum() > 100 and run.mined.table.empty
+    assert run.mined.pairs["label"].sum() > 100 and not (run.mined.table["support"] > 0).any()
     features = pair_features(run.graph, run.split.train, [CO_PURCHASE], run.mined.pairs, QUICK.features, 3)
     assert not features.values[features.pairs["label"]].to_numpy().any()
 

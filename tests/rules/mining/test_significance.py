@@ -5,8 +5,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from rulerec.rules.figures import rule_figures
-from rulerec.rules.mining.search import FALSE_DISCOVERY_RATE, HOPELESS_CHI_SQUARE, _evidence, _significant
+from rulerec.rules.mining.search import FALSE_DISCOVERY_RATE, HOPELESS_CHI_SQUARE, _evidence, _significant, rule_figures
 from rulerec.rules.rule import Rule
 
 PAIRS = 1000

@@ -10,6 +10,7 @@ from rulerec.data.histories import Histories
 from rulerec.rules.rule import Rule
 from rulerec.rules.terms import VIEWS
 from rulerec.rules.walks import hops
+from rulerec.rules.walks.kernels import RuleWeights
 from rulerec.rules.walks.lanes import LANES
 from rulerec.rules.walks.walks import Walks
 from tests.rules.graphs import ITEMS, graphs, rules, small_graph
@@ -19,6 +20,12 @@ EACH_ITEM = Histories.of_visitors(np.arange(ITEMS)[:, None], ITEMS)
 OTHERS = ~np.eye(ITEMS, dtype=bool)
 generated = settings(deadline=None, derandomize=True, max_examples=40, phases=[Phase.generate])
 rule_lists = st.lists(rules(), min_size=1, max_size=4)
+
+
+def weighted(weights, rows, gain=10, concave=True):
+    by_rule = np.ones(len(weights), bool)
+    gains = np.full((len(weights), ITEMS), gain, np.float32)
+    return RuleWeights(np.outer(weights, np.ones(len(rows))).astype(np.float32), gains, by_rule & concave, ~by_rule)
 
 
 def chances(graph, chosen):
@@ -41,15 +48,14 @@ def test_features_are_the_same_when_so_many_are_asked_for_that_the_rule_is_sprea
 @generated
 @given(graphs, rule_lists)
 def test_rows_that_are_spread_together_get_what_each_gets_alone(world, chosen):
-    """tests/rules/walks/test_walks.py checks a few rows against path enumeration."""
+    """test_walks.py checks a few rows against path enumeration."""
     graph, histories = world
     walks = Walks(graph, chosen, views=[VIEWS[at % len(VIEWS)] for at in range(len(chosen))])
     weights = np.arange(1, len(chosen) + 1, dtype=np.float32)
-    gains = np.full((len(chosen), ITEMS), 10, np.float32)
 
     def results(rows):
         scores = np.zeros((len(rows), ITEMS), np.float32)
-        walks.add_scores(rows, weights, gains, True, scores)
+        walks.add_scores(rows, weighted(weights, rows), scores, np.arange(ITEMS), np.ones((1, 1), bool))
         return scores, walks.features(rows, np.tile(np.arange(ITEMS), (len(rows), 3)))
 
     many = np.random.default_rng(0).integers(len(histories), size=2 * LANES + 7)
@@ -74,8 +80,7 @@ def test_hops_that_are_cut_down_to_few_targets_lose_no_walk(world, chosen, targe
 def test_the_items_reached_have_their_scores(world, chosen):
     graph, _ = world
     weights = np.arange(1, len(chosen) + 1, dtype=np.float32)
-    gains = np.full((len(chosen), ITEMS), 10, np.float32)
-    scores = Walks(graph, chosen).reached(EACH_ITEM, weights, gains, True, beam=1000).toarray()
+    scores = Walks(graph, chosen).reached(EACH_ITEM, weighted(weights, EACH_ITEM), beam=1000).toarray()
     np.testing.assert_allclose(scores, np.log1p(10 * chances(graph, chosen)) @ weights, rtol=1e-5, atol=1e-5)
 
 
@@ -83,6 +88,5 @@ def test_a_beam_keeps_the_edges_that_carry_most():
     # Item 0 has the values 5 and 6. Value 5 is on items 0, 1 and 2; value 6 on items 0 and 3.
     graph, _ = small_graph([(0, 0, 5), (0, 1, 5), (0, 2, 5), (0, 0, 6), (0, 3, 6)], [(0, 0)])
     walks = Walks(graph, [Rule.parse("r/^r")])
-    ones = np.ones((1, ITEMS), np.float32)
     history = Histories.of_visitors([[0]], ITEMS)
-    assert walks.reached(history, ones[:, 0], ones, False, beam=4).toarray()[0, 1:].tolist() == [0, 0, 0.25, 0]
+    assert walks.reached(history, weighted([1], history, 1, False), beam=4).toarray()[0, 1:].tolist() == [0, 0, 0.25, 0]

@@ -8,15 +8,17 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from rulerec.data.histories import FADING, RECENT_ORDERS, Histories
-from rulerec.ranking.term_scores import TermScores
+from rulerec.graph.graph import Step
+from rulerec.ranking.weighted_terms import WeightedTerms
 from rulerec.rules.rule import Rule
-from rulerec.rules.weights import Weights
 from rulerec.rules.terms import VIEWS, Term
 from rulerec.rules.walks.grounding import DETOUR, ground
 from rulerec.rules.walks.walks import Walks
-from tests.rules.graphs import ITEMS, USERS, graphs, histories_of, rules, small_graph
-from tests.shops import neighbours_of, paths_from, rule_set, walk, with_cart, with_few_buyers
+from rulerec.rules.weights import CONTEXT, Weights
+from tests.rules.graphs import ITEMS, USERS, graphs, histories_of, rules, small_graph, snapshot_of
+from tests.shops import neighbours_of, paths_from, walk, with_cart
 
+TO_BUYERS = Step("bought", backward=True)
 EVERY_ITEM = np.tile(np.arange(ITEMS), (USERS, 1))
 generated = settings(deadline=None, derandomize=True, max_examples=60, phases=[Phase.generate])
 rule_lists = st.lists(rules(), min_size=1, max_size=4)
@@ -44,8 +46,19 @@ def viewed(histories, user, view):
     return weights
 
 
+def with_few_buyers(graph):
+    """The neighbours, where a walk leaves an item only through the buyers that the graph has drawn."""
+    neighbours = neighbours_of(graph)
+    for item, is_drawn in enumerate(graph.transition(TO_BUYERS).toarray()[:ITEMS] > 0):
+        drawn = set(np.flatnonzero(is_drawn))
+        buyers = set(neighbours[item, TO_BUYERS])
+        assert drawn <= buyers and len(drawn) == min(len(buyers), graph.most_buyers)
+        neighbours[item, TO_BUYERS] = {buyer: 1 / len(drawn) for buyer in drawn}
+    return neighbours
+
+
 def by_enumeration(graph, histories, chosen, view, indicator=False):
-    neighbours = with_few_buyers(neighbours_of(graph), graph.most_buyers)
+    neighbours = with_few_buyers(graph)
     expected = np.zeros((USERS, ITEMS, len(chosen)))
     for user, (at, rule) in product(range(USERS), enumerate(chosen)):
         for source, weight in viewed(histories, user, view).items():
@@ -90,20 +103,31 @@ def test_features_equal_path_enumeration(world, chosen, view, most, indicator):
 
 @generated
 @given(graphs, rule_lists, views, most_buyers, st.booleans())
-def test_whole_catalogue_scores_equal_path_enumeration_also_for_own_items(world, chosen, view, most, concave):
+def test_parts_equal_path_enumeration_and_so_do_estimates_but_for_own_items(world, chosen, view, most, linear):
     graph, histories = world
     graph = replace(graph, most_buyers=most)
-    rng = np.random.default_rng(0)
-    weights = rng.random(len(chosen), np.float32)
-    fitted = Weights(weights, 0.001 / rng.random(len(chosen), np.float32) ** 4, rng.uniform(-1, 1, len(chosen)))
-    log_popularity = rng.random(ITEMS, np.float32)
+    weight, rarity, power = np.random.default_rng(0).random((3, len(chosen)))
+    scale = 0.001 / rarity**4
     terms = [Term(str(rule), view) for rule in chosen]
-    scores = np.zeros((USERS, ITEMS), np.float32)
-    TermScores(graph, histories, rule_set(terms, fitted, concave=concave), fitted, log_popularity).add_to(
-        scores, histories
-    )
-    scaled = by_enumeration(graph, histories, chosen, view) * fitted.gains(log_popularity).T
-    np.testing.assert_allclose(scores, (np.log1p(scaled) if concave else scaled) @ weights, rtol=1e-4, atol=1e-5)
+    weights = Weights.of(terms, weight=weight, scale=scale, popularity_power=2 * power - 1, linear=linear)
+    weighted = WeightedTerms(snapshot_of(graph, histories), weights, skips_bought=False)
+    context = np.zeros((USERS, len(CONTEXT)), np.float32)
+
+    x = by_enumeration(graph, histories, chosen, view) * (1 + histories.popularity[:, None]) ** (2 * power - 1) / scale
+    expected = (x if linear else np.log1p(x)) * weight
+    np.testing.assert_allclose(weighted.parts(histories, context, EVERY_ITEM), expected, rtol=1e-4, atol=1e-4)
+    is_other = ~histories.holds(EVERY_ITEM) & ~histories.looks.holds(EVERY_ITEM)
+    estimates = np.add(*weighted.estimates(histories, context, np.arange(ITEMS)))
+    np.testing.assert_allclose(estimates[is_other], expected.sum(axis=2)[is_other], rtol=1e-4, atol=1e-5)
+
+
+def test_a_capped_walk_goes_through_early_and_late_customers_alike():
+    """All 1,000 have item 0. The first half have item 1 too, and the second half item 2."""
+    histories = histories_of([(user, item) for user in range(1000) for item in (0, 1 + user // 500)], 1000)
+    graph = replace(small_graph([(0, 3, 5)], [(0, 0)])[0], most_buyers=100).with_purchases(histories.bought)
+    walks = Walks(graph, [Rule.parse("^bought/bought")])
+    features = walks.features(Histories.of_visitors([[0]], ITEMS), np.array([[1, 2]]))
+    assert features.ravel() == pytest.approx([0.25, 0.25], abs=0.075)  # three standard errors
 
 
 @generated
