@@ -153,6 +153,7 @@ class StageTask(luigi.Task):
             "source": lambda: job.dataset,
             "edited": job.edited_rules,
             "factors": lambda: None,  # the settings name the function
+            "overrides": lambda: job.overrides,
             "window": lambda: job.window,
             "previous": job.published_model,
             "checkpoints": self._made_checkpoints,
@@ -221,11 +222,15 @@ def _upstream(stage: Stage, job: Job) -> list[StageTask]:
 
 def _inputs(stage: Stage, job: Job) -> dict[str, Any]:
     """All that the result depends on, apart from the stages before."""
-    files = {"source": job.dataset_checksum, "edited": job.rules_checksum, "previous": job.model_checksum}
-    files["factors"] = job.factors_checksum
-    taken: dict[str, Any] = {name: checksum for name, checksum in files.items() if name in stage.parameters}
-    if "window" in stage.parameters:
-        taken["window"] = job.window
+    outside = {
+        "source": job.dataset_checksum,
+        "edited": job.rules_checksum,
+        "overrides": job.overrides_checksum,
+        "factors": job.factors_checksum,
+        "previous": job.model_checksum,
+        "window": job.window,
+    }
+    taken = {name: value for name, value in outside.items() if name in stage.parameters}
     return taken | stage.settings_read(job.settings)
 
 

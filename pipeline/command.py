@@ -60,6 +60,7 @@ class Command(luigi.Task):
     max_hops: Any = Flag("The longest rule, from 1 to 4.")
     seed: Any = Flag("The seed of every random choice.")
     rules: Any = Flag("An edited rules.csv, to use in place of the mined rules.")
+    overrides: Any = Flag("A CSV file that pins or blocks pairs of items.")
     device: Any = Flag("cpu or cuda.")
     cluster: Any = Flag("The address of a Dask scheduler, for the stages that divide.")
     force: Any = luigi.BoolParameter(positional=False, description="Run this stage again.")
@@ -216,6 +217,7 @@ class Command(luigi.Task):
                 output=Path(self.output_dir).expanduser(),
                 settings=self.settings(),
                 rules=Path(self.rules).expanduser() if self.rules else None,
+                overrides=Path(self.overrides).expanduser() if self.overrides else None,
                 cluster=str(self.cluster),
             )
             job.check_paths()

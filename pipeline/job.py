@@ -2,6 +2,7 @@
 
 import glob
 import os
+from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
@@ -30,10 +31,12 @@ class Job(BaseModel):
     output: Path
     settings: Settings
     rules: Path | None
+    overrides: Path | None = None
     cluster: str
     dataset_checksum: str = ""
     rules_checksum: str = ""
     factors_checksum: str = ""
+    overrides_checksum: str = ""
     model_checksum: str = ""
     """The checksum of the published model that a refresh starts from."""
     window: Window | None = None
@@ -61,9 +64,13 @@ class Job(BaseModel):
             raise InputError(f"--output {self.output} is a file. Give a folder.")
         if self.rules and not self.rules.is_file():
             raise InputError(f"--rules {self.rules}: there is no such file. Give an edited copy of rules.csv.")
+        if self.overrides and not self.overrides.is_file():
+            raise InputError(f"--overrides {self.overrides}: there is no such file.")
 
     def with_checksums(self) -> Self:
         checksums = {"dataset_checksum": self._of_dataset(), "rules_checksum": self._of_rules()}
+        if self.overrides:  # one may end on a date, so their checksum lasts a day
+            checksums["overrides_checksum"] = f"{checksum(self.overrides, self.output)} {date.today()}"
         return self.with_settings(self.settings).model_copy(update=checksums)
 
     def with_settings(self, settings: Settings) -> Self:
@@ -126,8 +133,8 @@ class Job(BaseModel):
             from rulerec.ingest.readers.reading import rows_checksum
 
             return rows_checksum(self.dataset, self.settings.data)
-        rules = self.rules and self.rules.resolve()  # it may lie among the dataset's files
-        files = [path for path in dataset_files(self.dataset, self.settings.data) if path.resolve() != rules]
+        ours = [path.resolve() for path in (self.rules, self.overrides) if path]  # they may lie among its files
+        files = [path for path in dataset_files(self.dataset, self.settings.data) if path.resolve() not in ours]
         return hash_of({os.path.relpath(path, home_of(self.dataset)): checksum(path, self.output) for path in files})
 
     def _of_rules(self) -> str:

@@ -9,7 +9,7 @@ from pipeline.checks import source_of
 from pipeline.command import Command
 from pipeline.job import Job
 from rulerec.model.folder import checked_manifest, stored_settings
-from rulerec.settings import Settings
+from rulerec.settings import LIVE, Settings
 from rulerec.support.errors import InputError
 from rulerec.support.files import latest_whole
 from rulerec.workflow.output.folder import checksum, read_note, stages_of
@@ -25,35 +25,48 @@ if TYPE_CHECKING:
 
 
 def refreshed(
-    previous: "Recommender", dataset: "Dataset", links: "pd.DataFrame | None", settings: Settings
+    previous: "Recommender",
+    dataset: "Dataset",
+    links: "pd.DataFrame | None",
+    overrides: Path | None,
+    settings: Settings,
 ) -> "Refreshed":
     from rulerec.workflow.refreshing import refresh
 
-    return refresh(previous, dataset, links, settings.data)
+    return refresh(previous, dataset, links, settings, overrides)
 
 
-REFRESH = Stage(refreshed, "RefreshModel", only_with_rules=("links",), publishes=SERVED, divides=True)
+def _write(result: "Refreshed", folder: Path) -> None:
+    """In an experiment the lists name their model, which has no id until it is saved."""
+    from rulerec.data.serialising import save_table
+
+    result.model.save(folder / "model")
+    named = {"model_id": result.model.model_id} if "model_id" in result.lists else {}
+    save_table(result.lists.assign(**named), folder / "recommendations.parquet")
+    save_table(result.related, folder / "related.parquet")
+
+
+REFRESH = Stage(refreshed, "RefreshModel", LIVE, ("links",), SERVED, _write, divides=True)
 """It starts from the published model, which a run in memory does not have."""
 
 
 class Refresh(Command):
-    """Takes in new orders, customers, items, returns and stock. The model keeps its rules, weights and settings."""
+    """Takes in new orders, customers, items, returns and stock. The model keeps its rules and weights."""
 
     runs = (REFRESH,)
     always_same_shop = True
     runs_kept = 1
 
     def _with_the_models(self, given: Settings) -> Settings:
-        """The model's own settings. Only `[data]` may differ, since an export may change its name or headers."""
+        """The model's own settings. Only the live ones and `[data]` may differ: an export may change its headers."""
         model = _published_model(Path(self.output_dir).expanduser())
         if not model.exists():
             raise InputError(f"There is no model in {self.output_dir} to refresh. Run RunAll first.")
         stored = stored_settings(checked_manifest(model), model)
-        settings = stored.changed(given.model_dump(exclude_unset=True))
+        settings = stored.changed(given.model_dump(exclude_unset=True)).with_live(given)
         wanted = trained.settings_read(settings)
-        changed = [
-            key for key, value in trained.settings_read(stored).items() if key != "data" and wanted[key] != value
-        ]
+        own = trained.settings_read(stored)  # a model does not store how its rules were mined
+        changed = [key for key in own if wanted[key] != own[key] and not key.startswith(("data", "mining"))]
         if changed:
             raise InputError(
                 f"Refresh keeps the settings of {model}, and yours differ in {', '.join(changed)}. "

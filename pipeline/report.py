@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from rulerec.data.dataset import Dataset
     from rulerec.evaluation.measuring import Evaluation
     from rulerec.model.published import Recommendations
+    from rulerec.model.recommender import Recommender
     from rulerec.training.trained import Trained
 
 
@@ -19,6 +20,7 @@ def report(
     dataset: "Dataset",
     links: "pd.DataFrame | None",
     trained: "Trained",
+    model: "Recommender",
     recommendations: "Recommendations",
     evaluation: "Evaluation",
     unedited: "Evaluation | None",
@@ -26,7 +28,7 @@ def report(
 ) -> dict[str, Any]:
     """The arguments of `write_report`."""
     return {
-        "model": trained.model,
+        "model": model,
         "recommendations": recommendations,
         "evaluation": evaluation,
         "record": trained.record,

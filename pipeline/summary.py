@@ -22,7 +22,6 @@ if TYPE_CHECKING:
 TOP_RULES = 5
 MOST_NOTES = 5
 METRICS = {"ndcg@10": "NDCG@10", "recall@10": "Recall@10", "hit_rate@10": "Hit rate@10", "coverage@10": "Coverage@10"}
-TASKS = {"cart": "the rest of a cart", "complement": "complements", "alternative": "alternatives"}
 RULES = {"mined": "Mined rules", "selected": "Selected rules", "recommendations": "Rules in rules.csv"}
 PARTS = {"repeats": "Repeats", "new_to_customer": "New to them"}
 
@@ -219,12 +218,14 @@ def of_metrics(metrics: dict[str, Any]) -> list[str]:
 
 
 def _of_tasks(metrics: dict[str, Any]) -> list[str]:
+    from rulerec.tasks import TASKS
+
     rows = {
-        TASKS[task]: {"model": figures["ndcg@10"], "best": figures["baselines"][figures["best_baseline"]]["ndcg@10"]}
-        for task, figures in metrics["tasks"].items()
+        TASKS[task].title: {"model": own["ndcg@10"], "baseline": own["baselines"][own["best_baseline"]]["ndcg@10"]}
+        for task, own in metrics["tasks"].items()
     }
-    table = _table(rows, {"model": metrics["model"], "best": "Best baseline"})
-    return ["NDCG@10 of carts and product pages, on held-out data", *table] if rows else []
+    table = _table(rows, {"model": metrics["model"], "baseline": "Baseline"})
+    return ["NDCG@10 of carts and product pages on held-out data, beside the best baseline", *table] if rows else []
 
 
 def of_refresh(refreshed: "Refreshed") -> list[str]:

@@ -4,7 +4,7 @@ from pipeline.caching import StageTask, task_of
 from pipeline.command import Command
 from pipeline.report import REPORT
 from rulerec.workflow import stages
-from rulerec.workflow.stages import STAGES, Stage
+from rulerec.workflow.stages import STAGES
 
 
 class RunAll(Command):
@@ -16,12 +16,6 @@ class RunAll(Command):
         return task_of(stages.dataset, self.job)
 
 
-class LoadData(Command):
-    """Reads and splits. The split is a stage of its own, so that a run with another seed need not read again."""
-
-    runs = (stages.dataset, stages.split)
-
-
 class MineRules(Command):
     def goals(self) -> list[StageTask]:
         mining = task_of(stages.mined, self.job)
@@ -29,11 +23,10 @@ class MineRules(Command):
         return [mining] if has_fuller_sheet else [mining, task_of(stages.described, self.job)]
 
 
-def _command_for(stage: Stage) -> type[Command]:
-    return type(stage.task, (Command,), {"runs": (stage,), "__module__": "pipeline"})
-
-
-_WRITTEN_OUT: dict[str, type[Command]] = {"LoadData": LoadData, "MineRules": MineRules}
-STAGE_COMMANDS = {
-    stage.task: _WRITTEN_OUT.get(stage.task) or _command_for(stage) for stage in (*STAGES.values(), REPORT)
-}
+_ALONG_WITH = {stages.dataset: stages.split, stages.trained: stages.model, stages.evaluation: stages.model}
+"""These are stages of their own, so that another seed need not read again, nor another filter train again."""
+STAGE_COMMANDS: dict[str, type[Command]] = {
+    stage.task: type(stage.task, (Command,), {"runs": (stage, _ALONG_WITH.get(stage, stage)), "__module__": "pipeline"})
+    for stage in (*STAGES.values(), REPORT)
+    if stage is not stages.mined
+} | {"MineRules": MineRules}

@@ -12,14 +12,16 @@ from rulerec.data.histories import Histories
 from rulerec.data.labelled import is_repeat
 from rulerec.data.splits import REPEAT_SHARE, TEST, TRAIN, Split, split_dataset
 from rulerec.data.vocabulary import Vocabulary
-from rulerec.evaluation.metrics import Gain, K, paired_gain, user_metrics
+from rulerec.evaluation.metrics import Gain, K, ndcg, paired_gain, user_metrics
 from rulerec.model.recommender import Recommender
+from rulerec.model.storage import TrainedOn
 from rulerec.ranking.baselines import Baselines
 from rulerec.ranking.ranker import Filters, Ranker
 from rulerec.settings.method import SplitSettings
 from rulerec.support.errors import InputError
 
 LISTS = "your_lists"
+MOST_TO_CHOOSE_BY = 2_000
 
 
 @dataclass(frozen=True)
@@ -53,7 +55,7 @@ def score_lists(
     tables = {LISTS: lists}
     if model is not None:
         its_users = asked.ids[model.users.find(asked.ids) >= 0]
-        tables["model"] = model.recommend(list(its_users), K, reasons=False)
+        tables["model"] = model.without_experiment().recommend(list(its_users), K, reasons=False)
     ranked = {name: _as_array(table, asked, items) for name, table in tables.items()}
     missing = {name: len(set(asked.ids) - set(table["user_id"])) for name, table in tables.items()}
     unknown = lists["item_id"][items.find(lists["item_id"]) < 0].nunique()
@@ -119,6 +121,16 @@ def baseline_lists(
         name: Ranker(baseline, Filters(K, repeats=repeats)).rank(histories).items
         for name, baseline in baselines.items()
     }
+
+
+def best_plain_baseline(split: Split, repeats: bool, seed: int) -> str:
+    """The name of the one that does best on the validation rows."""
+    tested = np.flatnonzero(split.train.is_known & (split.valid.lengths > 0))
+    tested = np.random.default_rng(seed).permutation(tested)[:MOST_TO_CHOOSE_BY]
+    if not len(tested):
+        return TrainedOn.baseline
+    lists = baseline_lists(split.train, tested, repeats)
+    return max(lists, key=lambda name: ndcg(lists[name], split.valid.take(tested)).mean())
 
 
 def _as_array(lists: pd.DataFrame, users: Vocabulary, items: Vocabulary) -> np.ndarray:

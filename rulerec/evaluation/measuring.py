@@ -10,8 +10,10 @@ from rulerec.data.histories import Histories
 from rulerec.data.labelled import LabelledQueries, Repeats, is_repeat
 from rulerec.data.splits import Split
 from rulerec.evaluation.metrics import K, paired_gain, user_metrics
+from rulerec.evaluation.read_out import selling_prices
 from rulerec.evaluation.tasks import measure_tasks
 from rulerec.evaluation.verdict import FEWEST_USERS, verdict
+from rulerec.model.queries import Listing
 from rulerec.model.recommender import Recommender
 from rulerec.ranking.baselines import NAMES, BackboneAlone, Baselines
 from rulerec.ranking.caps import Caps
@@ -24,6 +26,7 @@ from rulerec.tasks import TASKS
 
 MODEL = "model"
 BACKBONE = "without_rules"
+BOOSTED = "with_boost"
 MOST_USERS = 50_000
 MOST_USERS_IF_LARGE = 10_000
 """The baselines score every item, so a large catalogue is tested on fewer customers."""
@@ -90,6 +93,11 @@ def measure(model: Recommender, split: Split, settings: Settings) -> Evaluation:
     metrics["best_baseline"] = best
     metrics["verdict"] = verdict(best, gains[best], gains.get(BACKBONE), has_terms, len(protocol))
     metrics["slices"] = _slices({name: lists[name] for name in (MODEL, BACKBONE) if name in lists}, protocol, known)
+    prices = selling_prices(model.data.item_attributes).reindex(model.items.ids).to_numpy()
+    if not np.isnan(prices).all():
+        if (boost := model.resolver.filters(Listing()).boost) is not None and sampled is None:
+            lists[BOOSTED] = Ranker(scorer, Filters(K, protocol.allowed, protocol.repeats, caps, boost)).lists(protocol)
+        metrics["hits"] = {name: _hits(items, protocol.labels, prices) for name, items in lists.items()}
 
     parts: dict[str, tuple[Repeats, str]] = {
         "repeats": ("only", "only the items that the customer bought before"),
@@ -181,6 +189,12 @@ def _summary(lists: np.ndarray, protocol: LabelledQueries) -> dict[str, float]:
     catalogue = protocol.histories.n_items if protocol.allowed is None else int(protocol.allowed.sum())
     means = user_metrics(lists, protocol.labels).mean().to_dict()
     return {**means, "coverage@10": len(np.unique(lists[lists >= 0])) / catalogue}
+
+
+def _hits(lists: np.ndarray, labels: Histories, prices: np.ndarray) -> dict[str, float]:
+    """How many listed items were bought, and what one of each costs in all."""
+    bought = lists[labels.holds(lists)]
+    return {"count": len(bought), "value": float(np.nansum(prices[bought]))}
 
 
 def _slices(

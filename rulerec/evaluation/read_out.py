@@ -78,13 +78,17 @@ def orders_of(dataset: Dataset) -> pd.DataFrame:
     lines = dataset.interactions
     if "timestamp" not in lines:
         raise InputError("The dataset has no dates, so there is no telling what was bought since.")
-    measures = dataset.item_attributes.dropna(subset="number")
-    priced = [*filter(is_selling_price, measures["attribute"].unique())]
-    prices = measures[measures["attribute"].isin(priced)].groupby("item_id")["number"].min()
     lines = lines.reindex(columns=["user_id", "item_id", "order_id", "timestamp", "quantity", "guest"])
-    lines["revenue"] = lines["item_id"].map(prices) * lines["quantity"].fillna(1)
+    lines["revenue"] = lines["item_id"].map(selling_prices(dataset.item_attributes)) * lines["quantity"].fillna(1)
     by_order = lines[lines["guest"].ne(True)].groupby(["user_id", lines["order_id"].fillna(lines["timestamp"])])
     return by_order.agg(time=("timestamp", "min"), revenue=("revenue", "sum")).assign(orders=1).reset_index("user_id")
+
+
+def selling_prices(item_attributes: pd.DataFrame) -> pd.Series:
+    """By item id, for the items that have one."""
+    measures = item_attributes.dropna(subset="number")
+    priced = [*filter(is_selling_price, measures["attribute"].unique())]
+    return measures[measures["attribute"].isin(priced)].groupby("item_id")["number"].min()
 
 
 def adjusted(orders: pd.DataFrame, measure: str, start: float) -> pd.Series:

@@ -66,6 +66,13 @@ def find_patterns(assortment: Assortment, wording: Wording, sales: np.ndarray) -
     return pd.DataFrame(rows, columns=COLUMNS).astype({**dict.fromkeys(COLUMNS, "str"), **numbers})
 
 
+def subjects(wording: Wording) -> dict[str, str]:
+    """By relation whose values a pattern may name, what the column `about` calls it."""
+    graph = wording.graph
+    nouns = {name: wording.noun(name) for name in (*graph.named("attribute"), *graph.named("fact"))}
+    return nouns | dict.fromkeys({KIND_WORD} & {*graph.relations}, "kind of item")
+
+
 def _things(assortment: Assortment, wording: Wording, sales: np.ndarray) -> pd.DataFrame:
     """By node, what a pattern may name: `about`, `is_kind`, its `bestseller`, and a `variant` that near duplicates share.
 
@@ -77,7 +84,7 @@ def _things(assortment: Assortment, wording: Wording, sales: np.ndarray) -> pd.D
             {"about": "item", "is_kind": False, "bestseller": np.arange(graph.n_items), "variant": assortment.families}
         )
     ]
-    for name in [*graph.named("attribute"), *graph.named("fact"), *{KIND_WORD} & set(graph.relations)]:
+    for name, about in subjects(wording).items():
         if not (assortment.is_measure(name) or wording.privacy.hides_steps([Step(name)])):
             held = pd.DataFrame(dict(zip(("bestseller", "node"), graph.ends(Step(name)), strict=True)))
             held = held.query(f"bestseller < {graph.n_items} <= node")
@@ -86,7 +93,6 @@ def _things(assortment: Assortment, wording: Wording, sales: np.ndarray) -> pd.D
                 .drop_duplicates("node")
                 .set_index("node")
             )
-            about = "kind of item" if name == KIND_WORD else wording.noun(name)
             tables.append(
                 best.assign(
                     about=about, is_kind=name == KIND_WORD or assortment.is_category(name), variant=best["bestseller"]

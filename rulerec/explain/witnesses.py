@@ -17,6 +17,7 @@ from rulerec.rules.terms import BACKBONE, Term
 from rulerec.rules.walks.grounding import ground
 from rulerec.rules.walks.walks import Walks
 from rulerec.support.matrices import entries
+from rulerec.tasks.task import PINNED_TIER
 
 PATH_LENGTH = MAX_HOPS + 1
 # How much a sentence means to a reader, where a count of customers means 1.
@@ -88,6 +89,22 @@ class Witness:
 
     def _sum(self, asked: Asked, family: str) -> np.ndarray:
         return asked.contributions[..., [term.family == family for term in self.scorer.terms]].sum(axis=2)
+
+
+class Pinned(Witness):
+    @property
+    def evidence(self) -> str:
+        return "pinned"
+
+    def values(self, asked: Asked) -> np.ndarray:
+        return (asked.parts[..., -1] == PINNED_TIER) / TINY**2
+
+    def testify(self, asked: Asked, rows: np.ndarray, ranks: np.ndarray) -> Testimony:
+        assert self.scorer.overrides is not None
+        sources = self.scorer.overrides.pinned_to(asked.histories, rows, asked.items[rows, ranks])
+        others = self.sentences.as_purchases(asked.histories, rows, sources)
+        texts = [self.sentences.wording.say("pinned", other=other) for other in others]
+        return 1.0, np.where(entries(asked.unquotable.bought, rows, sources) > 0, "", np.array(texts, object)), -1
 
 
 @dataclass(frozen=True)
@@ -262,6 +279,8 @@ class WalkedRule(Witness):
 def witnesses_of(scorer: Scorer, sentences: Sentences) -> list[Witness]:
     witnesses = [kind(scorer, sentences) for kind in (Witness, BoughtBefore, ViewedBefore)]
     witnesses.append(BoughtBefore(scorer, sentences, with_others=True))
+    if scorer.overrides:
+        witnesses.append(Pinned(scorer, sentences))
     for first, weighted in ((0, scorer.known), (len(scorer.weights.known), scorer.new)):
         for at, term in enumerate(weighted.features.terms if weighted else ()):
             if weighted and term.rule:

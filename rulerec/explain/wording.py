@@ -31,7 +31,7 @@ from rulerec.graph.graph import COUNTED_KINDS, KIND_WORD, Graph, Step
 from rulerec.graph.together import Link
 from rulerec.rules.terms import Term
 from rulerec.settings.wording import RELATION, filled_templates
-from rulerec.tasks import TASKS
+from rulerec.tasks import MAIN_TASK, TASKS
 
 Steps = tuple[Step, ...]
 RARE_SHARE = 0.02
@@ -158,7 +158,7 @@ class Wording:
             clauses.append(first.join(around[key]))
         return clauses
 
-    def describe(self, term: Term, task: str = "next_order") -> str:
+    def describe(self, term: Term, task: str = MAIN_TASK) -> str:
         """The term in general words, of the item recommended (B) and the customer's own, or the page's (A)."""
         if term.rule is None:
             return self.templates[f"signal.{term.name.replace(':', '.')}"]

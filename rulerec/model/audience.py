@@ -1,5 +1,7 @@
 """Ranks customers for one item."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from rulerec.data.histories import Histories
@@ -20,11 +22,15 @@ def audience(reasons: Reasons, request: Request, item: int, k: int, is_sensitive
     if request.filters.repeats == "only" or is_sensitive:
         is_eligible &= histories.holds(np.full((len(histories), 1), item))[:, 0]
     is_eligible[histories.rows[(histories.items == item) & request.filters.bars(histories)]] = False
+    scorer = reasons.scorer
+    if scorer.overrides:  # a pin says nothing of who will buy
+        is_eligible &= ~scorer.overrides.blocks(histories, np.array([item]))[:, 0]
+        scorer = replace(scorer, overrides=None)
     rows = np.flatnonzero(is_eligible)
 
     blocks = (histories.take(rows[block]) for block in slices(len(rows), ROWS_PER_SHARD))
-    item_and_ordinary = np.append(item, _ordinary_items(reasons.scorer.snapshot.histories.popularity))
-    parts = map_threads(_comparable_scores, (reasons.scorer, item_and_ordinary), blocks)
+    item_and_ordinary = np.append(item, _ordinary_items(scorer.snapshot.histories.popularity))
+    parts = map_threads(_comparable_scores, (scorer, item_and_ordinary), blocks)
     scores = np.concatenate([np.empty(0, np.float32), *parts])
     best = np.argsort(-scores, kind="stable")[:k]
     columns = {"user_id": request.user_ids[rows[best]], "rank": np.arange(len(best)) + 1, "score": scores[best]}

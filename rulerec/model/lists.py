@@ -9,7 +9,9 @@ import numpy as np
 
 from rulerec.data.histories import Histories
 from rulerec.explain.reasons import Reasons
-from rulerec.model.queries import Request
+from rulerec.model.experiment import plain_reasons
+from rulerec.ranking.baselines import Baseline
+from rulerec.ranking.caps import Caps
 from rulerec.ranking.pages import page_rankers, rank_pages
 from rulerec.ranking.ranker import Filters, Ranked, Ranker, in_shards
 
@@ -26,25 +28,42 @@ class Listed(NamedTuple):
     """Rows by terms: the absolute contributions, summed over each list."""
 
 
-def lists_for(reasons: Reasons, request: Request) -> Listed:
-    """The list of each row of `request`, by the scorer of `reasons`."""
-    filters = request.filters
-    rankers = [Ranker(reasons.scorer, filters, reasons.scorer.barred)]
-    if request.variety:
-        rankers.insert(0, replace(rankers[0], filters=replace(filters, caps=request.variety)))
-    job = reasons, rankers, request.reasons
-    return Listed(*in_shards(_list_shard, job, request.histories, request.histories, "Recommending"))
+@dataclass(frozen=True)
+class CustomerLists:
+    """The lists of one task under one set of filters."""
 
+    reasons: Reasons
+    filters: Filters
+    variety: Caps | None
+    """The model's own cap on families. Unlike `max_per`, it is lifted from a list that it would cut short."""
+    with_reasons: bool
+    baseline: Baseline | None = None
+    """For an experiment's holdout: what ranks in the model's place. Blocks hold for it, but no pin and no boost."""
 
-def _list_shard(job: tuple[Reasons, list[Ranker], bool], histories: Histories) -> Listed:
-    """A list that one ranker leaves short is ranked by the next, if there is one."""
-    reasons, (first, *others), with_reasons = job
-    ranked = first.rank(histories)
-    for ranker in others:
-        if len(short := np.flatnonzero(ranked.items[:, -1] < 0)):
-            for column, again in zip(ranked, ranker.rank(histories.take(short)), strict=True):
+    def of(self, histories: Histories) -> Listed:
+        return Listed(*in_shards(CustomerLists._of_shard, self, histories, histories, "Recommending"))
+
+    def _of_shard(self, histories: Histories) -> Listed:
+        ranked = self._ranker.rank(histories)
+        if self.baseline:
+            unexplained = ranked._replace(parts=np.zeros((*ranked.items.shape, len(self.reasons.scorer.terms))))
+            lists = listed(self.reasons, histories, unexplained, False)
+            if self.with_reasons:
+                return lists._replace(reasons=plain_reasons(self.reasons, self.baseline, histories, ranked.items))
+            return lists
+        if self.variety and len(short := np.flatnonzero(ranked.items[:, -1] < 0)):
+            uncapped = replace(self._ranker, filters=self.filters)
+            for column, again in zip(ranked, uncapped.rank(histories.take(short)), strict=True):
                 column[short] = again
-    return listed(reasons, histories, ranked, with_reasons)
+        return listed(self.reasons, histories, ranked, self.with_reasons)
+
+    @cached_property
+    def _ranker(self) -> Ranker:
+        scorer = self.reasons.scorer
+        if self.baseline:  # with the model's pool, caps and blocks leave it as many items to choose from
+            baseline = replace(self.baseline, pool_size=scorer.pool_size)
+            return Ranker(baseline, replace(self.filters, boost=None), scorer.overrides and scorer.overrides.blocks)
+        return Ranker(scorer, replace(self.filters, caps=self.variety or self.filters.caps), scorer.barred)
 
 
 def listed(reasons: Reasons, histories: Histories, ranked: Ranked, with_reasons: bool = True) -> Listed:

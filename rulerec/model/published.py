@@ -8,7 +8,7 @@ import pandas as pd
 
 from rulerec.data.dataset import Dataset
 from rulerec.explain.patterns import find_patterns
-from rulerec.model.lists import ProductPages, lists_for
+from rulerec.model.lists import ProductPages
 from rulerec.model.queries import Query, Request
 from rulerec.model.recommender import Recommender
 from rulerec.model.rule_sheet import rule_sheet
@@ -42,14 +42,14 @@ def recommend(model: Recommender, disabled: Iterable[str] = ()) -> Recommendatio
     blocks = [_lists_of(model, request, rows) for rows in slices(max(len(request.user_ids), 1), CUSTOMERS_PER_BLOCK)]
     tables, sums = zip(*blocks, strict=True)
     lists = pd.concat(tables, ignore_index=True)
-    added["next_order"] = np.sum(sums, axis=0) / max(len(lists), 1)
+    added[request.task] = np.sum(sums, axis=0) / max(len(lists), 1)
     return Recommendations(lists, rule_sheet(model, added, disabled), related, patterns, coefficients(model.weights))
 
 
 def _lists_of(model: Recommender, request: Request, rows: slice) -> tuple[pd.DataFrame, np.ndarray]:
     """The lists of some of the request's customers, and the sum of their `Listed.added`."""
     request = replace(request, user_ids=request.user_ids[rows], histories=request.histories.take(rows))
-    lists = lists_for(model.reasons(), request)
+    lists = model.lists(request)
     return model.frame(request, lists), lists.added.sum(axis=0, dtype=float)
 
 

@@ -1,13 +1,12 @@
 """What can be asked of a model, and the one policy for ids and filters that the library, command and server share."""
 
-import sys
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from numbers import Integral, Real
-from typing import Any, Literal, get_args
+from typing import Annotated, Any, Literal, TypeVar
 
 import numpy as np
+from pydantic import BeforeValidator, Field, ValidationError, field_validator
 
 from rulerec.data.assortment import FAMILY, Assortment
 from rulerec.data.cells import as_text
@@ -17,20 +16,19 @@ from rulerec.data.labelled import Repeats
 from rulerec.data.vocabulary import Vocabulary
 from rulerec.ranking.caps import Caps
 from rulerec.ranking.ranker import Filters
+from rulerec.settings.merchandising import Merchandising, as_list, place_of
 from rulerec.settings.method import RecommendSettings
 from rulerec.support.errors import InputError
-from rulerec.tasks import PAGES
+from rulerec.tasks import MAIN_TASK, PAGES, TASKS
 
 Id = str | int | float
 Ids = Iterable[Id] | Id
+NUMBER_AS_TEXT = BeforeValidator(lambda given: as_text(given) if type(given) in (int, float) else given)
+Text = Annotated[str, NUMBER_AS_TEXT]
 Unknown = Literal["error", "fallback"]
-Where = Mapping[str, Ids | Mapping[str, float]]
-"""By attribute: its values, or a range with `min`, `max` or both."""
-Boost = Mapping[str, Mapping[Any, float]]
-"""By attribute and value: what to add to the score."""
-LARGEST_BOOST = 1_000
-"""Far above any score. Beside a larger one, 32-bit scores could not keep their order."""
-_FILTER_FIELDS = ("items", "exclude", "where", "where_not", "boost", "max_per")
+REMEMBERED = 16
+"""What was worked out for this many kinds of query is kept, since a shop's site asks the same few all day."""
+T = TypeVar("T")
 
 
 class QueryError(InputError):
@@ -45,28 +43,45 @@ class UnknownId(QueryError):
     pass
 
 
-@dataclass(frozen=True)
-class Query:
-    """The arguments of `Recommender.recommend`, in the shop's own ids."""
+class Listing(Merchandising):
+    """What any list takes, in the shop's own ids. The settings stand in for a filter that it does not give."""
 
-    users: Ids | None = None
-    history: Ids | None = None
-    cart: Ids | None = None
-    k: int = 10
-    items: Ids | None = None
-    exclude: Ids | None = None
-    repeats: Repeats | None = None
-    where: Where | None = None
-    where_not: Where | None = None
-    boost: Boost | None = None
-    max_per: Mapping[str, int] | None = None
-    unknown: Unknown = "error"
+    items: list[Text] | None = Field(None, description="List only these items.")
+    exclude: list[Text] | None = Field(None, description="Never list these items.")
+    unknown: Unknown = Field(
+        "error",
+        description="With `fallback`, an unknown user or page gets popular items. Other unknowns are passed over.",
+    )
+
+    def __init__(self, /, **fields: Any) -> None:
+        try:
+            super().__init__(**fields)
+        except ValidationError as error:
+            problem = error.errors()[0]
+            advice = problem["msg"].removeprefix("Value error, ").replace("Input should", "It must")
+            if problem["type"] == "extra_forbidden":
+                advice = f"There is no such argument. There are: {', '.join(type(self).model_fields)}"
+            place = [*map(str, place_of(problem))]
+            raise QueryError(f"{'.'.join(place)} is {problem['input']!r}. {advice}.", place[0]) from None
+
+    @field_validator("items", "exclude", "users", "history", "cart", "viewed", mode="before", check_fields=False)
+    @classmethod
+    def _as_texts(cls, ids: Ids | None) -> list[str] | None:
+        """Pandas makes floats of whole numbers, so 42.0 is the id 42, as it is in a table."""
+        return None if ids is None else [*map(as_text, as_list(ids))]
+
+
+class Query(Listing):
+    """The arguments of `Recommender.recommend`. The server's bodies are made of these fields."""
+
+    users: list[Text] | None = None
+    history: list[Text] | None = Field(None, description="A visitor's items, oldest first.")
+    cart: list[Text] | None = Field(None, description="What is in the cart now.")
+    viewed: list[Text] | None = Field(None, description="What is being looked at now.")
+    repeats: Literal[True, False, "only"] | None = Field(
+        None, description="Whether items already bought are listed. By default, as the data suggests."
+    )
     reasons: bool = True
-    viewed: Ids | None = None
-
-    def __post_init__(self) -> None:
-        if self.unknown not in get_args(Unknown):
-            raise QueryError(f'unknown is {self.unknown!r}. It must be "error" or "fallback".', "unknown")
 
 
 @dataclass(frozen=True)
@@ -78,14 +93,10 @@ class Request:
     histories: Histories
     filters: Filters
     reasons: bool
-    variety: Caps | None = None
-    """The model's own cap on families. Unlike `max_per`, it is lifted from a list that it would cut short."""
-    is_looking: bool = False
+    task: str
+    variety: Caps | None
+    is_looking: bool
     """Whether the query said what is being looked at now."""
-
-    @property
-    def task(self) -> str:
-        return "cart" if self.histories.in_cart.any() else "next_order"
 
     @property
     def options(self) -> Hashable:
@@ -100,12 +111,14 @@ class PageRequest:
     item: int
     pages: tuple[str, ...]
     filters: Filters
-    fill: bool = True
+    fill: bool
     """Whether bestsellers fill a list that has too few items with evidence."""
+    fallback: Request | None
+    """For an item that is newer than the model: a new visitor's request."""
 
     @property
     def options(self) -> Hashable:
-        return self.filters.key, self.pages, self.fill
+        return self.filters.key, self.pages, self.fill, self.item < 0
 
 
 @dataclass(frozen=True)
@@ -124,25 +137,26 @@ class Resolver:
 
     def request(self, query: Query) -> Request:
         repeats = self.defaults.repeats if query.repeats is None else query.repeats
-        if repeats not in (None, True, False, "only"):
-            raise QueryError(f'repeats is {repeats!r}. It must be true, false or "only".', "repeats")
         ids, histories = self.whom(query)
         viewed = _distinct(self._items(query.viewed, "viewed", query.unknown))
         if len(viewed):
             if len(ids) != 1:
                 raise QueryError(f"The viewed items belong to one user, but {len(ids)} were given.", "viewed")
             histories = histories.with_views(Histories.of_visitors([viewed], histories.n_items))
-        filters = replace(self.filters(query), repeats=repeats or False)
+        filters = self.filters(query, repeats or False)
+        task = next((name for name, task in TASKS.items() if task.claims(histories)), MAIN_TASK)
         # The cap was judged on the published lists, so it holds only for lists like them.
-        is_like_published = repeats != "only" and filters.k <= self.defaults.k and not histories.in_cart.any()
-        variety = self.variety if is_like_published and query.max_per is None and not filters.caps else None
-        return Request(ids, histories, filters, query.reasons, variety, len(viewed) > 0)
+        is_like_published = task == MAIN_TASK and repeats != "only" and filters.k <= self.defaults.k
+        variety = self.variety if is_like_published and query.max_per is None else None
+        return Request(ids, histories, filters, query.reasons, task, variety, len(viewed) > 0)
 
-    def page_request(self, item: Id, kind: str | None, query: Query, fill: bool = True) -> PageRequest:
-        """Only the filters of `query` count. With no `kind`, it is for both lists."""
+    def page_request(self, item: Id, kind: str | None, listing: Listing, fill: bool = True) -> PageRequest:
+        """With no `kind`, it is for both lists."""
         if kind not in (None, *PAGES):
-            raise QueryError(f'kind is {kind!r}. It must be "complement" or "alternative".', "kind")
-        return PageRequest(self.item(item), (kind,) if kind else tuple(PAGES), self.filters(query), fill)
+            raise QueryError(f"kind is {kind!r}. It must be {' or '.join(map(repr, PAGES))}.", "kind")
+        position = self.item(item, listing.unknown)
+        fallback = self.request(Query(**dict(listing) | {"history": []})) if position < 0 else None
+        return PageRequest(position, (kind,) if kind else tuple(PAGES), self.filters(listing), fill, fallback)
 
     @cached_property
     def variety(self) -> Caps | None:
@@ -151,8 +165,8 @@ class Resolver:
             return None
         return Caps.of(self.assortment, {FAMILY: self.defaults.family_cap})
 
-    def item(self, item: Id) -> int:
-        return int(_positions(self.assortment.items, [as_text(item)], "item", "error")[0])
+    def item(self, item: Id, unknown: Unknown = "error") -> int:
+        return int(_positions(self.assortment.items, [as_text(item)], "item", unknown)[0])
 
     def whom(self, query: Query) -> tuple[np.ndarray, Histories]:
         """The ids and the histories of those whom the query is for."""
@@ -160,7 +174,7 @@ class Resolver:
             raise QueryError("Give users or a history, not both.", "history")
 
         if query.users is not None:
-            ids = np.array([*dict.fromkeys(_texts(query.users))], object)
+            ids = np.array([*dict.fromkeys(query.users)], object)
             customers = _positions(self._customers, ids, "users", query.unknown)
             histories = self._known(self._customer_rows[customers])
         elif any(given is not None for given in (query.history, query.cart, query.viewed)):
@@ -179,22 +193,16 @@ class Resolver:
             raise QueryError(f"A cart belongs to one user, but {len(ids)} were given.", "cart")
         return ids, histories.with_carts(Histories.of_visitors([cart], histories.n_items))
 
-    def filters(self, query: Query) -> Filters:
-        """The query's filters, with those of the settings for any that it does not give.
-
-        An unknown id in `items` or `exclude` matches nothing, since a shop's lists of them outlive its items.
-        """
-        k = min(_count(query.k, "k", "k"), len(self.assortment.items))
-        if all(getattr(query, field) is None for field in _FILTER_FIELDS):
-            return self._usual_filters if k == self._usual_filters.k else replace(self._usual_filters, k=k)
-        return self._filters(query, k)
+    def filters(self, listing: Listing, repeats: Repeats = False) -> Filters:
+        """An unknown id in `items` or `exclude` matches nothing, since a shop's lists of them outlive its items."""
+        key = repr([getattr(listing, field) for field in Listing.model_fields]), repeats
+        return remembered(self._known_filters, key, lambda: self._filters(listing, repeats))
 
     @cached_property
-    def _usual_filters(self) -> Filters:
-        """Most queries give none, and making them would cost each a pass over the catalogue."""
-        return self._filters(Query(), Query.k)
+    def _known_filters(self) -> dict[Hashable, Filters]:
+        return {}
 
-    def _filters(self, query: Query, k: int) -> Filters:
+    def _filters(self, query: Listing, repeats: Repeats) -> Filters:
         allowed = self.assortment.available.copy()
         if query.items is not None:
             allowed &= self._mask(query.items)
@@ -205,25 +213,35 @@ class Resolver:
         for attribute, values in self._by_attribute(query, "where_not").items():
             allowed &= ~self._matching(query, "where_not", attribute, values)
 
-        max_per = self._by_attribute(query, "max_per")
-        limits = {name: _count(most, f"max_per of {name}", "max_per") for name, most in max_per.items()}
+        limits = self._by_attribute(query, "max_per")
         caps = Caps.of(self.assortment, limits) if limits else None
         for_buyers = allowed & self.marked if self.marked.any() else None
-        return Filters(k, allowed & ~self.marked, False, caps, self.boost(query), for_buyers, self._low_rating)
+        k = min(query.k, len(allowed))
+        return Filters(k, allowed & ~self.marked, repeats, caps, self._boost(query), for_buyers, self._low_rating)
 
-    def boost(self, query: Query) -> np.ndarray | None:
-        """For each item, the sum of the boosts of its values. None if nothing is boosted."""
-        boosts = self._by_attribute(query, "boost")
-        total = np.zeros(len(self.assortment.items) if boosts else 0, np.float32)
-        for attribute, amounts in boosts.items():
-            if not isinstance(amounts, Mapping):
-                raise QueryError(f"boost of {attribute} is {amounts!r}. It must map values to numbers.", "boost")
-            for value, amount in amounts.items():
-                if not _is_number(amount) or abs(amount) > LARGEST_BOOST:
-                    limits = f"from -{LARGEST_BOOST} to {LARGEST_BOOST}"
-                    raise QueryError(f"boost of {value!r} is {amount!r}. It must be a number {limits}.", "boost")
-                total[self._having(query, "boost", attribute, as_text(value))] += amount
+    def _boost(self, query: Listing) -> np.ndarray | None:
+        """For each item, the sum of its boosts. None if nothing is boosted."""
+        total = np.zeros(len(self.assortment.items), np.float32)
+        for attribute, amounts in self._by_attribute(query, "boost").items():
+            if isinstance(amounts, Mapping):
+                for value, amount in amounts.items():
+                    total[self._having(query, "boost", attribute, value)] += amount
+            else:
+                total += amounts * self._logarithms(attribute)
         return total if total.any() else None
+
+    def _logarithms(self, attribute: str) -> np.ndarray:
+        """Of a measure, by item. A missing one counts as the median, and one of 0 or less as the lowest above that."""
+        items, numbers = self._numbers("boost", attribute)
+        known = np.log(numbers.clip(numbers[numbers > 0].min(initial=max(numbers.max(), 1))))
+        logarithms = np.full(len(self.assortment.items), np.median(known))
+        logarithms[items] = known
+        return logarithms
+
+    def _numbers(self, field: str, attribute: str) -> tuple[np.ndarray, np.ndarray]:
+        if not self.assortment.is_measure(attribute):
+            raise QueryError(f"{field} takes {attribute} as a number, but it is not a measure. Name its values.", field)
+        return self.assortment.numbers(attribute)
 
     @cached_property
     def _low_rating(self) -> float:
@@ -245,49 +263,45 @@ class Resolver:
             return histories
         return replace(histories.emptied(rows < 0), users=rows)
 
-    def _items(self, ids: Ids | None, field: str, unknown: Unknown) -> np.ndarray:
+    def _items(self, ids: list[str] | None, field: str, unknown: Unknown) -> np.ndarray:
         if ids is None:
             return np.empty(0, np.int32)
-        positions = _positions(self.assortment.items, _texts(ids), field, unknown)
+        positions = _positions(self.assortment.items, ids, field, unknown)
         return positions[positions >= 0]
 
-    def _mask(self, ids: Ids) -> np.ndarray:
+    def _mask(self, ids: list[str]) -> np.ndarray:
         mask = np.zeros(len(self.assortment.items), bool)
         mask[self._items(ids, "items", "fallback")] = True
         return mask
 
-    def _matching(self, query: Query, field: str, attribute: str, values: Ids | Mapping[str, float]) -> np.ndarray:
+    def _matching(self, query: Listing, field: str, attribute: str, values: list | Mapping[str, float]) -> np.ndarray:
         """A mask of the items with any of the values, or with a number in the range."""
         mask = np.zeros(len(self.assortment.items), bool)
         if isinstance(values, Mapping):
-            items, numbers = self.assortment.numbers(attribute)
-            if not len(items):
-                raise QueryError(f"{field} gives a range for {attribute}, which is not a measure. List values.", field)
-            low, high = _ends(values, attribute, field)
-            mask[items[(low <= numbers) & (numbers <= high)]] = True
+            items, numbers = self._numbers(field, attribute)
+            mask[items[(values.get("min", -np.inf) <= numbers) & (numbers <= values.get("max", np.inf))]] = True
         else:
-            for value in dict.fromkeys(_texts(values)):
+            for value in values:
                 mask[self._having(query, field, attribute, value)] = True
         return mask
 
-    def _having(self, query: Query, field: str, attribute: str, value: str) -> np.ndarray:
+    def _having(self, query: Listing, field: str, attribute: str, given: Id) -> np.ndarray:
         """The items with a value. One from the stored settings may have left the catalogue since, and is no error."""
+        value = as_text(given)
         items = self.assortment.having(attribute, value)
         if not len(items) and getattr(query, field) is not None and query.unknown == "error":
-            nearest = ", ".join(map(repr, self.assortment.nearest(attribute, value)))
+            nearest = ", ".join(map(repr, self.assortment.nearest(attribute, value[:100])))
             raise QueryError(f"{field} has {attribute} {value!r}, which no item has. The nearest: {nearest}.", field)
         return items
 
-    def _by_attribute(self, query: Query, field: str) -> dict:
+    def _by_attribute(self, query: Listing, field: str) -> dict:
         """A field of the query, or else of the settings, under the catalogue's own names for the attributes."""
         given = getattr(query, field)
         if given is None:
             given = getattr(self.defaults, field) or {}
-        if not isinstance(given, Mapping):
-            raise QueryError(f"{field} is {given!r}. It must be a mapping whose keys are attributes.", field)
         named = {}
         for name, value in given.items():
-            attribute = self.assortment.attribute(str(name))
+            attribute = self.assortment.attribute(name)
             if attribute is None:
                 choices = ", ".join(self.assortment.attributes)
                 raise QueryError(f"{field} names {name!r}, which the items do not have. They have: {choices}.", field)
@@ -295,10 +309,11 @@ class Resolver:
         return named
 
 
-def _texts(ids: Ids) -> list[str]:
-    """Pandas makes floats of whole numbers, so 42.0 is the id 42, as it is in a table."""
-    several = isinstance(ids, Iterable) and not isinstance(ids, str | bytes)
-    return [*map(as_text, ids if several else [ids])]  # type: ignore[arg-type]
+def remembered(kept: dict[Hashable, T], key: Hashable, make: Callable[[], T]) -> T:
+    """`kept[key]`, which is made if it is not there."""
+    if len(kept) > REMEMBERED:
+        kept.clear()
+    return kept.get(key) or kept.setdefault(key, make())
 
 
 def _distinct(positions: np.ndarray) -> np.ndarray:
@@ -313,25 +328,3 @@ def _positions(vocabulary: Vocabulary, ids: Iterable[str], field: str, unknown: 
         return vocabulary.require(ids)
     except InputError as error:
         raise UnknownId(str(error), field) from None
-
-
-def _ends(bounds: Mapping[str, float], attribute: str, field: str) -> tuple[float, float]:
-    """The lowest and the highest number of a range."""
-    if not bounds or set(bounds) - {"min", "max"} or not all(map(_is_number, bounds.values())):
-        raise QueryError(f"{field} of {attribute} is {bounds!r}. A range has a number as min, max or both.", field)
-    low, high = bounds.get("min", -np.inf), bounds.get("max", np.inf)
-    if low > high:
-        raise QueryError(f"{field} of {attribute} has a min of {low}, which is above its max of {high}.", field)
-    return low, high
-
-
-def _is_number(value: Any) -> bool:
-    """True is no number here, and neither is NaN or anything beyond the floats."""
-    is_real = isinstance(value, Real) and not isinstance(value, bool)
-    return is_real and abs(value) <= sys.float_info.max
-
-
-def _count(value: object, name: str, field: str) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < 1:
-        raise QueryError(f"{name} is {value!r}. It must be a whole number of at least 1.", field)
-    return int(value)

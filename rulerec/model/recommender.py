@@ -3,6 +3,7 @@
 import datetime
 from collections import defaultdict
 from collections.abc import Hashable, Mapping, Sequence
+from copy import copy
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -22,31 +23,29 @@ from rulerec.explain.sentences import Sentences
 from rulerec.explain.wording import Wording
 from rulerec.graph.graph import Graph
 from rulerec.model.audience import audience
-from rulerec.model.lists import Listed, ProductPages, lists_for
+from rulerec.model.experiment import in_holdout
+from rulerec.model.folder import MANIFEST
+from rulerec.model.lists import CustomerLists, Listed, ProductPages
 from rulerec.model.pair_features import pair_features
-from rulerec.model.queries import (
-    Boost,
-    Id,
-    Ids,
-    PageRequest,
-    Query,
-    QueryError,
-    Request,
-    Resolver,
-    Unknown,
-    Where,
-)
+from rulerec.model.queries import Id, Ids, Listing, PageRequest, Query, QueryError, Request, Resolver, remembered
 from rulerec.model.shop_data import ShopData
 from rulerec.model.storage import Stored, TrainedOn, load_model, save_model
+from rulerec.ranking.baselines import Baselines
+from rulerec.ranking.overrides import Overrides
 from rulerec.ranking.ranker import Filters
 from rulerec.ranking.scorer import Scorer
 from rulerec.rules.snapshot import Snapshot
 from rulerec.rules.weights import CONTEXT, TaskWeights, Weights
 from rulerec.settings import Settings
 from rulerec.settings.data import TableName
-from rulerec.tasks import PAGES, TASKS
+from rulerec.settings.experiment import ExperimentSettings
+from rulerec.support.files import latest_whole, sha256
+from rulerec.tasks import MAIN_TASK, PAGES, TASKS, alternative
+from rulerec.tasks.task import BARRED_TIER, PINNED_TIER
 
 MOST_BORROWED_WEIGHT = 5.0
+GROUPS = np.array(["model", "holdout"], object)
+PAGE_COLUMNS = ("rank", "item_id", "title", "score", "reason", "kind", "evidence")
 
 
 class Recommender:
@@ -60,11 +59,13 @@ class Recommender:
         figures: pd.DataFrame,
         settings: Settings,
         trained_on: TrainedOn,
+        overrides: pd.DataFrame | None = None,
     ) -> None:
         self.weights = weights
         self.figures = figures
         self.settings = settings
         self.trained_on = trained_on
+        self.overrides = overrides
         self._adopt(data, snapshot)
 
     def __repr__(self) -> str:
@@ -73,22 +74,7 @@ class Recommender:
         return f"<Recommender: {self.settings.model}, {sizes}>"
 
     def recommend(
-        self,
-        users: Ids | None = None,
-        k: int = 10,
-        items: Ids | None = None,
-        exclude: Ids | None = None,
-        *,
-        history: Ids | None = None,
-        cart: Ids | None = None,
-        viewed: Ids | None = None,
-        repeats: Repeats | None = None,
-        where: Where | None = None,
-        where_not: Where | None = None,
-        boost: Boost | None = None,
-        max_per: Mapping[str, int] | None = None,
-        unknown: Unknown = "error",
-        reasons: bool = True,
+        self, users: Ids | None = None, k: int = 10, items: Ids | None = None, exclude: Ids | None = None, **query: Any
     ) -> pd.DataFrame:
         """The top `k` for known `users`, for a visitor's `history` (oldest first), or else for every user.
 
@@ -97,9 +83,8 @@ class Recommender:
         items already bought, or "only" those. With `unknown="fallback"`, an unknown user gets popular items, and an
         unknown item of a history, cart or view, or a value that no item has, is passed over.
         """
-        query = Query(users, history, cart, k, items, exclude, repeats, where, where_not, boost, max_per, unknown)
-        request = self.resolve(replace(query, reasons=reasons, viewed=viewed))
-        return self.frame(request, lists_for(self._reasons_for(request), request))
+        request = self.resolve(Query(users=users, k=k, items=items, exclude=exclude, **query))
+        return self.frame(request, self.lists(request))
 
     def resolve(self, query: Query) -> Request:
         """Check a query, for `answer`."""
@@ -127,66 +112,37 @@ class Recommender:
         exclude: Ids | None = None,
         *,
         kind: str | None = None,
-        where: Where | None = None,
-        where_not: Where | None = None,
-        boost: Boost | None = None,
-        max_per: Mapping[str, int] | None = None,
-        unknown: Unknown = "error",
         fill: bool = True,
+        **listing: Any,
     ) -> pd.DataFrame:
         """An item's complements, its alternatives, or with no `kind` both, each with its reason and its evidence.
 
-        Without `fill`, no bestseller fills a list that has too few items with evidence.
+        It takes the filters of `recommend`. Without `fill`, no bestseller fills a list that lacks evidence.
         """
-        query = Query(
-            k=k,
-            items=items,
-            exclude=exclude,
-            where=where,
-            where_not=where_not,
-            boost=boost,
-            max_per=max_per,
-            unknown=unknown,
-        )
-        return _frame(self._answer_pages([self.resolver.page_request(item, kind, query, fill)])[1])
+        asked = Listing(k=k, items=items, exclude=exclude, **listing)
+        return _frame(self._answer_pages([self.resolver.page_request(item, kind, asked, fill)])[1])
 
-    def explain_similar(self, item: Id, other: Id, kind: str, *, boost: Boost | None = None) -> Explanation:
+    def explain_similar(self, item: Id, other: Id, kind: str, *, boost: Mapping[str, Any] | None = None) -> Explanation:
         """Why `other` has its score among the complements, or the alternatives, of `item`."""
-        if kind not in PAGES:
-            raise QueryError(f'kind is {kind!r}. It must be "complement" or "alternative".', "kind")
-        page = Histories.of_visitors([[self.resolver.item(item)]], len(self.items))
-        position = self.resolver.item(other)
-        why = explain(self.reasons(kind), page, np.array([position]), None, self.titles[position])
-        boosts = self.resolver.boost(Query(boost=boost))
-        return why if boosts is None else _boosted(why, float(boosts[position]))
+        request = self.resolver.page_request(item, str(kind), Listing(boost=boost))
+        page = Histories.of_visitors([[request.item]], len(self.items))
+        return self._explained(self.reasons(kind), page, [self.resolver.item(other)], None, request.filters)
 
-    def explain(
-        self,
-        user: Id | None,
-        item: Id,
-        *,
-        history: Ids | None = None,
-        cart: Ids | None = None,
-        viewed: Ids | None = None,
-        boost: Boost | None = None,
-        unknown: Unknown = "error",
-    ) -> Explanation:
+    def explain(self, user: Id | None, item: Id, **query: Any) -> Explanation:
         """Why any item has its score for a known user or, with `user=None`, for a visitor. See `recommend`."""
-        if all(given is None for given in (user, history, cart, viewed)):
+        asked = Query(**{"k": VARIED_RANKS, **query, "users": user, "reasons": False})
+        if all(given is None for given in (user, asked.history, asked.cart, asked.viewed)):
             raise QueryError("Say whom to explain the item for: give a user, a history, a cart or views.", "users")
-        query = Query(user, history, cart, VARIED_RANKS, boost=boost, unknown=unknown, reasons=False, viewed=viewed)
-        request = self.resolve(query)
+        request = self.resolve(asked)
         ids = request.user_ids
         if len(ids) != 1:
             raise QueryError(f"An explanation is for one user, but {len(ids)} were given.", "users")
         position = self.resolver.item(item)
         # A list does not repeat itself, so an item's reason depends on the items above it.
-        reasons = self._reasons_for(request)
-        top = lists_for(reasons, request).items[0].tolist()
+        lists = self.lists_like(request)
+        top = lists.of(request.histories).items[0].tolist()
         listed = top[: top.index(position) + 1] if position in top else [position]
-        why = explain(reasons, request.histories, np.array(listed), ids[0], self.titles[position])
-        boosts = request.filters.boost
-        return why if boosts is None else _boosted(why, float(boosts[position]))
+        return self._explained(lists.reasons, request.histories, listed, ids[0], request.filters)
 
     def audience(self, item: Id, k: int = 100, *, repeats: Repeats = False, reasons: bool = True) -> pd.DataFrame:
         """The `k` customers most likely to buy an item: `user_id`, `rank`, `score`, `reason`.
@@ -202,6 +158,26 @@ class Recommender:
         self.settings = self.settings.model_copy(update={"wording": Settings(wording=templates).wording})
         self._adopt(self.data, self.snapshot)
         return self
+
+    def override(self, overrides: pd.DataFrame | str | Path) -> Self:
+        """Pin and block pairs, as a frame or a file says, in place of any overrides given before."""
+        from rulerec.model.overriding import read_overrides
+
+        self.overrides = read_overrides(overrides, self.snapshot, self.wording)
+        self._adopt(self.data, self.snapshot)
+        return self
+
+    def under(self, settings: Settings) -> Self:
+        """The same model with the wording, the experiment and the filters of `settings`, and what training chose."""
+        chosen = self.settings.recommend.model_dump(include={"repeats", "family_cap"})
+        recommend = settings.recommend.model_copy(update=chosen)
+        return type(self)(*self.stored._replace(settings=settings.model_copy(update={"recommend": recommend})))
+
+    def without_experiment(self) -> Self:
+        """The same model, which holds nobody out."""
+        other = copy(self)
+        other.settings = self.settings.model_copy(update={"experiment": ExperimentSettings()})
+        return other
 
     def history(self, user: Id) -> pd.DataFrame:
         """What the model knows that a user bought, oldest first: `item_id`, `title`."""
@@ -244,7 +220,9 @@ class Recommender:
 
     @property
     def stored(self) -> Stored:
-        return Stored(self.data, self.snapshot, self.weights, self.figures, self.settings, self.trained_on)
+        return Stored(
+            self.data, self.snapshot, self.weights, self.figures, self.settings, self.trained_on, self.overrides
+        )
 
     def add_items(
         self,
@@ -268,10 +246,25 @@ class Recommender:
 
     def save(self, folder: str | Path) -> None:
         save_model(Path(folder), self.stored)
+        self._stored_in(Path(folder))
 
     @classmethod
     def load(cls, folder: str | Path, device: str = "cpu") -> Self:
-        return cls(*load_model(Path(folder), device))
+        return cls(*load_model(Path(folder), device))._stored_in(Path(folder))
+
+    def groups(self, request: Request) -> np.ndarray | None:
+        """In an experiment, the group of each row: `model` or `holdout`."""
+        experiment = self.settings.experiment
+        return GROUPS.take(in_holdout(request.user_ids, experiment)) if experiment.holdout else None
+
+    def lists(self, request: Request) -> Listed:
+        """The list of each row: the model's, or the baseline's for those whom an experiment holds out."""
+        lists = self.lists_like(request).of(request.histories)
+        if len(held := np.flatnonzero(self.groups(request) == "holdout")):
+            plain = self.lists_like(request, is_held=True).of(request.histories.take(held))
+            for column, own in zip(lists[:3], plain, strict=False):
+                column[held] = own
+        return lists
 
     def frame(self, request: Request, ranked: Listed) -> pd.DataFrame:
         """The lists as `recommend` gives them."""
@@ -287,35 +280,76 @@ class Recommender:
     def sentences(self) -> Sentences:
         return Sentences(self.histories, self.wording, self.settings.privacy.min_customers, self.resolver.guests)
 
-    def reasons(self, task: str = "next_order", is_looking: bool = False) -> Reasons:
+    def reasons(self, task: str = MAIN_TASK, is_looking: bool = False) -> Reasons:
         """A task's scorer and its reasons. `is_looking` is for a query that says what is being viewed now."""
         if (task, is_looking) not in self._reasons:
             weights = (
-                _reading_views(self.weights[task], self.weights["alternative"].known)
+                _reading_views(self.weights[task], self.weights[alternative.TASK.name].known)
                 if is_looking
                 else self.weights[task]
             )
             sentences = self.sentences.for_page() if task in PAGES else self.sentences
-            self._reasons[task, is_looking] = Reasons(Scorer(TASKS[task], weights, self.snapshot), sentences)
+            overrides = None if self.overrides is None else Overrides.of(self.overrides, TASKS[task], self.snapshot)
+            self._reasons[task, is_looking] = Reasons(Scorer(TASKS[task], weights, self.snapshot, overrides), sentences)
         return self._reasons[task, is_looking]
 
     def pages(self, filters: Filters) -> ProductPages:
-        return ProductPages({page: self.reasons(page) for page in PAGES}, filters)
+        return remembered(
+            self._lists, filters.key, lambda: ProductPages({page: self.reasons(page) for page in PAGES}, filters)
+        )
 
-    def _reasons_for(self, request: Request) -> Reasons:
-        return self.reasons(request.task, request.is_looking)
+    @cached_property
+    def baselines(self) -> Baselines:
+        return Baselines(self.histories)
+
+    def lists_like(self, request: Request, is_held: bool = False) -> CustomerLists:
+        """What ranks any histories with the options of `request`. With `is_held`, as for the holdout."""
+
+        def make() -> CustomerLists:
+            baseline = getattr(self.baselines, self.trained_on.baseline) if is_held else None
+            reasons = self.reasons(request.task, request.is_looking)
+            return CustomerLists(reasons, request.filters, request.variety, request.reasons, baseline)
+
+        return remembered(self._lists, (request.options, is_held), make)
+
+    def _explained(
+        self, reasons: Reasons, history: Histories, listed: list[int], user_id: str | None, filters: Filters
+    ) -> Explanation:
+        """Of the last item `listed`. The shop's override and boost are contributions of their own."""
+        item = listed[-1]
+        why = explain(reasons, history, np.array(listed), user_id, self.titles[item])
+        if (overrides := reasons.scorer.overrides) and (net := overrides.at(history, np.array([item])).item()):
+            rule, tier = ("pinned", PINNED_TIER) if net > 0 else ("blocked", BARRED_TIER)
+            why = self._with_part(replace(why, base=why.base - tier, score=why.score - tier), rule, "override", tier)
+        return why if filters.boost is None else self._with_part(why, "boost", "boost", float(filters.boost[item]))
+
+    def _with_part(self, why: Explanation, rule: str, templates: str, amount: float) -> Explanation:
+        """The reason stays, since the amount says nothing about the customer."""
+        say = self.wording.say
+        text = say(f"{templates}.{'raised' if amount > 0 else 'lowered'}")
+        part = Contribution(rule, amount, text, [], say(f"{templates}.description"), "")
+        contributions = sorted([*why.contributions, part], key=lambda part: -part.value)
+        return replace(why, score=why.score + amount, contributions=contributions) if amount else why
+
+    def _stored_in(self, folder: Path) -> Self:
+        self.model_id = sha256(latest_whole(folder) / MANIFEST)[:12]
+        return self
 
     def _answer(self, parts: list[Request]) -> tuple[np.ndarray, dict[str, np.ndarray]]:
         """For requests with equal options: which of them each listed item answers, and the columns."""
         user_ids = np.concatenate([part.user_ids for part in parts])
         batch = replace(parts[0], user_ids=user_ids, histories=Histories.stacked([part.histories for part in parts]))
-        ranked = lists_for(self._reasons_for(batch), batch)
+        ranked = self.lists(batch)
         owners = np.repeat(np.arange(len(parts)), [len(part.user_ids) for part in parts])
         return owners[np.nonzero(ranked.items >= 0)[0]], self._columns(batch, ranked)
 
     def _answer_pages(self, parts: list[PageRequest]) -> tuple[np.ndarray, dict[str, np.ndarray]]:
         """As `_answer`."""
-        _, pages, filters, fill = vars(parts[0]).values()
+        _, pages, filters, fill, fallback = vars(parts[0]).values()
+        if fallback:
+            owners, columns = self._answer([fallback] * len(parts))
+            columns["kind"], columns["evidence"] = np.array([[pages[0]], ["popular"]], object).repeat(len(owners), 1)
+            return owners[: fill * len(owners)], {name: columns[name][: fill * len(owners)] for name in PAGE_COLUMNS}
         lists = self.pages(filters).of(np.array([part.item for part in parts]), pages).values()
         # The lists take turns, since their scores are on scales of their own.
         others, scores, reasons, evidence = (
@@ -346,11 +380,16 @@ class Recommender:
         }
         if request.reasons:
             columns["reason"] = ranked.reasons[rows, places]
+        if (groups := self.groups(request)) is not None:
+            columns |= {"group": groups[rows], "model_id": np.full(len(rows), self.model_id, object)}
         return columns
 
     def _adopt(self, data: ShopData, snapshot: Snapshot) -> None:
         self.data = data
         self.snapshot = snapshot
+        self.model_id: str | None = None
+        """The start of the SHA-256 of model.json, while the model is as it was loaded or saved."""
+        self._lists: dict[Hashable, Any] = {}
         self._reasons: dict[tuple[str, bool], Reasons] = {}
         self.users = Vocabulary(data.users["user_id"], "user")
         self.assortment = snapshot.assortment
@@ -361,12 +400,12 @@ class Recommender:
         self.resolver = Resolver(
             self.users, self.assortment, snapshot.histories, guests, self.settings.recommend, marked
         )
-        for derived in ("wording", "sentences", "rules"):
+        for derived in ("wording", "sentences", "rules", "baselines"):
             vars(self).pop(derived, None)
 
 
 def _reading_views(weights: TaskWeights, alternatives: Weights) -> TaskWeights:
-    """For someone who is looking at items now. If no rule has learned to start from those, they lead to their alternatives."""
+    """For someone who is looking at items now. Unless rules start from those, they lead to their alternatives."""
     if any(term.view == "viewed" for term in weights.terms):
         return weights
     rules = alternatives.keep(alternatives.are("rule"))
@@ -375,16 +414,6 @@ def _reading_views(weights: TaskWeights, alternatives: Weights) -> TaskWeights:
         view="viewed", weight=rules["weight"].clip(max=MOST_BORROWED_WEIGHT), **dict.fromkeys(CONTEXT, 0.0)
     )
     return replace(weights, known=weights.known | borrowed, new=weights.new and weights.new | borrowed)
-
-
-def _boosted(why: Explanation, amount: float) -> Explanation:
-    """With the shop's boost as a contribution. The reason stays, since a boost says nothing about the customer."""
-    if not amount:
-        return why
-    text = f"The shop has {'raised' if amount > 0 else 'lowered'} this item."
-    boost = Contribution("boost", amount, text, [], "The shop's boost", "")
-    contributions = sorted([*why.contributions, boost], key=lambda part: -part.value)
-    return replace(why, score=why.score + amount, contributions=contributions)
 
 
 def _frame(columns: Mapping[str, np.ndarray]) -> pd.DataFrame:

@@ -16,7 +16,6 @@ from rulerec.explain.sheet import CANDIDATE_COLUMNS, as_sheet, descriptions_of, 
 from rulerec.explain.wording import Wording
 from rulerec.graph.evidence import with_events
 from rulerec.graph.graph import Graph
-from rulerec.model.lists import lists_for
 from rulerec.model.queries import Query
 from rulerec.rules.features import RULES_PER_SHARD
 from rulerec.rules.figures import headline_figures
@@ -26,7 +25,7 @@ from rulerec.rules.terms import Term
 from rulerec.rules.walks.walks import Walks
 from rulerec.settings import Settings
 from rulerec.shards import slices
-from rulerec.tasks import PAGES, TASKS
+from rulerec.tasks import MAIN_TASK, PAGES, TASKS
 
 if TYPE_CHECKING:
     from rulerec.model.recommender import Recommender
@@ -80,7 +79,7 @@ def _why(screened_out: Mapping[str, list[str]], rule: str, by_selection: str, us
 
 
 def _candidates(table: pd.DataFrame, wording: Wording) -> pd.DataFrame:
-    descriptions = descriptions_of(dict.fromkeys(map(Term, table["rule"]), "next_order"), wording)
+    descriptions = descriptions_of(dict.fromkeys(map(Term, table["rule"]), MAIN_TASK), wording)
     table = table.assign(description=descriptions).reindex(columns=CANDIDATE_COLUMNS)
     return table.sort_values("chi_square", ascending=False, kind="stable", ignore_index=True)
 
@@ -129,10 +128,10 @@ def _added_to_a_sample(model: "Recommender", task: str) -> np.ndarray:
         items = np.arange(0, len(model.items), len(model.items) // SAMPLED_LISTS + 1)
         lists = model.pages(model.resolver.filters(Query(k=request.filters.k))).of(items, (task,))[task]
     else:
-        known = request.histories if task == "next_order" else model.histories
-        most = SAMPLED_LISTS if task == "next_order" else SAMPLED_CARTS
+        known = request.histories if task == MAIN_TASK else model.histories
+        most = SAMPLED_LISTS if task == MAIN_TASK else SAMPLED_CARTS
         histories = TASKS[task].as_queries(known.take(np.arange(0, len(known), len(known) // most + 1)))
-        lists = lists_for(model.reasons(task), replace(request, histories=histories))
+        lists = model.lists_like(replace(request, task=task)).of(histories)
     return lists.added.sum(axis=0) / max(np.count_nonzero(lists.items >= 0), 1)
 
 

@@ -42,6 +42,8 @@ class TrainedOn:
 
     purchases: int
     last_time: float | None
+    baseline: str = "buy_again"
+    """The plain baseline that did best on their held-out part. An experiment's holdout gets its lists."""
 
 
 class Stored(NamedTuple):
@@ -54,6 +56,8 @@ class Stored(NamedTuple):
     """What mining and selection measured of each `rule`. It is for people to read, and no score depends on it."""
     settings: Settings
     trained_on: TrainedOn
+    overrides: pd.DataFrame | None = None
+    """As `read_overrides` gives them."""
 
 
 def coefficients(weights: dict[str, TaskWeights]) -> pd.DataFrame:
@@ -63,7 +67,7 @@ def coefficients(weights: dict[str, TaskWeights]) -> pd.DataFrame:
 
 
 def save_model(folder: Path, model: Stored) -> None:
-    data, snapshot, weights, figures, settings, trained_on = model
+    data, snapshot, weights, figures, settings, trained_on, overrides = model
 
     def write(draft: Path) -> None:
         for name, part in (("facts", data), ("graph", snapshot.graph)):
@@ -72,6 +76,8 @@ def save_model(folder: Path, model: Stored) -> None:
         (draft / "backbone.safetensors").write_bytes(safetensors.numpy.save(snapshot.backbone.arrays()))
         coefficients(weights).to_parquet(draft / "weights.parquet")
         figures.to_parquet(draft / "figures.parquet")
+        if overrides is not None:
+            overrides.to_parquet(draft / "overrides.parquet")
         if snapshot.new_items is not None:
             pd.DataFrame(snapshot.new_items._asdict()).to_parquet(draft / "expected_popularity.parquet")
 
@@ -84,6 +90,7 @@ def save_model(folder: Path, model: Stored) -> None:
         "trained_items": snapshot.backbone.n_items,
         "trained_purchases": trained_on.purchases,
         "trained_until": trained_on.last_time,
+        "baseline": trained_on.baseline,
         "min_customers": snapshot.min_customers,
         "least_support": snapshot.least_support,
         "tasks": {
@@ -125,8 +132,10 @@ def _read(folder: Path, manifest: dict[str, Any], device: str) -> Stored:
             _new_items(folder, data),
         )
         weights, figures = _weights(folder, manifest) if is_current else older_formats.weights_of(folder, snapshot)
-        trained_on = TrainedOn(manifest["trained_purchases"], manifest["trained_until"])
-        return Stored(data, snapshot, weights, figures, settings, trained_on)
+        baseline = manifest.get("baseline", TrainedOn.baseline)
+        trained_on = TrainedOn(manifest["trained_purchases"], manifest["trained_until"], baseline)
+        overrides = map(pd.read_parquet, folder.glob("overrides.parquet"))
+        return Stored(data, snapshot, weights, figures, settings, trained_on, *overrides)
     except (KeyError, TypeError, RuntimeError) as error:
         raise InputError(f"The files in {folder} do not fit its {MANIFEST}. Restore the folder from a copy.") from error
 

@@ -7,12 +7,13 @@ import numpy as np
 from scipy import sparse
 
 from rulerec.data.histories import Histories
+from rulerec.ranking.overrides import Overrides
 from rulerec.ranking.weighted_terms import WeightedTerms
 from rulerec.rules.snapshot import Snapshot
 from rulerec.rules.terms import BACKBONE, Term
 from rulerec.rules.weights import TaskWeights, context_of
 from rulerec.tasks import Task
-from rulerec.tasks.task import UNREACHED_TIER
+from rulerec.tasks.task import BARRED_TIER, PINNED_TIER, UNREACHED_TIER
 
 LARGEST_WHOLE_CATALOGUE = 30_000
 BESTSELLERS = 5_000
@@ -27,6 +28,7 @@ class Scorer:
     task: Task
     weights: TaskWeights
     snapshot: Snapshot
+    overrides: Overrides | None = None
 
     @cached_property
     def terms(self) -> list[Term]:
@@ -44,7 +46,7 @@ class Scorer:
             as_new = is_new & (self._is_unsold[items] | (new.sum(axis=2) > known.sum(axis=2)))
             known[as_new] = 0
             new[~as_new] = 0
-        tier[..., 0] = self._tiers(parts @ self._is_rule, items)
+        tier[..., 0] = self._tiers(histories, parts @ self._is_rule, items)
         if self.weights.is_hard_variant:
             parts *= 1 - self._is_rule
         return parts
@@ -53,11 +55,14 @@ class Scorer:
         """As `Scoring.estimates`."""
         context = self.context(histories)
         by_rules, scores = self.known.estimates(histories, context, pool)
-        scores += self._tiers(by_rules, pool)
+        tiers = self._tiers(histories, by_rules, pool)
+        scores += tiers
         if not self.weights.is_hard_variant:
             scores += by_rules
         if self.new and len(new := np.flatnonzero(self.new.features.targets[pool])):
             as_new = np.add(*self.new.estimates(histories, context, pool[new]))
+            if self.overrides:
+                as_new += tiers[:, new]  # type: ignore[index]
             scores[:, new] = np.where(self._is_unsold[pool[new]], as_new, np.maximum(as_new, scores[:, new]))
         return scores
 
@@ -65,6 +70,8 @@ class Scorer:
         """As `Scoring.reached`."""
         context = self.context(histories)
         reached = self.known.reached(histories, context)
+        if self.overrides:
+            reached = reached + self.overrides.net(histories).sign() * PINNED_TIER
         return reached + self.new.reached(histories, context) if self.new else reached
 
     def context(self, histories: Histories) -> np.ndarray:
@@ -77,8 +84,9 @@ class Scorer:
         return context
 
     def barred(self, histories: Histories, items: np.ndarray) -> np.ndarray:
-        """As `Task.barred`."""
-        return self.task.barred(self.snapshot, self.weights.by_kind, histories, items)
+        """As `Task.barred`, unless the shop has pinned the item."""
+        is_barred = self.task.barred(self.snapshot, self.weights.by_kind, histories, items)
+        return is_barred & (self.overrides.at(histories, items) <= 0) if self.overrides else is_barred
 
     @cached_property
     def usual(self) -> np.ndarray:
@@ -105,10 +113,14 @@ class Scorer:
             return None
         return WeightedTerms(self.snapshot, self.weights.new, self.weights.skips_bought, for_new=True)
 
-    def _tiers(self, by_rules: np.ndarray, items: np.ndarray) -> np.ndarray | float:
+    def _tiers(self, histories: Histories, by_rules: np.ndarray, items: np.ndarray) -> np.ndarray | float:
+        tiers = self.task.tiers(self.snapshot, by_rules, items)
         if self.weights.is_hard_variant:
-            return np.float32(UNREACHED_TIER) * (by_rules == 0)
-        return self.task.tiers(self.snapshot, by_rules, items)
+            tiers = np.float32(UNREACHED_TIER) * (by_rules == 0)
+        if self.overrides is None:
+            return tiers
+        net = self.overrides.at(histories, items)
+        return np.select([net > 0, net < 0], [PINNED_TIER, BARRED_TIER], tiers)
 
     @cached_property
     def _is_rule(self) -> np.ndarray:

@@ -12,6 +12,7 @@ from rulerec.settings.data import DataSettings
 from rulerec.settings.dilr import DilrSettings
 from rulerec.settings.experiment import ExperimentSettings
 from rulerec.settings.logic import NcrSettings, NsicfSettings, SrplrSettings
+from rulerec.settings.merchandising import Merchandising, place_of
 from rulerec.settings.method import (
     EvaluationSettings,
     FeatureSettings,
@@ -42,6 +43,8 @@ PAPER = {
     },
     "recommend": {"repeats": False},
 }
+LIVE = ("wording", "experiment", *(f"recommend.{name}" for name in Merchandising.model_fields))
+"""The settings that apply to a trained model, and so change without training."""
 
 
 class Settings(Section):
@@ -105,6 +108,12 @@ class Settings(Section):
         """A copy with some values replaced, as in `{"seed": 1, "mining": {"max_hops": 2}}`."""
         return self.from_values(merged_values(self.model_dump(exclude_unset=True), changes))
 
+    def with_live(self, given: "Settings") -> Self:
+        """A copy in which each of the `LIVE` settings that `given` names is replaced as a whole."""
+        filters = given.recommend.model_dump(include={*Merchandising.model_fields}, exclude_unset=True)
+        sections = {name: getattr(given, name) for name in given.model_fields_set & {*LIVE}}
+        return self.model_copy(update=sections | {"recommend": self.recommend.model_copy(update=filters)})
+
     @classmethod
     def from_file(cls, path: str | Path) -> Self:
         try:
@@ -122,7 +131,7 @@ class Settings(Section):
 
     @classmethod
     def _in_words(cls, error: Mapping[str, Any]) -> str:
-        key = ".".join(map(str, error["loc"]))
+        key = ".".join(map(str, place_of(error)))
         message = error["msg"].removeprefix("Value error, ")
         if key == "wording":  # a whole translation is too long to quote
             return f"wording: {message}."

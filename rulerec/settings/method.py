@@ -5,6 +5,7 @@ from typing import Literal
 
 from pydantic import Field, PositiveInt
 
+from rulerec.settings.merchandising import Merchandising
 from rulerec.settings.section import Section
 
 
@@ -63,21 +64,8 @@ class EvaluationSettings(Section):
     max_users: int | None = Field(None, ge=1)
 
 
-Values = list[str | float] | str | float | dict[Literal["min", "max"], float]
-"""Some values of an attribute, or a range of a measure."""
-
-
-class RecommendSettings(Section):
-    k: int = Field(10, ge=1)
+class RecommendSettings(Merchandising):
     repeats: bool | None = None
-    where: dict[str, Values] = Field(default_factory=dict)
-    """List only items with one of these values of each attribute: `brand = ["Orvo"]`, `price = {max = 5}`."""
-    where_not: dict[str, Values] = Field(default_factory=dict)
-    """Never list an item with any of these values."""
-    boost: dict[str, dict[str, float]] = Field(default_factory=dict)
-    """Added to the scores of the items with each value: `brand = {Orvo = 0.5}`."""
-    max_per: dict[str, PositiveInt] | None = None
-    """The most items of one value in a list: `family = 2`."""
     family_cap: PositiveInt | None = None
     """Without `max_per`, the most items of one family in a customer's list. Training chooses it unless it is given."""
 

@@ -10,4 +10,5 @@ TASKS: dict[str, Task] = {
     task.name: task
     for task in sorted((module.TASK for module in _modules if hasattr(module, "TASK")), key=lambda task: task.place)
 }
+MAIN_TASK = next(iter(TASKS))
 PAGES = {name: task for name, task in TASKS.items() if task.is_page}

@@ -23,6 +23,7 @@ class Alternative(Page):
     place = 3
     title = "Alternatives"
     role = "substitute"
+    takes_any_pin = False
 
     def reads(self, rule: Rule, snapshot: Snapshot) -> bool:
         """Being in one order makes no alternative. Nor does a like price, unless a category narrows the choice."""

@@ -22,6 +22,9 @@ class Cart(Task):
     stand_in = "next_order"
     last_order = "own.cart"
 
+    def claims(self, histories: Histories) -> bool:
+        return bool(histories.in_cart.any())
+
     def terms(self, pool: Pool, snapshot: Snapshot) -> list[Term]:
         of_cart = [
             Term(str(rule), "last") for rule in (*pool.plain, *pool.selected) if rule.fits_a_reason(snapshot.graph)

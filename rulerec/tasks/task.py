@@ -14,6 +14,7 @@ from rulerec.rules.terms import BACKBONE, POPULARITY, STOPPED, Term
 from rulerec.rules.weights import Weights
 
 # A list is ranked by tier, and then by score. A tier is an amount, added to the score, that no learned term could match.
+PINNED_TIER = 900.0
 LISTED_TIER = 100.0
 FILLER_TIER = -50.0
 STOPPED_TIER = -500.0
@@ -78,7 +79,13 @@ class Task:
     """The template that names an item of the view `last`."""
     prefers_telling_reasons: ClassVar[bool] = False
     """Whether a reason may name a smaller part of the score that means more to a reader."""
+    takes_any_pin: ClassVar[bool] = True
+    """Whether a pin that names no slot holds for it."""
     baselines: ClassVar[tuple[str, ...]] = ("confidence", "cosine", "bestsellers")
+
+    def claims(self, histories: Histories) -> bool:
+        """Whether a customer's query with these histories is its own. What no task claims goes to the first."""
+        return False
 
     def terms(self, pool: Pool, snapshot: Snapshot) -> list[Term]:
         """The terms that it may learn a weight for."""

@@ -12,10 +12,10 @@ from rulerec.backbones.adam import Group
 from rulerec.backbones.loop import Trainable
 from rulerec.backbones.trainable import Backbone
 from rulerec.rules.terms import BACKBONE
+from rulerec.tasks import MAIN_TASK
 from rulerec.training.examples import Examples
 from rulerec.training.losses import TrainableWeights, listwise_loss, pairwise_loss
 
-MAIN_TASK = "next_order"
 """Its loss is part of `O_rec`, and reaches the backbone. The other tasks' losses are `O_rule`."""
 STEPS_PER_EPOCH = 16
 QUERIES_PER_STEP = 128

@@ -15,6 +15,7 @@ from rulerec.data.assortment import Assortment
 from rulerec.data.dataset import Dataset
 from rulerec.data.histories import Histories
 from rulerec.data.splits import TEST, VALID, Split, before_the_test
+from rulerec.evaluation.hindsight import best_plain_baseline
 from rulerec.explain.curation import Curation, EditedRules
 from rulerec.graph.building import build_graph
 from rulerec.graph.evidence import suited_to
@@ -28,7 +29,7 @@ from rulerec.rules.selection import SelectedRules
 from rulerec.rules.terms import BACKBONE
 from rulerec.rules.weights import TaskWeights, backbone_alone
 from rulerec.settings import Settings
-from rulerec.tasks import PAGES
+from rulerec.tasks import MAIN_TASK, PAGES
 from rulerec.training.fitting import Fitted, Inputs, Training
 from rulerec.training.paper import PaperTraining
 from rulerec.training.tuning import Tuned, backbone_inputs
@@ -106,6 +107,7 @@ def train(
     figures = selected.table[FIGURES] if selected else pd.DataFrame(columns=FIGURES)
     repeats = split.repeats(settings.recommend.repeats)
     stored = settings.changed({"recommend": {"repeats": repeats, "family_cap": variety.family_cap}})
+    baseline = best_plain_baseline(split, repeats, settings.seed)
 
     def model_of(fitted: Fitted, dataset: Dataset, last_part: int) -> Recommender:
         events, browsing = (
@@ -115,7 +117,7 @@ def train(
         data = ShopData.of(dataset, split.customers, events, links, inferred, browsing)
         vars(data)["histories"] = fitted.snapshot.histories  # fills the cache, since they hold the same rows
         last_time = fitted.snapshot.histories.last_time
-        trained_on = TrainedOn(int(events["liked"].sum()), None if np.isnan(last_time) else last_time)
+        trained_on = TrainedOn(int(events["liked"].sum()), None if np.isnan(last_time) else last_time, baseline)
         return Recommender(data, replace(fitted.snapshot), fitted.weights, figures, stored, trained_on)
 
     measured = model_of(before_test, past, VALID)
@@ -127,7 +129,7 @@ def train(
         "choices": [*_choices(split, model.histories, settings), variety.choice],
     }
     if selected:
-        weights = model.weights["next_order"].known
+        weights = model.weights[MAIN_TASK].known
         at = weights.terms.index(BACKBONE)
         base_weight = weights.at(np.array([[1, *weights.context_range[1][1:]]]))[0, at] / weights["scale"][at]
         record |= {"lambda": training.rule_loss_weight, "base_weight": float(base_weight)}

@@ -38,8 +38,6 @@ def choose_variety(backbone: Backbone, split: Split, assortment: Assortment, set
     is added to each cost, so that a few customers' luck cannot bring in a costly cap.
     """
     recommend = settings.recommend
-    if recommend.max_per is not None:
-        return Variety(None, "Lists are capped as recommend.max_per says.")
     if recommend.family_cap is not None:
         return Variety(recommend.family_cap, f"{_held(recommend.family_cap)}: recommend.family_cap says so.")
     if settings.preset == "paper":
@@ -68,7 +66,9 @@ def choose_variety(backbone: Backbone, split: Split, assortment: Assortment, set
         if losses.mean() + losses.std() / np.sqrt(len(losses)) >= MOST_COST * uncapped.mean():
             break
         cost = max(losses.mean(), 0) / uncapped.mean()
-        chosen = Variety(cap, f"{_held(cap)}, which costs {cost:.1%} of NDCG@10 on the validation rows.")
+        chosen = Variety(
+            cap, f"{_held(cap)}, which costs {cost:.1%} of NDCG@10 on the validation rows. Any max_per takes its place."
+        )
     return chosen
 
 

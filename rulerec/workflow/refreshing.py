@@ -1,6 +1,7 @@
 """The nightly job: a model brought up to date, its new lists, and how its predecessor did on the new orders."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -10,12 +11,11 @@ from rulerec.data.events import SECONDS_PER_DAY
 from rulerec.data.histories import Histories
 from rulerec.evaluation.hindsight import baseline_lists
 from rulerec.evaluation.metrics import K, user_metrics
-from rulerec.model.lists import lists_for
 from rulerec.model.published import related_items, with_test_purchases_marked
 from rulerec.model.queries import Query
 from rulerec.model.recommender import Recommender
 from rulerec.model.updating import refreshed, without_former_customers
-from rulerec.settings.data import DataSettings
+from rulerec.settings import Settings
 
 DAYS_TO_FULL_RUN = 14
 GROWTH_TO_FULL_RUN = 0.1
@@ -36,16 +36,24 @@ class Review:
 @dataclass(frozen=True)
 class Refreshed:
     model: Recommender
-    lists: pd.DataFrame = field(metadata={"file": "recommendations"})
+    lists: pd.DataFrame
     related: pd.DataFrame
     review: Review
 
 
-def refresh(previous: Recommender, dataset: Dataset, links: pd.DataFrame | None, reading: DataSettings) -> Refreshed:
-    """`dataset` holds the whole history, and was read with the settings `reading`."""
+def refresh(
+    previous: Recommender,
+    dataset: Dataset,
+    links: pd.DataFrame | None,
+    settings: Settings,
+    overrides: Path | None = None,
+) -> Refreshed:
+    """`dataset` holds the whole history. The model takes the `data` and the live ones of `settings`."""
     stored = without_former_customers(previous.stored, dataset)
-    stored = stored._replace(settings=stored.settings.model_copy(update={"data": reading}))
+    stored = stored._replace(settings=stored.settings.with_live(settings).model_copy(update={"data": settings.data}))
     model = Recommender(*refreshed(stored, dataset, links, stored.data.inferred))
+    if overrides:
+        model.override(overrides)
     before = previous.data.events
     added = _only_in(model.data.events, before)
     if "timestamp" in added and "timestamp" in before:  # a corrected old order is no test of the lists
@@ -88,7 +96,7 @@ def _review(previous: Recommender, new: Histories) -> Review:
         return Review(len(new.items), 0, {})
 
     request = previous.resolve(Query(users=list(previous.users.ids[customers]), k=K, reasons=False))
-    lists = {"model": lists_for(previous.reasons(), request).items}
+    lists = {"model": previous.lists_like(request).of(request.histories).items}
     lists |= baseline_lists(known, customers, bool(previous.settings.recommend.repeats))
     figures = {name: user_metrics(items, new.take(customers)).mean().to_dict() for name, items in lists.items()}
     return Review(len(new.items), len(customers), figures)

@@ -48,7 +48,7 @@ class Run:
         if name == "trained":  # before the stages that it needs, which take a while
             check_device(self.settings.device)
             check_catalogue(self.settings.model, len(self.dataset.items))
-        given = {"edited": self.edited, "factors": self.factors, "window": None, "checkpoints": None}
+        given = {"edited": self.edited, "factors": self.factors, "overrides": None, "window": None, "checkpoints": None}
         setattr(self, name, STAGES[name].run(self.settings, lambda need: getattr(self, need), given))
         return getattr(self, name)
 
@@ -60,7 +60,7 @@ def fit(
     factors: "Factorise | None" = None,
 ) -> "Recommender":
     """Train the model that the pipeline would publish. The arguments are those of `Run`."""
-    return Run(dataset, settings, rules, factors).trained.model
+    return Run(dataset, settings, rules, factors).model
 
 
 def load(folder: str | Path, device: str = "cpu") -> "Recommender":

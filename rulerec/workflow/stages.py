@@ -2,8 +2,8 @@
 
 A stage is a function. Each parameter that is named after another stage receives that stage's result.
 The others are given from outside: `settings`, `source` (a path or a URL), `edited` (the user's rules.csv, or None),
-`factors` (the user's function, or None), `window` (the test rows of a backtest, or None) and `checkpoints`
-(a folder that outlives a kill, or None).
+`factors` (the user's function, or None), `overrides` (a path, or None), `window` (the test rows of a backtest, or None)
+and `checkpoints` (a folder that outlives a kill, or None).
 
 Each stage imports its own code, so that a rerun with nothing to do loads neither pandas nor torch.
 """
@@ -17,7 +17,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
-from rulerec.settings import Settings
+from rulerec.settings import LIVE, Settings
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from rulerec.explain.curation import EditedRules
     from rulerec.graph.graph import Graph
     from rulerec.model.published import Recommendations
+    from rulerec.model.recommender import Recommender
     from rulerec.model.rule_sheet import MinedSheets
     from rulerec.rules.features import PairFeatures
     from rulerec.rules.mining.search import MinedRules
@@ -61,6 +62,8 @@ class Stage:
     """The files that the pipeline copies to the top of the output folder."""
     writes: Callable[[Any, Path], None] | None = None
     """Puts the result into a folder, where the serialiser's files are not the ones wanted."""
+    inner: str = ""
+    """The subfolder that holds the result, if it has one."""
     divides: bool = False
     """Whether its work goes to the cluster, if there is one."""
     without: tuple[Literal["purchases", "lists"], ...] = ()
@@ -107,7 +110,7 @@ class Stage:
         if self.writes:
             self.writes(result, folder)
         elif self.returns:
-            serialising.save(result, folder)
+            serialising.save(result, folder / self.inner)
             for path in map(folder.joinpath, self.publishes):
                 if path.suffix == ".csv" and len((table := getattr(result, path.stem)).columns):
                     write_sheet(table, path)
@@ -121,7 +124,7 @@ class Stage:
         if not self.returns:
             return serialising.load_table(folder / f"{self.name}.parquet")
         given = self.loads_with(folder, device, without) if self.loads_with else {}
-        return serialising.load(resolve_name(f"rulerec.{self.returns}"), folder, **given)
+        return serialising.load(resolve_name(f"rulerec.{self.returns}"), folder / self.inner, **given)
 
     def _skips(self, name: str, settings: Settings) -> bool:
         if name == "inferred" and not settings.graph.inferred_associations:
@@ -278,10 +281,10 @@ def tuned(
 @stage(
     "Train",
     reads=(
-        *("model", MODELS_OWN, "seed", "preset", "data", "linking", "features", "training", "recommend", "wording"),
+        *("model", MODELS_OWN, "seed", "preset", "data", "linking", "features", "training"),
+        *("recommend.repeats", "recommend.family_cap", "graph.roles", "mining.max_hops", "mining.through_behaviour"),
         *("privacy.min_customers", "privacy.public_columns", "privacy.sensitive"),
     ),
-    publishes=("model",),
     only_with_rules=("links", "inferred", "graph", "features", "selected"),
     without=("purchases",),
     returns="training.trained:Trained",
@@ -300,15 +303,32 @@ def trained(
     settings: Settings,
     checkpoints: Path | None,
 ) -> Trained:
-    """The model stores its settings, so `reads` names those that it only stores too."""
+    """The model stores its settings, so `reads` names those that it only stores too, but for the live ones."""
     from rulerec.training.trained import train
 
     return train(dataset, split, links, inferred, graph, features, selected, tuned, settings, edited, checkpoints)
 
 
 @stage(
+    "ApplySettings",
+    reads=LIVE,
+    publishes=("model",),
+    returns="model.recommender:Recommender",
+    inner="model",
+    loads_with=lambda folder, device, without: {"device": device},
+)
+def model(trained: Trained, overrides: Path | None, settings: Settings) -> Recommender:
+    """The model to publish: the trained one, with all that can change without training."""
+    from rulerec.model.queries import Listing
+
+    live = trained.model.under(settings)
+    live.resolver.filters(Listing())  # so that a mistaken filter is never published
+    return live.override(overrides) if overrides else live
+
+
+@stage(
     "Evaluate",
-    reads=("evaluation",),
+    reads=("evaluation", "recommend.boost", "recommend.max_per"),
     publishes=("metrics.json",),
     divides=True,
     returns="evaluation.measuring:Evaluation",
@@ -316,7 +336,7 @@ def trained(
 def evaluation(split: Split, trained: Trained, settings: Settings) -> Evaluation:
     from rulerec.evaluation.measuring import measure
 
-    return measure(trained.measured, split, settings)
+    return measure(trained.measured.under(settings), split, settings)
 
 
 @stage(
@@ -336,15 +356,14 @@ def recommendations(
     mined: MinedRules | None,
     selected: SelectedRules | None,
     trained: Trained,
+    model: Recommender,
     edited: EditedRules | None,
 ) -> Recommendations:
     from rulerec.model.published import recommend, with_test_purchases_marked
     from rulerec.model.rule_sheet import candidate_sheet
 
-    found = recommend(trained.model, [term.name for term in edited.disabled] if edited else ())
+    found = recommend(model, [term.name for term in edited.disabled] if edited else ())
     if mined and selected:
-        sheet = candidate_sheet(
-            mined, selected.table, trained.record["screened_out"], found.rules, trained.model.wording
-        )
+        sheet = candidate_sheet(mined, selected.table, trained.record["screened_out"], found.rules, model.wording)
         found = replace(found, mined_rules=sheet)
     return replace(found, lists=with_test_purchases_marked(found.lists, dataset))

@@ -28,7 +28,7 @@ SLOTS = {"lists": b"/recommend", "carts": b"/recommend", "pages": b"/similar"}
 
 def random_query(model, slot, user, rng):
     """Half of the askers are known by id, and half are visitors. Items are drawn as often as they were bought."""
-    histories = model.scorer.histories
+    histories = model.histories
     is_known = rng.random() < 0.5
     if slot == "lists":
         items = dict.fromkeys(model.items.ids[histories.items[histories.starts[user] : histories.starts[user + 1]]])

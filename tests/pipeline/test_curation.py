@@ -4,7 +4,7 @@ import pandas as pd
 
 from pipeline import MineRules, RunAll
 
-AFTER_MINING = ["Evaluate", "PairFeatures", "Recommend", "Report", "SelectRules", "Train"]
+AFTER_MINING = ["ApplySettings", "Evaluate", "PairFeatures", "Recommend", "Report", "SelectRules", "Train"]
 
 
 def disable_top_rule(source, target):

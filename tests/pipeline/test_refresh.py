@@ -8,6 +8,7 @@ from sklearn.metrics import ndcg_score
 
 import rulerec
 from pipeline import Refresh, RunAll
+from rulerec.model.storage import coefficients
 from rulerec.workflow.output.publishing import SERVED
 from tests.pipeline.shop import DAY, LAST_TIME
 
@@ -38,7 +39,7 @@ def test_it_takes_in_orders_customers_items_and_stock_and_keeps_the_rules(shop, 
     model = rulerec.load(shop.output / "model")
     lists = lists_of(shop)
     pd.testing.assert_frame_equal(lists, model.recommend())
-    pd.testing.assert_frame_equal(model.scorer.term_table, previous.scorer.term_table)
+    pd.testing.assert_frame_equal(coefficients(model.weights), coefficients(previous.weights))
     assert model.settings == previous.settings and (model.last_day - previous.last_day).days == 1
     assert model.history("u50")["item_id"].iloc[-1] == "new" and "a newcomer" in set(lists["user_id"])
     assert sold_out not in set(lists["item_id"])

@@ -16,7 +16,7 @@ from rulerec.workflow.output import folder
 from rulerec.workflow.output.publishing import SERVED
 from tests.pipeline.shop import RESULTS
 
-LAST = ["Evaluate", "Recommend", "Report", "Train"]
+LAST = ["ApplySettings", "Evaluate", "Recommend", "Report", "Train"]
 
 
 def test_the_results_are_the_librarys(finished, tmp_path):
@@ -33,7 +33,7 @@ def test_the_results_are_the_librarys(finished, tmp_path):
 
 def test_each_stage_records_its_cost(finished):
     records = [json.loads(text) for _, text in finished.finished()]
-    assert len(records) == 12
+    assert len(records) == 13
     assert all(record[key] > 0 for record in records for key in ("wall_seconds", "cpu_seconds", "peak_bytes"))
 
 
@@ -62,7 +62,10 @@ def test_an_unchanged_rerun_writes_nothing_and_imports_little(shop):
     ("setting", "redone"),
     [
         ("evaluation = {candidates = 'sampled', sampled = 9}", ["Evaluate", "Report"]),
-        ("recommend = {k = 3}", LAST),
+        ("recommend = {k = 3, where = {brand = 'Acme'}}", ["ApplySettings", "Recommend", "Report"]),
+        ("wording = {language = 'de'}\nexperiment = {holdout = 0.5}", ["ApplySettings", "Recommend", "Report"]),
+        ("recommend = {max_per = {brand = 1}}", LAST[:-1]),
+        ("recommend = {repeats = false}", LAST),
         ("selection = {rules = 1}", sorted([*LAST, "SelectRules"])),
         ("ncr = {premises = 2}", []),
     ],
@@ -177,7 +180,7 @@ def test_the_cache_keeps_what_each_command_s_last_runs_need(shop):
 
 def test_force_repeats_a_stage_and_later_what_follows(shop):
     first = shop.published()
-    assert shop.build(Train, force=True) == ["Train"]
+    assert shop.build(Train, force=True) == ["ApplySettings", "Train"]
     assert set(shop.published()) == {"links.parquet", *SERVED}
     assert shop.build(RunAll) == ["Evaluate", "Recommend", "Report"]
     assert shop.published() == first

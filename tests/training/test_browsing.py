@@ -133,7 +133,7 @@ def test_the_features_are_those_counted_by_hand(model):
             for target, chance in walk(neighbours_of(graph), TERMS[-1].rule, source).items():
                 by_brand[model.items.ids[target]] += weight * chance * (target != source)
         expected["brand/^brand"] = pd.Series(by_brand)
-        found = features.of(model.resolve(Query(user)).histories, np.arange(len(model.items))[None])[0]
+        found = features.of(model.resolve(Query(users=user)).histories, np.arange(len(model.items))[None])[0]
         for at, term in enumerate(TERMS):
             if term.name in expected:
                 by_hand = expected[term.name].reindex(model.items.ids, fill_value=0)
@@ -248,7 +248,7 @@ def test_the_command_and_the_server_take_what_is_viewed(model, tmp_path, capsys)
 def test_update_refresh_and_forget_cover_browsing(model, run, tmp_path):
     new = pd.DataFrame([("walker", "i050", "view", day(DAYS))] * 4, columns=LOG.columns)
     later = rulerec.Dataset.from_frames(pd.concat([LOG, new]), CATALOGUE)
-    refreshed = refresh(model, later, run.links, model.settings.data).lists
+    refreshed = refresh(model, later, run.links, model.settings).lists
     for lists in (refreshed[refreshed["user_id"] == "walker"], model.update(new).recommend("walker")):
         assert tuple(lists.iloc[0][["item_id", "reason"]]) == ("i050", "You looked at it 4 times.")
     assert model.last_day == day(DAYS).date()

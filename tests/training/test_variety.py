@@ -45,7 +45,6 @@ def test_the_cap_is_the_tightest_that_keeps_what_customers_buy(monkeypatch, next
 
 def test_no_cap_is_chosen_on_few_customers_or_against_the_settings(monkeypatch):
     assert chosen(monkeypatch, [0], customers=5).family_cap is None
-    assert chosen(monkeypatch, [0], recommend={"max_per": {}}).family_cap is None
     assert chosen(monkeypatch, [0], recommend={"family_cap": 4}).family_cap == 4
 
 
@@ -55,7 +54,7 @@ def test_the_cap_holds_for_lists_like_the_published_and_never_cuts_one_short(tmp
     run.trained.model.save(tmp_path)
     model = rulerec.load(tmp_path)
     parents = model.data.items.set_index("item_id")["parent_id"]
-    for lists in (run.recommendations.lists, refresh(model, run.dataset, None, run.settings.data).lists):
+    for lists in (run.recommendations.lists, refresh(model, run.dataset, None, run.settings).lists):
         assert set(parents[lists["item_id"]].groupby(lists["user_id"].to_numpy()).nunique()) == {10}
 
     for query in [{"k": 11}, {"cart": ["i02"]}, {"repeats": "only"}, {"where": {"family": "p1"}}]:

@@ -61,9 +61,9 @@ def test_a_stage_declares_every_setting_that_it_reads_or_stores(dataset, model, 
         assert not undeclared(set(read), name, settings), name
     assert "training.variant" in read  # the trace sees what is read
 
-    run.trained.model.save(tmp_path / "model")
+    run.model.save(tmp_path / "model")
     stored = json.loads((tmp_path / "model" / "model.json").read_text())["settings"]
-    assert not undeclared(keys_of(stored), "trained", settings)
+    assert not undeclared(keys_of(stored), "model", settings)
 
 
 @pytest.mark.parametrize(("settings", "message"), [({"model": "ease"}, "96 items"), ({"device": "cuda:99"}, "cuda:99")])

@@ -20,8 +20,10 @@ def read_out(
 ) -> None:
     """Compare what an experiment's two groups have bought, from the ordinary export."""
     from rulerec.evaluation.read_out import read_out
+    from rulerec.workflow.output.forgotten import Forgotten
 
     settings = rulerec.load(output / "model").settings.changed(settings_in(config).model_dump(exclude_unset=True))
     if not settings.experiment.holdout:
         raise InputError(f"The model in {output} has no holdout. For an experiment that has ended, give its --config.")
-    say(read_out(rulerec.read_dataset(dataset, settings.data), settings.experiment, since.date()))
+    orders = Forgotten(output / "model").dropped_from(rulerec.read_dataset(dataset, settings.data))
+    say(read_out(orders, settings.experiment, since.date()))

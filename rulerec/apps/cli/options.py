@@ -47,7 +47,7 @@ Boost = Annotated[
 ]
 MaxPer = Annotated[list[str] | None, Option(metavar="NAME=N ...", help="At most N items with one value of NAME.")]
 Fallback = Annotated[
-    bool, Option("--fallback", help="Give an unknown user popular items, and pass over unknown items and values.")
+    bool, Option("--fallback", help="Give an unknown user or page popular items, and pass over other unknowns.")
 ]
 Output = Annotated[Format, Option("--format", help="How to print the result.")]
 

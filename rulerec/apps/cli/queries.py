@@ -89,6 +89,7 @@ def similar(
     where_not: options.WhereNot = None,
     boost: options.Boost = None,
     max_per: options.MaxPer = None,
+    fill: Annotated[bool, Option(help="Fill a list that has too little evidence with bestsellers.")] = True,
     fallback: options.Fallback = False,
     form: options.Output = Format.text,
 ) -> None:

@@ -48,7 +48,7 @@ def sample_customers(model: Recommender, dataset: Dataset, show_ids: bool) -> li
         return []
     by_length = listed[np.argsort(model.histories.lengths[listed], kind="stable")]
     chosen = pd.unique(by_length[(np.array(HISTORY_QUANTILES) * len(listed)).astype(int)])
-    lists = model.recommend(model.users.ids[chosen], model.settings.recommend.k, reasons=False)
+    lists = model.without_experiment().recommend(model.users.ids[chosen], model.settings.recommend.k, reasons=False)
     by_user = with_test_purchases_marked(lists, dataset).groupby("user_id", sort=False)
     return [
         _customer(model, str(user), str(user) if show_ids else f"Customer {number}", rows)

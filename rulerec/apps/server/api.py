@@ -17,6 +17,7 @@ from rulerec.apps.server.metrics import exposition, measured
 from rulerec.apps.server.shop import Shop
 from rulerec.model import queries
 from rulerec.model.recommender import Recommender
+from rulerec.settings.merchandising import place_of
 
 
 def create_app(model: Recommender | Shop, hosts: Iterable[str] | None = LOOPBACK_NAMES) -> FastAPI:
@@ -36,7 +37,8 @@ def create_app(model: Recommender | Shop, hosts: Iterable[str] | None = LOOPBACK
         """The best items for a user, a visitor's history, a cart or what is being viewed, with reasons."""
         shop: Shop = app.state.shop
         request = shop.columns.ask(shop.request, **dict(query))
-        return shop.answer(items=await shop.batches.answer(request))
+        groups = shop.model.groups(request)
+        return shop.answer(items=await shop.batches.answer(request), **{} if groups is None else {"group": groups[0]})
 
     @app.post("/explain", response_model=schemas.Explained)
     async def explain(query: schemas.ExplainQuery) -> Any:
@@ -49,9 +51,7 @@ def create_app(model: Recommender | Shop, hosts: Iterable[str] | None = LOOPBACK
         """The items that go with one item or could replace it, with reasons."""
         shop: Shop = app.state.shop
         request = shop.columns.ask(shop.page_request, **dict(query))
-        is_fallback = isinstance(request, queries.Request)
-        marks = {"kind": query.kind or "complement", "evidence": "popular"} if is_fallback else {}
-        return shop.answer(items=[row | marks for row in await shop.batches.answer(request)])
+        return shop.answer(items=await shop.batches.answer(request))
 
     @app.post("/audience", response_model=schemas.RankedUsers, response_model_exclude_unset=True)
     async def audience(query: schemas.AudienceQuery) -> Any:
@@ -98,11 +98,7 @@ async def _invalid_request(request: Request, error: RequestValidationError) -> R
     is_other_type = isinstance(error.body, bytes)  # FastAPI hands on as bytes a body that was not sent as JSON
     if is_empty or is_other_type or error.errors()[0]["type"] == "json_invalid":
         return await _unreadable_body(request, error)
-    # A field that takes several forms fails once for each. The form that the client meant is the one that got furthest.
-    problems = sorted(error.errors(), key=lambda problem: len(problem["loc"]))
-    depths = {problem["loc"][:2]: len(problem["loc"]) for problem in problems}
-    furthest = [problem for problem in problems if len(problem["loc"]) == depths[problem["loc"][:2]]]
-    return refusal(422, {problem["loc"]: problem["msg"] for problem in furthest})
+    return refusal(422, {place_of(problem): problem["msg"] for problem in error.errors()})
 
 
 async def _unreadable_body(request: Request, error: Exception) -> Response:

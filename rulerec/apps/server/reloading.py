@@ -8,7 +8,6 @@ from pathlib import Path
 from rulerec.apps.server.shop import Shop
 from rulerec.model.folder import MANIFEST
 from rulerec.model.recommender import Recommender
-from rulerec.support.files import sha256
 from rulerec.support.progress import log
 
 SECONDS_BETWEEN_LOOKS = 1.0
@@ -22,9 +21,7 @@ class ModelFolder:
     def open(self) -> Shop:
         """The folder's model, ready to answer. Files that change meanwhile are noticed at the next look."""
         self.files_tried = self._files()
-        model = Recommender.load(self.path)
-        manifest = self.path / MANIFEST
-        return Shop(model, sha256(manifest)[:12], manifest.stat().st_mtime)
+        return Shop(Recommender.load(self.path), (self.path / MANIFEST).stat().st_mtime)
 
     def replacement(self) -> Shop | None:
         """The folder's model if its files have changed and it is whole. A half-copied one is tried again later."""

@@ -2,47 +2,37 @@
 
 from dataclasses import dataclass
 from datetime import date
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StrictBool, StrictFloat, StrictInt, model_validator
+from pydantic import BaseModel, Field, create_model, model_validator
 
-from rulerec.data.cells import as_text
 from rulerec.explain.explanation import Explanation
+from rulerec.model.queries import NUMBER_AS_TEXT, Listing, Query
+from rulerec.settings.section import Section
 
 MOST_K = 100
 MOST_AUDIENCE = 10_000
 MOST_HISTORY = 500
 MOST_FILTERED = 50_000
-LONGEST_ID = 500
+LIMITS = {
+    "k": Field(le=MOST_K),
+    **dict.fromkeys(["history", "cart", "viewed"], Field(max_length=MOST_HISTORY)),
+    **dict.fromkeys(["items", "exclude"], Field(max_length=MOST_FILTERED)),
+}
+Id = Annotated[str, Field(max_length=500), NUMBER_AS_TEXT]
 
 
-def _number_as_text(value: object) -> object:
-    return as_text(value) if type(value) in (int, float) else value
+def _of_query(*names: str) -> Any:
+    """A base class with these fields of the library's query, within the server's `LIMITS`."""
+    own = Query.model_fields
+    fields: Any = {
+        name: (Annotated[own[name].annotation, LIMITS.get(name), own[name]], own[name].default) for name in names
+    }
+    return create_model("Fields", __base__=Section, **fields)
 
 
-Text = Annotated[str, Field(max_length=LONGEST_ID), BeforeValidator(_number_as_text)]
-Where = dict[Text, list[Text] | Text | dict[Literal["min", "max"], StrictFloat]]
-
-
-class _Query(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
-
-class _Scored(_Query):
-    boost: dict[Text, dict[Text, StrictFloat] | StrictFloat] | None = Field(
-        None, description="What to add to the scores, by attribute and value, or by a measure."
-    )
-    unknown: Literal["error", "fallback"] = Field(
-        "error",
-        description="With `fallback`, an unknown user or page gets popular items. Other unknowns are passed over.",
-    )
-
-
-class _ForSomeone(_Scored):
-    user: Text | None = Field(None, description="A user that the model knows.")
-    history: list[Text] | None = Field(None, max_length=MOST_HISTORY, description="A visitor's items, oldest first.")
-    cart: list[Text] | None = Field(None, max_length=MOST_HISTORY, description="What is in the cart now.")
-    viewed: list[Text] | None = Field(None, max_length=MOST_HISTORY, description="What is being looked at now.")
+class _ForSomeone(_of_query("history", "cart", "viewed", "boost", "unknown")):  # type: ignore[misc]
+    user: Id | None = Field(None, description="A user that the model knows.")
 
     @model_validator(mode="after")
     def _names_someone(self) -> Self:
@@ -52,41 +42,29 @@ class _ForSomeone(_Scored):
         return self
 
 
-class _ForList(_Scored):
-    k: int = Field(10, ge=1, le=MOST_K, strict=True)
-    items: list[Text] | None = Field(None, max_length=MOST_FILTERED, description="List only these items.")
-    exclude: list[Text] | None = Field(None, max_length=MOST_FILTERED, description="Never list these items.")
-    where: Where | None = Field(None, description="The values allowed, or a range, by attribute.")
-    where_not: Where | None = Field(None, description="The values left out, or a range, by attribute.")
-    max_per: dict[Text, StrictInt] | None = Field(None, description="The most items with one value, by attribute.")
-
-
-class RecommendQuery(_ForSomeone, _ForList):
-    repeats: StrictBool | Literal["only"] | None = Field(
-        None, description="Whether items already bought are listed. By default, as the data suggests."
-    )
-    reasons: StrictBool = True
+class RecommendQuery(_ForSomeone, _of_query(*Listing.model_fields, "repeats", "reasons")):  # type: ignore[misc]
+    pass
 
 
 class ExplainQuery(_ForSomeone):
-    item: Text
+    item: Id
 
 
-class SimilarQuery(_ForList):
-    item: Text
-    kind: Literal["complement", "alternative"] | None = Field(None, description="By default, both.")
+class SimilarQuery(_of_query(*Listing.model_fields)):  # type: ignore[misc]
+    item: Id
+    kind: str | None = Field(None, description="`complement` or `alternative`. By default, both.")
+    fill: bool = Field(True, description="Whether bestsellers fill a list that has too few items with evidence.")
 
 
-class AudienceQuery(_Query):
-    item: Text
+class AudienceQuery(_of_query("reasons")):  # type: ignore[misc]
+    item: Id
     k: int = Field(100, ge=1, le=MOST_AUDIENCE, strict=True)
-    repeats: StrictBool | Literal["only"] = Field(False, description="Whether those who have the item are listed.")
-    reasons: StrictBool = True
+    repeats: Literal[True, False, "only"] = Field(False, description="Whether those who have the item are listed.")
 
 
-class ItemsQuery(_Query):
+class ItemsQuery(Section):
     search: str = Field("", max_length=100, description="Words of a title, or the start of an id.")
-    id: list[Text] = Field([], max_length=MOST_HISTORY, description="Items to look up in place of a search.")
+    id: list[Id] = Field([], max_length=MOST_HISTORY, description="Items to look up in place of a search.")
 
 
 class Item(BaseModel):
@@ -122,6 +100,7 @@ class _Answer(BaseModel):
 
 
 class RankedItems(_Answer):
+    group: str | None = Field(None, description="As in each item, for an empty list too.")
     items: list[RankedItem]
 
 

@@ -10,8 +10,9 @@ from rulerec.apps.server.columns import Columns
 from rulerec.apps.server.schemas import Health
 from rulerec.apps.server.search import ItemSearch
 from rulerec.data.assortment import FAMILY
-from rulerec.model.queries import PageRequest, Query, Request
+from rulerec.model.queries import Listing, PageRequest, Query, Request
 from rulerec.model.recommender import Recommender
+from rulerec.tasks import MAIN_TASK
 
 WARMING_ITEMS = 16
 NAMED_ITEMS = 30_000
@@ -19,7 +20,7 @@ NAMED_ITEMS = 30_000
 
 
 class Shop:
-    def __init__(self, model: Recommender, model_id: str | None = None, saved_at: float | None = None) -> None:
+    def __init__(self, model: Recommender, saved_at: float | None = None) -> None:
         self.model = model
         self.batches = Batches(model)
         self.saved_at = saved_at or time.time()
@@ -28,11 +29,11 @@ class Shop:
         customers = model.users.ids[~model.resolver.guests]
         self.health = Health(
             model=model.settings.model,
-            model_id=model_id,
+            model_id=model.model_id,
             last_day=model.last_day,
             users=len(customers),
             items=len(model.items),
-            rules=len({term.name for term in model.weights["next_order"].terms if term.family != "base"}),
+            rules=len({term.name for term in model.weights[MAIN_TASK].terms if term.family != "base"}),
         )
         self._warm_up(customers)
 
@@ -43,11 +44,8 @@ class Shop:
     def request(self, user: str | None = None, **fields: Any) -> Request:
         return self.model.resolve(Query(users=user, **fields))
 
-    def page_request(self, item: str, kind: Any = None, **fields: Any) -> Request | PageRequest:
-        """With `fallback`, an item that is newer than the model gets what a new visitor would."""
-        if fields.get("unknown") == "fallback" and self.model.items.find([item])[0] < 0:
-            return self.request(history=[], **fields)
-        return self.model.resolver.page_request(item, kind, Query(**fields))
+    def page_request(self, item: str, kind: str | None = None, fill: bool = True, **fields: Any) -> PageRequest:
+        return self.model.resolver.page_request(item, kind, Listing(**fields), fill)
 
     def _warm_up(self, customers: np.ndarray) -> None:
         """Ask every kind of question once, so that no request waits for hops, kinds, families, kernels or names."""
@@ -56,7 +54,7 @@ class Shop:
         for item in bestsellers[:NAMED_ITEMS].tolist():
             model.wording.name(item)
         ids = model.items.ids[bestsellers[:WARMING_ITEMS]]
-        requests = [*map(self.page_request, ids)]
+        requests: list[Request | PageRequest] = [*map(self.page_request, ids)]
         requests += [self.request(**{field: item}) for item in ids for field in ("history", "cart", "viewed")]
         requests += map(self.request, customers[: len(ids)])
         requests.append(self.request(history=ids[:1], max_per={FAMILY: 1}))

@@ -10,9 +10,10 @@ from fastapi.testclient import TestClient
 
 from rulerec import InputError, Recommender
 from rulerec.apps import server
+from rulerec.data.assortment import Assortment
 from tests.hostile_shop import USER
 
-STORED = {"where_not": {"Supplier": ["Acme 0", "Gone Ltd"]}, "boost": {"Supplier": {"Acme 1": 0.75}}}
+STORED = {"where_not": {"Supplier": ["Acme 0", "Gone Ltd"]}, "boost": {"Supplier": {"Acme 1": 0.75}, "Buy price": 0.1}}
 
 
 @pytest.fixture(scope="module")
@@ -23,7 +24,9 @@ def with_secrets(model):
     suppliers = items[["item_id"]].assign(attribute="Supplier", value=[f"Acme {n % 3}" for n in items.index])
     attributes = pd.concat([suppliers, costs, model.data.item_attributes], ignore_index=True)
     data = replace(model.data, items=items, item_attributes=attributes)
-    return Recommender(*model.stored._replace(data=data, settings=model.settings.changed({"recommend": STORED})))
+    snapshot = replace(model.snapshot, assortment=Assortment(items, attributes))
+    settings = model.settings.changed({"recommend": STORED})
+    return Recommender(*model.stored._replace(data=data, snapshot=snapshot, settings=settings))
 
 
 @pytest.fixture(scope="module")

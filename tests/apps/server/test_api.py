@@ -184,7 +184,7 @@ def test_pages_answered_together_each_take_turns_between_their_own_two_lists(mod
     asked = [(item, kind) for item in model.items.ids[:6] for kind in (None, "complement", "alternative")]
     requests = [model.resolver.page_request(item, kind, Query(k=5)) for item, kind in asked]
     for request, rows in zip(requests, model.answer(requests), strict=True):
-        alone = model.tasks.pages.of(np.array([request.item]), request.filters, request.pages)
+        alone = model.pages(request.filters).of(np.array([request.item]), request.pages)
         expected = [
             (page, model.items.ids[ranked.items[0, rank]], ranked.reasons[0, rank])
             for rank in range(5)
