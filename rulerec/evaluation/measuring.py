@@ -45,6 +45,7 @@ class Evaluation:
 
 def measure(model: Recommender, split: Split, settings: Settings) -> Evaluation:
     """Measure a model that has not seen the test rows, with the cap on families that its published lists have."""
+    model.send_to_workers()
     plain = Baselines(split.train_and_valid)
     tasks = measure_tasks(model, split, plain, settings.seed)
     scorer = replace(model.reasons().scorer)  # a copy, whose caches go after

@@ -34,16 +34,22 @@ class Recommendations:
 
 def recommend(model: Recommender, disabled: Iterable[str] = ()) -> Recommendations:
     """All that a run publishes from `model`. The user's `disabled` rules stay in the sheet."""
-    request = model.resolve(Query(k=model.settings.recommend.k))
     patterns = find_patterns(model.assortment, model.wording, model.histories.popularity)
+    lists, related, added = lists_and_related(model)
+    return Recommendations(lists, rule_sheet(model, added, disabled), related, patterns, coefficients(model.weights))
+
+
+def lists_and_related(model: Recommender) -> tuple[pd.DataFrame, pd.DataFrame, dict[str, np.ndarray]]:
+    """The rows of recommendations.parquet and of related.parquet, and by task what each term adds to a listed item."""
+    model.send_to_workers()
+    request = model.resolve(Query(k=model.settings.recommend.k))
     related, added = _related_items(model, request.filters.k)
     # The lists are the largest result, so they come last. Reasons take far less memory in a table than as Python's
     # strings, so a table is made of each block.
     blocks = [_lists_of(model, request, rows) for rows in slices(max(len(request.user_ids), 1), CUSTOMERS_PER_BLOCK)]
     tables, sums = zip(*blocks, strict=True)
     lists = pd.concat(tables, ignore_index=True)
-    added[request.task] = np.sum(sums, axis=0) / max(len(lists), 1)
-    return Recommendations(lists, rule_sheet(model, added, disabled), related, patterns, coefficients(model.weights))
+    return lists, related, added | {request.task: np.sum(sums, axis=0) / max(len(lists), 1)}
 
 
 def _lists_of(model: Recommender, request: Request, rows: slice) -> tuple[pd.DataFrame, np.ndarray]:
@@ -53,26 +59,16 @@ def _lists_of(model: Recommender, request: Request, rows: slice) -> tuple[pd.Dat
     return model.frame(request, lists), lists.added.sum(axis=0, dtype=float)
 
 
-def related_items(model: Recommender, k: int) -> pd.DataFrame:
-    """The rows of related.parquet: `k` of each kind for every item, under the filters of the model's settings."""
-    return _related_items(model, k)[0]
-
-
 def _related_items(model: Recommender, k: int) -> tuple[pd.DataFrame, dict[str, np.ndarray]]:
-    """And by page, what each term adds to a listed item on average."""
     blocks = [np.arange(block.start, block.stop) for block in slices(len(model.items), ITEMS_PER_BLOCK)]
-    pages = Recommender(*model.stored).pages(
-        model.resolver.filters(Query(k=k))
-    )  # of a copy, whose memory is freed after
+    # A copy ranks them, so that its memory is freed afterwards.
+    pages = Recommender(*model.stored).pages(model.resolver.filters(Query(k=k)))
     tables, sums = zip(*map_shards(_related_block, pages, blocks, "Product pages"), strict=True)
     table = pd.concat(tables, ignore_index=True)
-    added = {
-        page: np.sum([block[page] for block in sums], axis=0) / max((table["kind"] == page).sum(), 1) for page in PAGES
-    }
-    ids = pd.array(model.items.ids, dtype="str")
-    return table.assign(
-        **{column: ids.take(table[column].to_numpy()) for column in ("item_id", "other_item_id")}
-    ), added
+    for column in "item_id", "other_item_id":
+        table[column] = pd.array(model.items.ids, dtype="str").take(table[column].to_numpy())
+    sizes = table["kind"].value_counts()
+    return table, {page: sum(block[page] for block in sums) / sizes.get(page, 1) for page in PAGES}
 
 
 def _related_block(pages: ProductPages, items: np.ndarray) -> tuple[pd.DataFrame, dict[str, np.ndarray]]:

@@ -39,6 +39,7 @@ from rulerec.rules.weights import CONTEXT, TaskWeights, Weights
 from rulerec.settings import Settings
 from rulerec.settings.data import TableName
 from rulerec.settings.experiment import ExperimentSettings
+from rulerec.shards import send_once
 from rulerec.support.files import latest_whole, sha256
 from rulerec.tasks import MAIN_TASK, PAGES, TASKS, alternative
 from rulerec.tasks.task import BARRED_TIER, PINNED_TIER
@@ -251,6 +252,10 @@ class Recommender:
     @classmethod
     def load(cls, folder: str | Path, device: str = "cpu") -> Self:
         return cls(*load_model(Path(folder), device))._stored_in(Path(folder))
+
+    def send_to_workers(self) -> None:
+        """On a cluster, each worker then gets the model's data once, however many rankings follow."""
+        send_once(self.histories, self.graph, self.assortment, self.snapshot.backbone, self.snapshot)
 
     def groups(self, request: Request) -> np.ndarray | None:
         """In an experiment, the group of each row: `model` or `holdout`."""

@@ -38,6 +38,13 @@ def map_shards(
     return track(results, description, total)
 
 
+def send_once(*values: object) -> None:
+    """A cluster's workers keep these, which must not change, so that no `shared` value brings them again."""
+    if cluster := _cluster.get():
+        for value in values:
+            cluster.send_once(value)
+
+
 def map_threads(
     function: Callable[[Shared, Shard], Result], shared: Shared, shards: Iterable[Shard]
 ) -> Iterator[Result]:

@@ -3,12 +3,15 @@
 import uuid
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
+from io import BytesIO
+from pickle import Unpickler
+from typing import Any, cast
 
-from distributed import Client, KilledWorker, Scheduler, WorkerPlugin, get_worker
+import cloudpickle
+from distributed import Client, KilledWorker, Scheduler, Worker, WorkerPlugin, get_worker
 from distributed.comm import resolve_address
 
 from rulerec.support.errors import InputError
@@ -21,30 +24,55 @@ PREFIX = "rulerec"
 class _Shared(WorkerPlugin):
     """The scheduler gives a plugin to each worker once, also to one that joins or restarts later."""
 
-    def __init__(self, call: Callable[[Any], Any]) -> None:
-        self.call = call
+    def __init__(self, value: Any, sent: dict[int, str]) -> None:
+        """A part of `value` that was `sent` before travels as the name of its plugin."""
+        self.message = BytesIO()
+        pickler = cloudpickle.Pickler(self.message)
+        pickler.persistent_id = lambda part: sent.get(id(part))
+        pickler.dump(value)
+        self.message.seek(0)
+
+    def setup(self, worker: Worker) -> None:
+        class Receiver(Unpickler):
+            def persistent_load(self, name: str) -> Any:
+                return cast(_Shared, worker.plugins[name]).value
+
+        self.value = Receiver(vars(self).pop("message")).load()
 
 
 @dataclass(frozen=True)
 class Cluster:
     client: Client
+    until_closed: ExitStack
+    sent: dict[int, str] = field(default_factory=dict)
+    """By `id`, the plugin of each value that the workers keep."""
 
     def threads(self) -> int:
         return max(sum(self.client.nthreads().values()), 1)
 
+    def send_once(self, value: Any) -> None:
+        if id(value) not in self.sent:
+            self.sent[id(value)] = self.until_closed.enter_context(self._on_workers(value))
+
     @contextmanager
     def sharing(self, function: Callable[[Any, Any], Any], shared: Any) -> Iterator[Callable[[Any], Any]]:
         """Send `shared` to the workers, and yield a function from a shard to the future of its result."""
+        with self._on_workers(partial(function, shared)) as name:
+            run = partial(_run_shard, code_fingerprint(), name)
+            # Inside a partial, a shard is safe from Dask's search of arguments for tasks and keys.
+            yield lambda shard: self.client.submit(partial(run, shard), key=f"shard-{uuid.uuid4().hex}")
+
+    @contextmanager
+    def _on_workers(self, value: Any) -> Iterator[str]:
         name = f"{PREFIX} {self.client.id} {uuid.uuid4().hex}"
-        plugin = _Shared(partial(function, shared))
-        run = partial(_run_shard, code_fingerprint(), name)
+        plugin = _Shared(value, self.sent)
         try:
             try:
                 self.client.register_plugin(plugin, name)
             except OSError:  # a worker died while it was being sent
                 self.client.register_plugin(plugin, name)
-            # Inside a partial, a shard is safe from Dask's search of arguments for tasks and keys.
-            yield lambda shard: self.client.submit(partial(run, shard), key=f"shard-{uuid.uuid4().hex}")
+            del plugin
+            yield name
         finally:
             if self.client.status == "running":
                 with suppress(OSError):
@@ -68,7 +96,8 @@ def connect(address: str) -> Iterator[Cluster]:
             raise InputError(f"The cluster has no workers. Start one with: dask worker {address}") from error
         _check_workers(client)
         client.run_on_scheduler(_forget_killed_runs)
-        yield Cluster(client)
+        with ExitStack() as until_closed:
+            yield Cluster(client, until_closed)
     except KilledWorker as error:
         raise InputError(f"One shard killed several workers of {address} in turn. Give them more memory.") from error
     except CancelledError as error:
@@ -95,7 +124,7 @@ def _run_shard(fingerprint: str, name: str, shard: Any) -> Any:
     if fingerprint != code_fingerprint():  # a worker may join after the run has started
         raise _other_code(get_worker().address)
     plugin: Any = get_worker().plugins[name]
-    return plugin.call(shard)
+    return plugin.value(shard)
 
 
 async def _forget_killed_runs(dask_scheduler: Scheduler) -> None:

@@ -11,7 +11,7 @@ from rulerec.data.events import SECONDS_PER_DAY
 from rulerec.data.histories import Histories
 from rulerec.evaluation.hindsight import baseline_lists
 from rulerec.evaluation.metrics import K, user_metrics
-from rulerec.model.published import related_items, with_test_purchases_marked
+from rulerec.model.published import lists_and_related, with_test_purchases_marked
 from rulerec.model.queries import Query
 from rulerec.model.recommender import Recommender
 from rulerec.model.updating import refreshed, without_former_customers
@@ -59,9 +59,8 @@ def refresh(
     if "timestamp" in added and "timestamp" in before:  # a corrected old order is no test of the lists
         added = added[added["timestamp"] >= before["timestamp"].max() // SECONDS_PER_DAY * SECONDS_PER_DAY]
     new = Histories.of_users(added, len(model.users), len(model.items))
-    k = model.settings.recommend.k
-    lists = with_test_purchases_marked(model.recommend(k=k), dataset)
-    return Refreshed(model, lists, related_items(model, min(k, len(model.items))), _review(previous, new.purchases))
+    lists, related, _ = lists_and_related(model)
+    return Refreshed(model, with_test_purchases_marked(lists, dataset), related, _review(previous, new.purchases))
 
 
 def when_to_train(model: Recommender) -> str:

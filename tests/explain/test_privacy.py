@@ -11,7 +11,7 @@ import rulerec
 from rulerec.apps.cli.datasets import check
 from rulerec.apps.cli.models import export
 from rulerec.explain.privacy import sensitive_items, why_private
-from rulerec.model.published import related_items
+from rulerec.model.published import lists_and_related
 from rulerec.ranking import retrieval
 from rulerec.settings.method import PrivacySettings
 from tests.gift_shop import ID, INTERACTIONS, ITEMS, LINES, customers_with
@@ -113,7 +113,7 @@ def test_a_marked_item_is_on_no_page_in_no_cart_and_has_only_its_buyers_as_audie
     teacup, stand = ID["Pink Regency Teacup"], ID["Glass Dome Cakestand"]
     listed = [*model.recommend(cart=[teacup], k=99)["item_id"]]
     listed += [other for item in (teacup, stand) for other in model.similar(item, k=99)["item_id"]]
-    listed += [*related_items(model, 10)["other_item_id"]]
+    listed += [*lists_and_related(model)[1]["other_item_id"]]
     assert not TEACUPS & set(listed)
     assert model.audience(teacup).empty
     assert set(model.audience(teacup, repeats=True)["user_id"]) == set(LINES["user_id"][LINES["item_id"] == teacup])

@@ -1,13 +1,13 @@
 import shutil
 
 from pipeline import Recommend, RunAll
-from rulerec.model import lists
+from rulerec.ranking import ranker
 from rulerec.shards.cluster import Cluster
 from tests.pipeline.clusters import loopback_cluster
 
 
 def test_every_stage_that_divides_runs_on_the_cluster_to_the_same_results(shop, monkeypatch):
-    monkeypatch.setattr(lists, "ROWS_PER_SHARD", 50)
+    monkeypatch.setattr(ranker, "ROWS_PER_SHARD", 50)
     shop.build(Recommend, force=True)
     shop.build(RunAll)
     expected = shop.published()
@@ -26,7 +26,8 @@ def test_every_stage_that_divides_runs_on_the_cluster_to_the_same_results(shop, 
         "ingest.readers.rdf.dumps",
         "rules.mining.search",
         "rules.features",
-        "ranking.ranking",
+        "ranking.ranker",
         "model.lists",
+        "model.published",
     }
     assert shop.published() == expected

@@ -12,7 +12,7 @@ import pytest
 
 from rulerec import InputError
 from rulerec.shards import cluster as dask_shards
-from rulerec.shards import map_shards, on_cluster, slices, thread_count
+from rulerec.shards import map_shards, on_cluster, send_once, slices, thread_count
 from tests.pipeline.clusters import loopback_cluster
 
 
@@ -98,6 +98,19 @@ def test_the_shared_value_reaches_each_worker_once_and_is_taken_back(cluster):
     assert not [name for name in cluster.scheduler.worker_plugins if name.startswith("rulerec")]
 
 
+def who_of_first(shared, shard):
+    return who(shared[0], shard)
+
+
+def test_what_is_sent_once_reaches_each_worker_once_in_many_jobs(cluster):
+    model = Stamped()
+    with on_cluster(cluster.scheduler_address):
+        send_once(model, model)
+        seen = {found for job in range(3) for found in map_shards(who_of_first, [model, job], range(8), "")}
+    assert len(seen) == len({process for process, _ in seen}) == 2
+    assert not [name for name in cluster.scheduler.worker_plugins if name.startswith("rulerec")]
+
+
 def test_what_a_killed_run_shared_is_dropped_by_the_next(cluster):
     with distributed.Client(cluster, set_as_default=False) as client:
         client.register_plugin(distributed.WorkerPlugin(), "rulerec Client-gone 1")
@@ -115,7 +128,8 @@ def test_a_worker_with_other_code_is_refused_at_the_start_or_when_it_joins(clust
 
 def test_a_worker_killed_midway_changes_no_result(cluster, tmp_path):
     with on_cluster(cluster.scheduler_address):
-        assert list(map_shards(die_once, tmp_path / "died", range(30), "")) == [n**2 for n in range(30)]
+        send_once(marker := tmp_path / "died")  # the worker that takes its place must get this too
+        assert list(map_shards(die_once, marker, range(30), "")) == [n**2 for n in range(30)]
     assert (tmp_path / "died").exists()
 
 
