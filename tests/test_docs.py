@@ -13,6 +13,7 @@ import pandas as pd
 import pytest
 from fastapi.testclient import TestClient
 from luigi.cmdline_parser import CmdlineParser
+from pyarrow import parquet
 
 import pipeline  # noqa: F401 (it sets Luigi's defaults)
 import rulerec
@@ -136,6 +137,49 @@ def test_the_python_examples_run(page, reader, sample_run, monkeypatch, capsys):
     Path("example.py").write_text("\n".join(blocks(ROOT / page, "python")))
     why = runpy.run_path("example.py")["why"]
     assert why.contributions and why.reason in capsys.readouterr().out
+
+
+def test_the_researcher_s_job_runs(first_run, monkeypatch, capsys):
+    monkeypatch.chdir(first_run.parent)
+    Path("research.py").write_text("\n".join(blocks(ROOT / "docs/research.md", "python")))
+    found = runpy.run_path("research.py")
+    assert set(found["model"].rules["rule"]) == set(found["rules"])
+    assert found["model"].histories.last_time < found["rows"]["timestamp"][found["is_later"]].min()
+    assert found["accuracy"] > 0.55 and found["why"].reason in capsys.readouterr().out
+
+
+def test_the_stages_files_are_as_documented(first_run):
+    """A column in brackets is one that only some datasets have."""
+    rows = re.findall(r"^\| (\w*) ?\| `(\S+)` \| (.*?) \|", (ROOT / "docs/stages.md").read_text(), re.MULTILINE)
+    documented = {}
+    for stage, name, columns in rows:
+        documented[stage or [*documented][-1][0], name] = columns
+    found = {(path.parent.name.split("-")[0], path.name): path for path in first_run.glob("stages/*/*.parquet")}
+    assert set(found) == {key for key in documented if key[1].endswith(".parquet")}
+    rules = set(pd.read_csv(first_run / "mined_rules.csv")["rule"])
+    for key, path in found.items():
+        same = re.fullmatch(r"As `(\w+)\.(csv|parquet)`", documented[key])
+        columns = documented[key]
+        if same and same[2] == "csv":
+            columns = " ".join(f"`{name}`" for name in pd.read_csv(first_run / f"{same[1]}.csv", nrows=0))
+        elif same:
+            columns = next(text for (_, name), text in documented.items() if name == f"{same[1]}.parquet")
+        real = set(parquet.read_schema(path).names) - rules
+        always = re.sub(r"\(.*?\)", "", columns)
+        assert set(re.findall(r"`(.+?)`", always)) <= real <= set(re.findall(r"`(.+?)`", columns)), key
+
+
+def test_the_published_pairs_have_the_shop_s_ids_and_positions_lead_to_them(first_run, sample_run):
+    pairs = pd.read_parquet(first_run / "pair_features.parquet")
+    assert list(pairs)[:4] == ["item_id", "other_item_id", "association", "label"] and set(pairs["label"]) == {0, 1}
+    brands = sample_run.dataset.item_attributes.query("attribute == 'brand'").set_index("item_id")["value"]
+    is_same_brand = pairs["item_id"].map(brands) == pairs["other_item_id"].map(brands)
+    assert is_same_brand.any() and (pairs["brand/^brand"] > 0).equals(is_same_brand)
+
+    (folder,) = first_run.glob("stages/SplitData-*")
+    events, users, items = (pd.read_parquet(folder / f"{name}.parquet") for name in ("events", "customers", "items"))
+    named = zip(users["user_id"][events["user_position"]], items["item_id"][events["item_position"]], strict=True)
+    assert set(named) >= set(sample_run.dataset.interactions[["user_id", "item_id"]].itertuples(index=False))
 
 
 def test_every_settings_file_is_accepted():

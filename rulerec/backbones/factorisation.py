@@ -1,49 +1,51 @@
 """What the factorisation backbones share: their start, their negatives and the ranking loss."""
 
-from typing import ClassVar
-
 import numpy as np
 import torch
 from scipy import linalg, sparse
 from torch import Tensor, nn
 from torch.nn import functional
 
-from rulerec.backbones.hyperparameters import Factorisation
 from rulerec.backbones.trainable import Backbone, BackboneInputs
 from rulerec.data.histories import Histories
 from rulerec.settings import Settings
 
 EXCLUDED = -1e4
 """The score given to a drawn negative that the row has bought, which takes it out of the loss."""
+HALVING_EPOCHS = 8
+"""The learning rate is half its first value after this many epochs, a third after twice as many, and so on."""
+BATCHES_PER_EPOCH = 16
+"""Few and large, since the optimiser's step costs the same whatever the batch."""
+SHARED_NEGATIVES = 384
+"""How many negatives are drawn. A batch shares them, so that one matrix product scores them all."""
+ITEMS_PER_GROUP = 10_000
+"""A batch draws a set of negatives for each group of this many items, so that every item is often drawn."""
+RIVAL_SHARE = 1 / 40
+"""The softmax loss sets each purchase against this share of the catalogue."""
+PAIRWISE_L2_SHARE = 0.1
+"""The share of L2 that BPR uses. Its one negative gives a weak gradient, which the full penalty would overwhelm."""
 
 
 class FactorisationBackbone(Backbone):
-    """Item vectors and biases. A subclass says how a customer's vector is made, and gives its numbers in `hyper`."""
+    """Item vectors and biases. A subclass says how a customer's vector is made."""
 
-    hyper: ClassVar[Factorisation]
     patience = 2
-
-    def __init_subclass__(cls) -> None:
-        cls.l2_choices = cls.hyper.l2_choices
-        cls.epochs = cls.hyper.epochs
-        cls.validate_every = cls.hyper.validate_every
-        cls.trial_validations = cls.hyper.trial_validations
-        cls.learning_rate = cls.hyper.learning_rate
-        cls.averaging = cls.hyper.averaging
+    learning_rate = 0.02
+    averaging = 0.8
 
     def __init__(self, inputs: BackboneInputs, settings: Settings, l2: float) -> None:
         super().__init__(inputs, settings, l2)
         self.item_vectors = nn.Parameter(0.03 * torch.randn(self.n_items, settings.training.dimensions))
         self.item_biases = nn.Parameter(torch.zeros(self.n_items))
         self.pairwise = settings.training.loss == "bpr"
-        self.penalty = l2 * (self.hyper.pairwise_l2_share if self.pairwise else 1)
+        self.penalty = l2 * (PAIRWISE_L2_SHARE if self.pairwise else 1)
 
     def learn_from(self, histories: Histories) -> None:
         self.histories = histories.purchases
         self.sold = np.flatnonzero(histories.popularity)
 
     def rate_factor(self, epoch: int) -> float:
-        return 1 / (1 + epoch / self.hyper.halving_epochs)
+        return 1 / (1 + epoch / HALVING_EPOCHS)
 
     def vectors_of(self, items: np.ndarray) -> Tensor:
         """A vector for each of `items`. The gradient is sparse, so a step pays only for the rows that it reads."""
@@ -71,8 +73,8 @@ class FactorisationBackbone(Backbone):
         `users` has a vector for each row, `table` one for each item, and `weights` a number for each event of
         `targets`.
         """
-        groups = int(np.clip(round(len(self.sold) / self.hyper.items_per_group), 1, len(targets)))
-        width = min(self.hyper.shared_negatives, len(self.sold))
+        groups = int(np.clip(round(len(self.sold) / ITEMS_PER_GROUP), 1, len(targets)))
+        width = min(SHARED_NEGATIVES, len(self.sold))
         negatives = rng.choice(self.sold, (groups, width), replace=False)
         looked_up = self.vectors_of(np.append(negatives, targets.items))
         vectors, bought = looked_up.split([negatives.size, len(targets.items)])
@@ -92,7 +94,7 @@ class FactorisationBackbone(Backbone):
             drawn = targets.rows * width + rng.integers(width, size=len(rows))
             rival = rivals.flatten().index_select(0, self.tensor(drawn))
         else:
-            n_rivals = max(self.hyper.rival_share * len(self.sold), 8)
+            n_rivals = max(RIVAL_SHARE * len(self.sold), 8)
             rival = (rivals + np.log(n_rivals / width)).index_select(0, rows)
         items = self.tensor(targets.items)
         right = self.match(users.index_select(0, rows)[:, None], bought[:, None])[:, 0, 0] + self._biases(items)

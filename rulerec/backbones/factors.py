@@ -34,7 +34,9 @@ class Factors(Backbone):
     def learn_from(self, histories: Histories) -> None:
         self.histories = histories
         returned = self.function(sparse.csr_matrix(histories.bought, copy=True))
-        self.vectors = [np.array(vectors, np.float32, order="C", ndmin=2) for vectors in returned]
+        self.vectors = [
+            np.array(vectors, np.float32, order="C", ndmin=2) for vectors in ([0] if returned is None else returned)
+        ]
         shapes = [vectors.shape for vectors in self.vectors]
         wanted = [(count, shapes[0][-1]) for count in histories.bought.shape]
         if shapes != wanted or not all(np.isfinite(vectors).all() for vectors in self.vectors):

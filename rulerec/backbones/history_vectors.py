@@ -11,16 +11,29 @@ from torch.nn import functional
 
 from rulerec.backbones.adam import Group
 from rulerec.backbones.bags import Bags
-from rulerec.backbones.factorisation import FactorisationBackbone, spectral_start
+from rulerec.backbones.factorisation import BATCHES_PER_EPOCH, FactorisationBackbone, spectral_start
 from rulerec.backbones.frozen import LATEST_PURCHASES, HistoryVectors
-from rulerec.backbones.hyperparameters import HISTORY_EXAMPLES, HISTORY_VECTORS
 from rulerec.backbones.trainable import BackboneInputs, array
 from rulerec.data.histories import Histories
 from rulerec.settings import Settings
 
+HIDDEN_SHARE = 0.2
+"""With no order to follow, this share of a history is hidden and predicted from the rest."""
+MOST_CUTS = 3
+"""With order, a customer gives about this many examples an epoch at most, or heavy buyers would decide all."""
+MANY_EXAMPLES = 50_000
+"""Where an epoch has more, those that have faded are drawn less often."""
+MEMORY = 0.4
+"""With dates, an example fades by `1 / e` over this many standard deviations of the purchases' times."""
+AGE_KNOTS = (0, 1, 2, 4, 8, 16, 64, 256)
+"""Ages, in orders, at which a purchase's weight is learned. Other ages lie between them."""
+
 
 class HistoryBprmf(FactorisationBackbone):
-    hyper = HISTORY_VECTORS
+    l2_choices = (0.03, 0.08, 0.2, 0.012, 0.005)
+    epochs = 12
+    validate_every = 4
+    trial_validations = 1
 
     def __init__(self, inputs: BackboneInputs, settings: Settings, l2: float) -> None:
         super().__init__(inputs, settings, l2)
@@ -41,10 +54,9 @@ class HistoryBprmf(FactorisationBackbone):
         shape = self.n_items, len(self.value_vectors)
         self.value_shares = sparse.csr_array((shares, values[order], starts), shape, np.float32)
 
-        knots = HISTORY_EXAMPLES.age_knots
-        between = np.array([np.interp(np.arange(knots[-1] + 1), knots, one) for one in np.eye(len(knots))])
+        between = np.array([np.interp(np.arange(AGE_KNOTS[-1] + 1), AGE_KNOTS, one) for one in np.eye(len(AGE_KNOTS))])
         self.between_knots = nn.Buffer(torch.tensor(between, dtype=torch.float32), persistent=False)
-        fading = -0.4 * np.log1p(knots) * self.sequential
+        fading = -0.4 * np.log1p(AGE_KNOTS) * self.sequential
         self.log_age_weights = nn.Parameter(torch.tensor(fading, dtype=torch.float32), self.sequential)
         self.length_power = nn.Parameter(torch.tensor(0.6))
 
@@ -58,12 +70,12 @@ class HistoryBprmf(FactorisationBackbone):
     def learn_from(self, histories: Histories) -> None:
         super().learn_from(histories)
         times = self.histories.times
-        self.memory = HISTORY_EXAMPLES.memory * np.std(times) + 1 if len(times) else 1
+        self.memory = MEMORY * np.std(times) + 1 if len(times) else 1
 
     def losses(self, rng: np.random.Generator) -> Iterator[Tensor]:
         examples = next_orders if self.sequential else hidden_purchases
         fading = self._fading if self.by_time else _unfaded
-        for given, wanted, weights in examples(self.histories, self.hyper.batches_per_epoch, rng, fading):
+        for given, wanted, weights in examples(self.histories, BATCHES_PER_EPOCH, rng, fading):
             owned = given if self.sequential else self.histories.take(given.users)
             yield self.ranking_loss(self._customers(given), wanted, weights, owned, rng)
 
@@ -136,10 +148,10 @@ def next_orders(purchases: Histories, batches: int, rng: np.random.Generator, fa
     """Batches of histories cut before an order, those orders, and the weight of each of their events."""
     order_starts = np.flatnonzero(np.diff(purchases.order_numbers, prepend=-1))
     rows = purchases.rows[order_starts]
-    chances = HISTORY_EXAMPLES.most_cuts / np.bincount(rows)[rows]
+    chances = MOST_CUTS / np.bincount(rows)[rows]
     cuts = np.flatnonzero((order_starts > purchases.starts[rows]) & (rng.random(len(rows)) < chances))
     # Among many examples, one that has faded is drawn less often and counts for more, which is the same on average.
-    drawn = fading(purchases.times[order_starts]).clip(HISTORY_EXAMPLES.many / max(len(cuts), 1)).clip(max=1)
+    drawn = fading(purchases.times[order_starts]).clip(MANY_EXAMPLES / max(len(cuts), 1)).clip(max=1)
     if (drawn < 1).any():
         cuts = cuts[rng.random(len(cuts)) < drawn[cuts]]
     bounds = np.append(order_starts, len(purchases.items))
@@ -158,7 +170,7 @@ def hidden_purchases(
     buyers = np.flatnonzero(purchases.lengths > 1)
     for rows in np.array_split(rng.permutation(buyers), batches)[: len(buyers)]:
         batch = purchases.take(rows)
-        hidden = (rng.random(batch.bought.nnz) < HISTORY_EXAMPLES.hidden_share)[batch.places_of_events]
+        hidden = (rng.random(batch.bought.nnz) < HIDDEN_SHARE)[batch.places_of_events]
         wanted = batch.keep(hidden)
         if hidden.any():
             yield batch.keep(~hidden), wanted, fading(wanted.times) * batch.lengths[wanted.rows] ** -0.5

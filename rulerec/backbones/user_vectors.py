@@ -7,16 +7,17 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from rulerec.backbones.factorisation import FactorisationBackbone, spectral_start
+from rulerec.backbones.factorisation import BATCHES_PER_EPOCH, FactorisationBackbone, spectral_start
 from rulerec.backbones.frozen import UserVectors
-from rulerec.backbones.hyperparameters import USER_VECTORS
 from rulerec.backbones.trainable import BackboneInputs, array
 from rulerec.data.histories import Histories
 from rulerec.settings import Settings
 
 
 class Bprmf(FactorisationBackbone):
-    hyper = USER_VECTORS
+    l2_choices = (0.07, 0.1, 0.15, 0.22, 0.045, 0.03, 0.02, 0.01)
+    epochs = 42
+    validate_every = 6
 
     def __init__(self, inputs: BackboneInputs, settings: Settings, l2: float) -> None:
         super().__init__(inputs, settings, l2)
@@ -32,7 +33,7 @@ class Bprmf(FactorisationBackbone):
 
     def losses(self, rng: np.random.Generator) -> Iterator[Tensor]:
         buyers = np.flatnonzero(self.histories.lengths)
-        for rows in np.array_split(rng.permutation(buyers), self.hyper.batches_per_epoch)[: len(buyers)]:
+        for rows in np.array_split(rng.permutation(buyers), BATCHES_PER_EPOCH)[: len(buyers)]:
             batch = self.histories.take(rows)
             # Under the softmax loss a long history counts for less per purchase, or heavy buyers would decide all.
             weights = np.diff(batch.starts)[batch.rows] ** (0.0 if self.pairwise else -0.5)

@@ -41,7 +41,7 @@ def headline_figures(figures: pd.DataFrame, graph: Graph, rules: Iterable[str]) 
     roles = {name: graph.relations[name].role for name in graph.named("association")}
     figures = figures.assign(
         margin=figures["support"] * (2 - 1 / figures["confidence"].clip(0.5)),  # share of positives less negatives
-        role=figures["association"].map(roles).fillna(""),
+        role=figures["association"].map(lambda name: roles.get(name, "")),
     )
     by_rule = dict(list(figures.sort_values("margin", ascending=False, kind="stable").groupby("rule")))
     rows = []

@@ -197,6 +197,8 @@ class Training:
             stands_in = name not in self.examples and task.stand_in in {*self.examples, MAIN_TASK}
             source = TASKS[task.stand_in] if stands_in else task
             weights = self.weights[source.name]
+            if task.is_page and source.name not in self.examples:  # its first guess gave the long rules no weight
+                weights = weights.keep(weights["weight"] != 0)
             if task.is_page or self.settings.learns_tasks:
                 weights = self.inputs.curation.of(task, task.fixed(snapshot, weights, self.by_kind[name]))
             is_hard = self.settings.variant == "hard" and not task.is_page and bool(weights.are("rule").any())

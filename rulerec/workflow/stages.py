@@ -353,10 +353,10 @@ def evaluation(split: Split, trained: Trained, settings: Settings) -> Evaluation
 )
 def recommendations(
     dataset: Dataset,
-    mined: MinedRules | None,
-    selected: SelectedRules | None,
     trained: Trained,
     model: Recommender,
+    mined: MinedRules | None,
+    selected: SelectedRules | None,
     edited: EditedRules | None,
 ) -> Recommendations:
     from rulerec.model.published import recommend, with_test_purchases_marked

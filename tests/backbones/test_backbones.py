@@ -1,7 +1,5 @@
 """Each backbone's NumPy form beside its torch form, and the examples that the history backbone learns from."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 import torch
@@ -103,7 +101,7 @@ def test_faded_examples_are_drawn_less_often_and_weigh_the_same_on_average(dated
         return np.mean([(len(given), weights.sum()) for given, _, weights in epochs], axis=0)
 
     whole = count_and_weight()
-    monkeypatch.setattr(history_vectors, "HISTORY_EXAMPLES", replace(history_vectors.HISTORY_EXAMPLES, many=10))
+    monkeypatch.setattr(history_vectors, "MANY_EXAMPLES", 10)
     thinned = count_and_weight()
     assert thinned[0] < 0.6 * whole[0]
     assert thinned[1] == pytest.approx(whole[1], rel=0.05)

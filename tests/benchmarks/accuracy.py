@@ -15,14 +15,12 @@ import numpy as np
 import pandas as pd
 
 import rulerec
-from rulerec.data.assortment import Assortment
+from rulerec.data.labelled import LabelledQueries
 from rulerec.evaluation.metrics import ideal_gain, ndcg, paired_gain
-from rulerec.evaluation.protocols import EvaluationSet
 from rulerec.evaluation.tasks import measure_tasks
-from rulerec.rules.starting_terms import Curation
+from rulerec.ranking.baselines import Baselines
+from rulerec.ranking.ranker import Filters, Ranker
 from rulerec.settings.method import PrivacySettings
-from rulerec.training.fitting import RuleInputs, fit_jointly
-from rulerec.training.tuning import backbone_inputs
 
 PHONES = "amazon-cellphones"
 FILMS = "movielens-freebase"
@@ -81,36 +79,30 @@ def without_graph(dataset):
     return replace(dataset, triples=dataset.triples[:0], links=dataset.links[:0], names=dataset.names[:0])
 
 
+def ndcg_of(model, queries):
+    lists = Ranker(model.reasons().scorer, Filters(10, queries.allowed, queries.repeats)).lists(queries)
+    return ndcg(lists, queries.labels)
+
+
 def on_test_rows(run):
     """NDCG@10 by user, as metrics.json counts it, among all items and among the rare and the new ones."""
-    split = run.split
-    inputs = RuleInputs(
-        run.graph, run.features, run.selected, Assortment(run.dataset.items, run.dataset.item_attributes), Curation()
-    )
-    backbone = run.tuned.backbone(backbone_inputs(run.dataset, split), run.settings)
-    scorer = fit_jointly(backbone, replace(split, given=True), inputs, run.settings).measured  # no fit to publish
-    return by_tested_user(scorer, split)
-
-
-def by_tested_user(scorer, split):
+    split = run.split = replace(run.split, given=True)  # no fit to publish
     known = split.train_and_valid
     tested = split.test.keep(((known.lengths > 0) & ~split.customers["guest"].to_numpy())[split.test.rows])
     sales = known.popularity
     figures = {}
     for name, allowed in {"all": None, "rare": (sales > 0) & (sales < RARE), "new": sales == 0}.items():
-        protocol = replace(EvaluationSet.of(known, tested, True, allowed), repeats=split.repeats(None))
-        if len(protocol):
-            figures[name] = pd.Series(ndcg(protocol.lists(scorer), protocol.relevant), protocol.histories.users)
+        queries = replace(LabelledQueries.of(known, tested, True, allowed), repeats=split.repeats(None))
+        if len(queries):
+            figures[name] = pd.Series(ndcg_of(run.trained.measured, queries), queries.histories.users)
     return figures
 
 
 def on_every_task(run):
     """As `on_test_rows`, with the carts and pages of metrics.json. Each of those gives one figure for a seed."""
-    run.split = replace(run.split, given=True)  # no fit to publish
-    model = run.trained.measured
-    tasks = measure_tasks(model, run.split, run.settings.seed)
-    figures = {task: pd.Series([own["ndcg@10"]]) for task, own in tasks.items()}
-    return {"all": by_tested_user(model.scorer, run.split)["all"], **figures}
+    figures = {"all": on_test_rows(run)["all"]}
+    tasks = measure_tasks(run.trained.measured, run.split, Baselines(run.split.train_and_valid), run.settings.seed)
+    return figures | {task: pd.Series([own["ndcg@10"]]) for task, own in tasks.items()}
 
 
 def on_future(name):

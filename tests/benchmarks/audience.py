@@ -23,7 +23,7 @@ def main():
     shop = Path(os.environ["RULEREC_BENCH_DATA"]) / "online-retail"
     model = rulerec.load(sys.argv[1]) if sys.argv[1:] else rulerec.fit(rulerec.read_dataset(shop / "past"))
     buyers = pd.read_csv(shop / "future.csv.gz", dtype=str).groupby("item_id")["user_id"].agg(set)
-    known = model.scorer.histories
+    known = model.histories
     by_activity = np.argsort(-np.diff(known.purchases.starts), kind="stable")
     by_activity = by_activity[~model.resolver.guests[by_activity]]
     recent_buyers = known.keep(known.times > known.last_time - RECENT_SECONDS).popularity

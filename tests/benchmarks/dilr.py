@@ -12,12 +12,13 @@ from scipy import sparse
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 from rulerec import Run, Settings, read_dataset
-from rulerec.evaluation.metrics import ndcg, paired_gain
-from rulerec.evaluation.protocols import EvaluationSet
+from rulerec.data.labelled import LabelledQueries
+from rulerec.evaluation.metrics import paired_gain
 from rulerec.logic.dilr import Dilr, infer_associations
 from rulerec.logic.dilr.catalogue import NEIGHBOURS
 from rulerec.settings.data import DataSettings
 from rulerec.settings.dilr import DilrSettings
+from tests.benchmarks.accuracy import ndcg_of
 from tests.logic.dilr.stories import accuracy, make_questions, overlap_accuracy
 
 TOP = 10
@@ -142,9 +143,9 @@ def ndcg_among(run, items):
     """For each customer with a history and a test purchase among `items`, ranking those of them that anyone bought."""
     split = run.split
     allowed = np.isin(split.items.ids, items) & (split.everything.popularity > 0)
-    protocol = EvaluationSet.of(split.train_and_valid, split.test, repeats=False, allowed=allowed)
+    protocol = LabelledQueries.of(split.train_and_valid, split.test, repeats=False, allowed=allowed)
     protocol = protocol.take(np.flatnonzero(protocol.histories.lengths))
-    figures = ndcg(protocol.lists(run.trained.measured.scorer), protocol.relevant)
+    figures = ndcg_of(run.trained.measured, protocol)
     return pd.DataFrame({"user": protocol.histories.users, "ndcg": figures})
 
 

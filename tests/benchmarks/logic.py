@@ -13,13 +13,13 @@ from scipy import sparse, stats
 from sklearn.linear_model import LogisticRegression
 
 import rulerec
-from rulerec.data.splits import split_dataset
-from rulerec.evaluation.metrics import paired_gain, user_metrics
 from rulerec.backbones.logic.examples import draw_unbought
 from rulerec.backbones.logic.nsicf.conditions import binarise
-from rulerec.ranking.ranker import rank_candidates, top_k
 from rulerec.backbones.loop import Fit
 from rulerec.backbones.registry import backbone_class, create_backbone
+from rulerec.data.splits import split_dataset
+from rulerec.evaluation.metrics import paired_gain, user_metrics
+from rulerec.support.matrices import top_k
 from rulerec.training.tuning import backbone_inputs
 from tests.backbones.logic.planted import is_recovered, planted_frames
 from tests.backbones.logic.training import trained
@@ -50,7 +50,7 @@ def fitted(dataset, split, changes, validate):
     return model.frozen(), f"epoch {curve.best[0]}, valid {curve.best[1]:.4f}, {time.process_time() - start:.0f} CPU s"
 
 
-def ncr():
+def ncr(variants=("default",)):
     """The authors' protocol: one liked item against 100 that the user never liked, after the events before it."""
     dataset = read("ncr-ml100k")
     split = split_dataset(dataset, rulerec.Settings().split, 0)
@@ -61,8 +61,8 @@ def ncr():
         known = known.take(rows)
         held = held.take(rows)
         order = np.where(ever_liked[rows], -np.inf, np.random.default_rng(seed).random(ever_liked[rows].shape))
-        items = np.column_stack([held.bought.indices, top_k(order, 100).items])
-        return user_metrics(rank_candidates(model.scores(known, items), items, 10, held).items, held)
+        items = np.column_stack([top_k(order, 100).items, held.bought.indices])  # the last loses a tie
+        return user_metrics(np.take_along_axis(items, top_k(model.scores(known, items), 10).items, axis=1), held)
 
     def validate(model):
         return sampled(model, split.train, split.valid, TEST_DRAWS)["ndcg@5"].mean()
@@ -70,8 +70,8 @@ def ncr():
     laws = {}
     purchases = np.flatnonzero(split.train.liked)[::20]
     negatives = draw_unbought(split.train, split.train.rows[purchases], 1, np.random.default_rng(0))
-    for name, options in NCR_VARIANTS.items():
-        model, note = fitted(dataset, split, {"model": "ncr", "ncr": options}, validate)
+    for name in variants:
+        model, note = fitted(dataset, split, {"model": "ncr", "ncr": NCR_VARIANTS[name]}, validate)
         users = sum(sampled(model, split.train_and_valid, split.test, seed) for seed in range(TEST_DRAWS)) / TEST_DRAWS
         columns = ["ndcg@5", "ndcg@10", "hit_rate@5", "hit_rate@10"]
         figures = ", ".join(f"{key} {users[key].mean():.3f} ± {users[key].sem():.3f}" for key in columns)
@@ -80,6 +80,10 @@ def ncr():
         vectors = torch.cat(model.module.examples(purchases, purchases, negatives)[1], dim=1)
         laws[name] = {law: cosine.item() for law, cosine in model.module.logic.laws(vectors).items()}
     print(pd.DataFrame(laws).round(2).to_string())
+
+
+def ncr_variants():
+    ncr(NCR_VARIANTS)
 
 
 def user_aucs(scores, positive, negative):
@@ -136,12 +140,12 @@ def compare_aucs(dataset, negatives):
         return aucs(scores, split.valid, split.train).mean()
 
     scores = {}
+    catalogue = np.arange(len(split.items))
     changes = {"model": "nsicf", "nsicf": {"negatives": negatives}}
-    model, note = fitted(dataset, split, changes, lambda model: valid(model.scores(split.train)))
+    model, note = fitted(dataset, split, changes, lambda model: valid(model.scores(split.train, catalogue)))
     print(f"{len(model.own_rules())} rules, {note}")
-    scores["nsicf"] = model.scores(split.train)
-    everything = np.arange(len(split.items))[None]
-    common = (model.own_contributions(split.train.take([row]), everything) for row in range(len(split.train)))
+    scores["nsicf"] = model.scores(split.train, catalogue)
+    common = (model.own_contributions(split.train.take([row]), catalogue[None]) for row in range(len(split.train)))
     scores["its rules alone"] = np.concatenate([parts.sum(axis=2) for parts in common])
     conditions = [
         binarise(dataset.user_attributes, split.users, set()),
@@ -158,7 +162,7 @@ def compare_aucs(dataset, negatives):
 
 
 def main():
-    parts = {part.__name__: part for part in (ncr, nsicf, planted)}
+    parts = {part.__name__: part for part in (ncr, ncr_variants, nsicf, planted)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=parts)
     parts[parser.parse_args().part]()

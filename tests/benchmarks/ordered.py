@@ -15,9 +15,10 @@ import numpy as np
 import pandas as pd
 
 import rulerec
-from rulerec.evaluation.metrics import ndcg, paired_gain
-from rulerec.evaluation.protocols import EvaluationSet
+from rulerec.data.labelled import LabelledQueries
+from rulerec.evaluation.metrics import paired_gain
 from rulerec.training.tuning import Tuned
+from tests.benchmarks.accuracy import ndcg_of
 
 BACKBONES = {
     "srplr": {"model": "srplr"},
@@ -56,10 +57,10 @@ def measure(dataset, future, name, folder):
     run = rulerec.Run(dataset, rulerec.Settings(**BACKBONES[backbone], training={"variant": variant}))
     run.tuned = tuned_once(run, folder / backbone)
     start = time.process_time()
-    protocol = EvaluationSet.of(run.split.train_and_valid, run.split.test, repeats=False)
+    protocol = LabelledQueries.of(run.split.train_and_valid, run.split.test, repeats=False)
     sample = slice(NCR_USERS if backbone == "ncr" else None)
     protocol = protocol.take(np.random.default_rng(0).permutation(len(protocol))[sample])
-    past = ndcg(protocol.lists(run.trained.measured.scorer), protocol.relevant)
+    past = ndcg_of(run.trained.measured, protocol)
     future = future.sample(frac=1, random_state=0)[sample]
     ranks = future.merge(run.trained.model.recommend(users=list(future["user_id"]), reasons=False), how="left")["rank"]
     print(f"{name}: {time.process_time() - start:.0f} CPU s after tuning, {run.trained.record.get('base_weight')=}")

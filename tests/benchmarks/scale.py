@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 import rulerec
-from rulerec.ranking import retrieval
+from rulerec.ranking import scorer
 from tests.benchmarks.whole_job import compile_kernels, run_all
 
 RELATIONS = 300
@@ -77,8 +77,8 @@ def kept_by_retrieval(folder):
     model = rulerec.load(folder)
     users = np.random.default_rng(0).choice(model.users.ids, 2_000, replace=False)
     retrieved = model.recommend(users, reasons=False)
-    with mock.patch.object(retrieval, "LARGEST_EXACT_CATALOGUE", len(model.items)):
-        exact = model.recommend(users, reasons=False)
+    with mock.patch.object(scorer, "LARGEST_WHOLE_CATALOGUE", len(model.items)):
+        exact = rulerec.load(folder).recommend(users, reasons=False)
     return len(exact.merge(retrieved, on=["user_id", "item_id"])) / len(exact)
 
 

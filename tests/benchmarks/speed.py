@@ -34,7 +34,7 @@ def features(run, graph):
     users = run.split.train.take(rng.choice(len(run.split.train), 1_500))
     users = replace(users, users=np.full(len(users), VISITOR, np.int32))
     items = rng.choice(graph.n_items, (len(users), 64))
-    walks = Walks(graph, [*map(Rule.parse, run.selected.table["rule"])])
+    walks = Walks(graph, [*map(Rule.parse, run.selected.table.query("for_known")["rule"])])
     ours, found = timed(lambda: walks.features(users, items))
     unowned = ~users.holds(items)
     plain = 0

@@ -40,6 +40,21 @@ def trec_ndcg(orders, lists):
     return np.array([found.get(user, {}).get("ndcg_cut_10", 0) for user in truth])
 
 
+def test_with_no_date_the_test_rows_are_the_answers(orders, lists, shop_run, tmp_path, capsys):
+    orders = orders.drop_duplicates(["user_id", "item_id"])
+    later = orders["timestamp"] >= str(SINCE)
+    marked = orders.assign(split=np.where(later, "test", "train"))[orders["user_id"].isin(orders["user_id"][~later])]
+    marked.drop(columns="timestamp").to_csv(tmp_path / "orders.csv", index=False)
+    lists.to_csv(tmp_path / "lists.csv", index=False)
+    with pytest.raises(SystemExit):
+        main(["evaluate", str(tmp_path / "orders.csv"), str(tmp_path / "lists.csv")])
+    assert f"{trec_ndcg(orders, lists).mean():.4f}" in capsys.readouterr().out
+    with pytest.raises(rulerec.InputError, match="marks no rows as test"):
+        score_lists(rulerec.Dataset.from_frames(orders), lists, None, None)
+    with pytest.raises(rulerec.InputError, match="may have seen the answers"):
+        score_lists(rulerec.Dataset.from_frames(marked), lists, None, shop_run.trained.model)
+
+
 def test_the_figures_are_trec_evals_and_the_model_is_scored_alike(orders, lists):
     past = rulerec.Dataset.from_frames(orders[orders["timestamp"] < str(SINCE)])
     model = rulerec.fit(past, rulerec.Settings(model="ease", training={"variant": "none", "search": False}))
