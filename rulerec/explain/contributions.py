@@ -7,7 +7,7 @@ import numpy as np
 from rulerec.data.histories import Histories
 from rulerec.explain.explanation import Contribution, Explanation, Path
 from rulerec.explain.reasons import Reasons
-from rulerec.explain.witnesses import Asked, Formula, WalkedRule
+from rulerec.explain.witnesses import Formula, WalkedRule
 from rulerec.explain.wording import Steps, without_detours
 from rulerec.rules.rule import CO_PURCHASE
 from rulerec.rules.walks.grounding import ground
@@ -30,9 +30,8 @@ def explain(reasons: Reasons, history: Histories, listed: np.ndarray, user_id: s
     values = reasons.contributions(history, parts)
     reason, witness, nodes = (column[0, -1] for column in reasons.of(history, listed[None], parts))
     contributions = _contributions(reasons, history, item, values[0, -1])
-    reason_path = _reason_path(
-        reasons, history, reasons.witnesses[witness].position, nodes[nodes >= 0].tolist(), reason
-    )
+    walked = reasons.walked_rules.get(reasons.witnesses[witness].position)
+    reason_path = _reason_path(reasons, history, walked, nodes[nodes >= 0].tolist(), reason)
 
     item_id = reasons.sentences.wording.graph.ids[item]
     base = float((parts - values)[0, -1].sum(dtype=float))
@@ -44,46 +43,33 @@ def _contributions(reasons: Reasons, history: Histories, item: int, values: np.n
     """A contribution for each term whose entry in `values` is not 0, the largest first."""
     contributions: list[Contribution] = []
     private = []
-    withheld = reasons.sentences.wording.say("withheld")
+    wording = reasons.sentences.wording
     for position in sorted(np.flatnonzero(values).tolist(), key=lambda position: -values[position]):
+        term = reasons.scorer.terms[position]
         value = float(values[position])
-        if _is_private(reasons, position):
+        if wording.privacy.hides_steps(term.rule.steps) if term.rule else wording.privacy.hides_formula(term.name):
             private.append(value)
             continue
         part = _contribution(reasons, history, item, position, value)
         # Two terms may give one sentence, as one rule in two views does. The smaller then shows its description.
-        is_said = part.text != withheld and any(part.text == larger.text for larger in contributions)
+        is_said = part.text != wording.say("withheld") and any(part.text == larger.text for larger in contributions)
         contributions.append(replace(part, text=f"{part.description}.") if is_said or not part.text else part)
     if private:
-        description = reasons.sentences.wording.say("private")
+        description = wording.say("private")
         contributions.append(Contribution(PRIVATE, sum(private), f"{description}.", [], description, ""))
     return sorted(contributions, key=lambda part: -part.value)
 
 
-def _is_private(reasons: Reasons, position: int) -> bool:
-    privacy = reasons.sentences.wording.privacy
-    term = reasons.scorer.terms[position]
-    if term.family == "formula":
-        return privacy.hides_formula(term.name.removeprefix("formula:"))
-    return term.rule is not None and privacy.hides_steps(term.rule.steps)
-
-
 def _contribution(reasons: Reasons, history: Histories, item: int, position: int, value: float) -> Contribution:
     sentences = reasons.sentences
-    term = reasons.scorer.terms[position]
-    first = np.zeros(1, int)
+    scorer = reasons.scorer
+    term = scorer.terms[position]
+    asked = history, np.zeros(1, int), np.array([item])
     if term.family == "formula":
         rule = term.name.removeprefix("formula:")
-        asked = Asked(history, np.array([[item]]), first, first, history)
-        (text,) = Formula(reasons.scorer, sentences, position).testify(asked, first, first)[1]
-        return Contribution(
-            rule,
-            value,
-            text,
-            [],
-            reasons.scorer.snapshot.backbone.own_rules().set_index("rule")["description"][rule],
-            "",
-        )
+        (text,) = Formula(scorer, sentences, position).texts(*asked)
+        descriptions = scorer.snapshot.backbone.own_rules().set_index("rule")["description"]
+        return Contribution(rule, value, text, [], descriptions[rule], "")
 
     paths = []
     if term.rule:
@@ -92,10 +78,9 @@ def _contribution(reasons: Reasons, history: Histories, item: int, position: int
     elif term.family == "trend":
         text = sentences.of_trend(term.name, item, item in history.bought.indices)
     else:
-        in_words = sentences.of_repeats if term.family == "buy_again" else sentences.of_views
-        text = in_words(history, first, np.array([item]))[0]
+        (text,) = sentences.of_repeats(*asked) if term.family == "buy_again" else sentences.of_views(*asked)
         paths = [_path(reasons, history, (), [item], 1, text)]
-    description = sentences.wording.describe(term, reasons.scorer.task.name)
+    description = sentences.wording.describe(term, scorer.task.name)
     return Contribution(term.name, value, text, paths, description, term.view if term.rule else "")
 
 
@@ -107,25 +92,27 @@ def _strongest_paths(reasons: Reasons, walked: WalkedRule, history: Histories, i
     strengths = chances * weights.data
     best = np.argsort(-strengths, kind="stable")[: min(PATHS_TRIED, np.count_nonzero(strengths))]
     paths = ground(walked.walks, singly, best, np.full(len(best), item))
-    may_show = reasons.sentences.may_show(walked.steps, history, np.zeros(len(best), int), paths)
-    shown = np.flatnonzero(may_show)[:PATHS_PER_RULE]
-    texts = reasons.sentences.of_paths(walked.term, history, np.zeros(len(shown), int), paths[shown])
+    steps = walked.rule.steps
+    rows = np.zeros(len(best), int)
+    shown = np.flatnonzero(reasons.sentences.may_show(steps, history, rows, paths))[:PATHS_PER_RULE]
+    texts = reasons.sentences.of_paths(steps, walked.term.view, history, rows[shown], paths[shown])
     return [
-        _path(reasons, history, walked.steps, nodes, chance, text)
+        _path(reasons, history, steps, nodes, chance, text)
         for nodes, chance, text in zip(paths[shown].tolist(), chances[best[shown]], texts, strict=True)
     ]
 
 
-def _reason_path(reasons: Reasons, history: Histories, part: int, nodes: list[int], reason: str) -> Path | None:
-    """The path that the reason spells out. A count of customers who bought both items is a co-purchase path."""
+def _reason_path(
+    reasons: Reasons, history: Histories, walked: WalkedRule | None, nodes: list[int], reason: str
+) -> Path | None:
+    """The path that the reason spells out. A plain match has only its purchase, and a count of buyers goes by them."""
     if len(nodes) < 2:
-        return None
-    walked = reasons.walked_rules.get(part)
+        return _path(reasons, history, (), nodes, 0, reason) if nodes else None
     is_co_purchase = len(nodes) == 3 and nodes[1] >= reasons.sentences.wording.graph.first_user
-    if walked is None or (is_co_purchase and walked.steps != CO_PURCHASE.steps):
+    if walked is None or (is_co_purchase and walked.rule != CO_PURCHASE):
         return _path(reasons, history, CO_PURCHASE.steps, nodes, 0, reason)
     chance = _chances(walked, _one_row_each(history, np.array(nodes[:1])), nodes[-1]).item()
-    return _path(reasons, history, *without_detours(walked.steps, nodes), chance, reason)
+    return _path(reasons, history, *without_detours(walked.rule.steps, nodes), chance, reason)
 
 
 def _one_row_each(history: Histories, items: np.ndarray) -> Histories:
@@ -144,14 +131,17 @@ def _path(reasons: Reasons, history: Histories, steps: Steps, nodes: list[int], 
     ends = [(link, nodes[leg.start], nodes[leg.stop]) for link, leg in sentences.wording.links(steps)]
     counts = [
         sentences.customers(link, history, *np.array([[0], [head], [tail]])).item()
-        if max(head, tail) < graph.n_items
-        else int(graph.weights(graph.patterns, "customers")[head, tail])
         for link, head, tail in ends
+        if max(head, tail) < graph.n_items
     ]
+    ids, labels, kinds = (
+        [column[node] if node < graph.first_user else None for node in nodes]
+        for column in (graph.ids, graph.labels, graph.kinds)
+    )
     return Path(
-        nodes=[graph.ids[node] if node < graph.first_user else None for node in nodes],
-        labels=[graph.labels[node] if node < graph.first_user else None for node in nodes],
-        kinds=[graph.kinds[node] if node < graph.first_user else "customers" for node in nodes],
+        nodes=ids,
+        labels=labels,
+        kinds=[kind or "customers" for kind in kinds],
         steps=[*map(str, steps)],
         probability=float(probability),
         customers=min(counts, default=0),

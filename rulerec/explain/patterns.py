@@ -1,69 +1,53 @@
 """patterns.csv: the strongest edges of the counted relations, between two items or two values of one relation."""
 
-from collections import Counter
-
 import numpy as np
 import pandas as pd
 
 from rulerec.data.assortment import Assortment
 from rulerec.explain.wording import Wording
 from rulerec.graph.evidence import LEAST_LIFT
-from rulerec.graph.graph import KIND_WORD, Step
+from rulerec.graph.graph import KIND_WORD, Step, pair_keys
 
-COLUMNS = ["from", "to", "rule", "customers", "lift", "strength", "about", "description", "example"]
+COLUMNS = {
+    **dict.fromkeys(["from", "to", "rule"], "str"),
+    "customers": "int64",
+    **dict.fromkeys(["lift", "strength"], "float64"),
+    **dict.fromkeys(["about", "description", "example"], "str"),
+}
 PATTERNS = 100
 """The most patterns about items. There may be as many again about values."""
-MOST_APPEARANCES = 3
-"""How many patterns may name one thing or its variants."""
-MOST_TRIED = 5_000
+MOST_APPEARANCES = 2
+"""How many patterns may start with one thing or its variants, and how many may end with it."""
 
 
 def find_patterns(assortment: Assortment, wording: Wording, sales: np.ndarray) -> pd.DataFrame:
     """The rows of patterns.csv, the strongest first. `sales` is by item."""
     graph = wording.graph
     things = _things(assortment, wording, sales)
-    names = [*graph.named("same_order"), *graph.named("next")] or graph.named("same_customer")
-    edges = pd.concat([graph.edges[graph.edges_of(name)].assign(rule=name) for name in names or [""]])
-    edges = (
-        edges.query(f"lift >= {LEAST_LIFT}")
-        .join(things, on="head", how="inner")
-        .join(things, on="tail", how="inner", rsuffix="_to")
+    edges = graph.edges[graph.edges["lift"] >= LEAST_LIFT]
+    edges = edges.assign(
+        rule=np.array([*graph.relations])[edges["relation"]], strength=edges["customers"] * np.log(edges["lift"]) ** 2
     )
+    edges = edges.join(things, on="head", how="inner").join(things, on="tail", how="inner", rsuffix="_to")
     # That one thing is bought in two colours is no news.
-    edges = edges.query("about == about_to and variant != variant_to")
-    edges = edges.assign(strength=edges["customers"] * np.log(edges["lift"]) ** 2)
-    edges = edges.sort_values("strength", ascending=False, kind="stable").groupby("about").head(MOST_TRIED)
+    edges = edges.query("about == about_to and variant != variant_to and rule != 'same_visit'")
+    edges = edges.assign(of_items=edges["about"] == "item", pair=pair_keys(edges["variant"], edges["variant_to"]))
+    edges = edges.sort_values("strength", ascending=False, kind="stable").drop_duplicates(["of_items", "pair"])
+    for end in ("variant", "variant_to"):
+        edges = edges.groupby(["of_items", end]).head(MOST_APPEARANCES)
 
     rows = []
-    seen: dict[bool, set[frozenset[int]]] = {True: set(), False: set()}
-    appearances: Counter[tuple[bool, int]] = Counter()
-    for edge in edges.itertuples():
-        of_items = edge.about == "item"
-        ends = {(of_items, edge.variant), (of_items, edge.variant_to)}
-        pair = frozenset((edge.variant, edge.variant_to))
-        if (
-            len(seen[of_items]) == PATTERNS
-            or pair in seen[of_items]
-            or max(map(appearances.__getitem__, ends)) == MOST_APPEARANCES
-        ):
-            continue
-        if not of_items and {wording.node(node)[0] for node in (edge.head, edge.tail)} != {"named"}:
-            continue
-        seen[of_items].add(pair)
-        appearances.update(ends)
-        template = "pattern.name" if of_items or edge.is_kind else "pattern.value"
-        first, second = (
-            wording.say(template, name=wording.name(node), relation=edge.about) for node in (edge.head, edge.tail)
+    for edge in edges.groupby("of_items").head(PATTERNS).itertuples():
+        ends = [edge.head, edge.tail]
+        first, second = (wording.say(edge.template, name=wording.name(node), relation=edge.about) for node in ends)
+        lift = f"{edge.lift:.1f}" if edge.lift < 10 else round(edge.lift)
+        key = f"pattern.{wording.link_key(graph.relations[edge.rule].kind)}"
+        told = wording.say(key, first=first, second=second, count=edge.customers, lift=lift)
+        example = "" if edge.of_items else f"{wording.name(edge.bestseller)}; {wording.name(edge.bestseller_to)}"
+        rows.append(
+            (*graph.labels[ends], edge.rule, edge.customers, edge.lift, edge.strength, edge.about, told, example)
         )
-        key = f"pattern.{wording.link_key(graph.relations[edge.rule].kind)}"  # type: ignore[arg-type]
-        told = wording.say(
-            key, first=first, second=second, count=edge.customers, lift=f"{edge.lift:.{int(edge.lift < 10)}f}"
-        )
-        example = "" if of_items else f"{wording.name(edge.bestseller)}; {wording.name(edge.bestseller_to)}"
-        labels = graph.labels[[edge.head, edge.tail]]
-        rows.append((*labels, edge.rule, edge.customers, edge.lift, edge.strength, edge.about, told, example))
-    numbers = {"customers": np.int64, "lift": float, "strength": float}
-    return pd.DataFrame(rows, columns=COLUMNS).astype({**dict.fromkeys(COLUMNS, "str"), **numbers})
+    return pd.DataFrame(rows, columns=[*COLUMNS]).astype(COLUMNS)
 
 
 def subjects(wording: Wording) -> dict[str, str]:
@@ -74,29 +58,24 @@ def subjects(wording: Wording) -> dict[str, str]:
 
 
 def _things(assortment: Assortment, wording: Wording, sales: np.ndarray) -> pd.DataFrame:
-    """By node, what a pattern may name: `about`, `is_kind`, its `bestseller`, and a `variant` that near duplicates share.
+    """By node, what a pattern may name: `about`, its `template` and `bestseller`, and a `variant` for near duplicates.
 
-    Two values are near duplicates if they have the same bestseller.
+    Two values are near duplicates if their bestsellers are.
     """
     graph = wording.graph
-    tables = [
-        pd.DataFrame(
-            {"about": "item", "is_kind": False, "bestseller": np.arange(graph.n_items), "variant": assortment.families}
-        )
-    ]
+    tables = [pd.DataFrame({"about": "item", "template": "pattern.name", "bestseller": range(graph.n_items)})]
     for name, about in subjects(wording).items():
-        if not (assortment.is_measure(name) or wording.privacy.hides_steps([Step(name)])):
-            held = pd.DataFrame(dict(zip(("bestseller", "node"), graph.ends(Step(name)), strict=True)))
-            held = held.query(f"bestseller < {graph.n_items} <= node")
-            best = (
-                held.iloc[np.argsort(-sales[held["bestseller"]], kind="stable")]
-                .drop_duplicates("node")
-                .set_index("node")
-            )
-            tables.append(
-                best.assign(
-                    about=about, is_kind=name == KIND_WORD or assortment.is_category(name), variant=best["bestseller"]
-                )
-            )
-    things = pd.concat(tables)
-    return things[~things.index.duplicated()]
+        if assortment.is_measure(name) or wording.privacy.hides_steps([Step(name)]):
+            continue
+        is_kind = name == KIND_WORD
+        items, nodes = graph.ends(Step(name))
+        held = pd.DataFrame({"bestseller": items}, nodes)[(items < graph.n_items) & (nodes >= graph.n_items)]
+        if is_kind:  # a word names a kind if it is the noun of most titles that have it
+            is_noun = pd.Series(assortment.kinds.nouns[held["bestseller"]] == graph.labels[held.index], held.index)
+            held = held[is_noun & (is_noun.groupby(level=0).transform("mean") > 0.5)]
+        held = held.sort_values("bestseller", key=lambda items: -sales[items], kind="stable")
+        template = "pattern.name" if is_kind or assortment.is_category(name) else "pattern.value"
+        tables.append(held.assign(about=about, template=template))
+    things = pd.concat(tables).groupby(level=0).first()
+    things = things[(things["about"] == "item") | wording.have_form(things.index.to_numpy(), "named")]
+    return things.assign(variant=assortment.families[things["bestseller"]])

@@ -128,14 +128,14 @@ class Privacy:
 
     def hides_formula(self, formula: str) -> bool:
         """Whether a rule that a model learned by itself, such as `genre = Drama AND cost > 5`, has a private column."""
-        conditions = filter(None, map(_CONDITION.fullmatch, re.split(" (?:AND|OR) ", formula)))
+        conditions = filter(None, map(_CONDITION.fullmatch, re.split("^formula:| AND | OR ", formula)))
         return any(why_private(found[1], [found[2]], self._public_columns) for found in conditions)
 
     @cached_property
     def hidden_nodes(self) -> np.ndarray:
         """A mask over the stored nodes: sensitive things, and values that must not be quoted.
 
-        An extra last entry, False, stands for all the customers' nodes: clip a node's number to look it up.
+        An extra last entry, False, stands for all the customers' nodes: look a node up with `take(mode="clip")`.
         """
         graph = self.graph
         hidden = np.append(_is_about_health(graph.nodes["label"]), False)

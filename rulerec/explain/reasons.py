@@ -54,9 +54,9 @@ class Reasons:
 
         A reason depends on no item that is ranked below it, so a short list has the first reasons of a long one.
         """
-        asked = Asked(
-            histories, items, parts, self.contributions(histories, parts), self.sentences.unquotable(histories)
-        )
+        contributions = self.contributions(histories, parts)
+        is_own = histories.holds(items)
+        asked = Asked(histories, items, parts, contributions, is_own, self.sentences.unquotable(histories))
         values = np.stack([witness.values(asked) * (items >= 0) for witness in self.witnesses], axis=2)
         # A sentence is costly, so each strength starts at the most that it could be, and is put right once it leads.
         strengths = values * [witness.most_meaning for witness in self.witnesses]

@@ -3,7 +3,7 @@
 import datetime
 from copy import copy
 from functools import cache, cached_property, reduce
-from itertools import pairwise
+from itertools import pairwise, starmap
 
 import numpy as np
 
@@ -14,7 +14,6 @@ from rulerec.data.histories import Histories
 from rulerec.explain.wording import Steps, Wording
 from rulerec.graph.together import Link, Together
 from rulerec.rules.signals import MONTH, SEASON, WEEK, YEAR
-from rulerec.rules.terms import Term
 from rulerec.settings.wording import RELATION
 from rulerec.support.matrices import entries
 from rulerec.support.words import relation_words
@@ -26,6 +25,16 @@ STAPLE_SHARE = 1 / 3
 """An item is "often ordered again" if more than this share of its buyers have done so."""
 FEWEST_FOR_A_HABIT = 3
 """It takes this many orders in a row to speak of a streak, and this many gaps to speak of a rhythm."""
+ON_PAGES = {
+    "counted.same_order": "related.same_order",
+    "counted.same_time": "related.same_time",
+    "counted.same_visit": "related.same_visit",
+    "counted.next": "related.next",
+    "counted.same_customer": "related.same_customer",
+    "popular.counted": "related.bestseller",
+    "base.purchase": "related.match",
+}
+"""The templates that a product page has in place of those for a customer."""
 _BOUNDS = {">": "condition.over", "<=": "condition.up_to"}
 
 
@@ -50,15 +59,12 @@ class Sentences:
         self._is_ordered = bool(wording.graph.named("next"))
         self._windows: dict[int, tuple[np.ndarray, np.ndarray]] = {}
         self._counters: dict[tuple[bool, bool], Together] = {}
-        self._page_keys: dict[str, str] = {}
+        self._is_page = False
 
     def for_page(self) -> "Sentences":
         """For a product page, whose query is an item and no customer."""
         page = copy(self)
-        links = ("same_order", "same_time", "same_visit", "next", "same_customer")
-        page._page_keys = {f"counted.{link}": f"related.{link}" for link in links} | {
-            "popular.counted": "related.bestseller"
-        }
+        page._is_page = True
         return page
 
     def together(self, of_visits: bool = False, with_guests: bool = False) -> Together:
@@ -72,8 +78,12 @@ class Sentences:
         return histories.keep(self._is_rated_low(histories))
 
     def unquotable(self, histories: Histories) -> Histories:
-        """The purchases that count in the score but are never a reason: the sensitive, and those rated low."""
-        return histories.keep(self._is_rated_low(histories) | self.wording.privacy.hidden_nodes[histories.items])
+        """The purchases that count in the score but are never a reason: the sensitive, and those rated low.
+
+        A page's own item is no purchase. If it is sensitive, its reasons say "this item".
+        """
+        is_sensitive = self.wording.privacy.hidden_nodes[histories.items] & (not self._is_page)
+        return histories.keep(self._is_rated_low(histories) | is_sensitive)
 
     def _is_rated_low(self, histories: Histories) -> np.ndarray:
         return (histories.ratings > 0) & (histories.ratings <= self.low_rating)
@@ -113,38 +123,33 @@ class Sentences:
         for link, leg in self.wording.links(steps):
             ends = paths[:, [leg.start, leg.stop]]
             asked = allowed & (ends.max(axis=1) < histories.n_items)
-            allowed[asked] = (
-                self.customers(link, histories, rows[asked], ends[asked, 0], ends[asked, 1], to_quote=False) > 0
-            )
+            counts = self.customers(link, histories, rows[asked], *ends[asked].T, to_quote=False)
+            allowed[asked] = counts > 0
         return allowed
 
     def as_purchases(self, histories: Histories, rows: np.ndarray, items: np.ndarray, view: str = "all") -> list[str]:
         """Each item as a phrase that says how the customer knows it, such as "A, which you bought"."""
-        if self._page_keys:
+        if self._is_page:
             return [*map(self.wording.name, items.tolist())]
         keys = np.full(len(items), "own.last" if view == "last" else "own.bought", object)
         if histories.browsing is not None:
             keys[(view == "viewed") | (entries(histories.bought, rows, items) == 0)] = "own.viewed"
         if histories.in_cart.any() and view != "viewed":
             keys[entries(histories.carts, rows, items) > 0] = "own.cart"
-        asked = [*zip(keys, items.tolist(), strict=True)]
-        phrases = {(key, item): self.wording.say(key, item=self.wording.name(item)) for key, item in set(asked)}
-        return [*map(phrases.__getitem__, asked)]
+        phrase = cache(lambda key, item: self.wording.say(key, item=self.wording.name(item)))
+        return [*map(phrase, keys, items.tolist())]
 
-    def of_paths(self, term: Term, histories: Histories, rows: np.ndarray, nodes: np.ndarray) -> list[str]:
-        """A sentence for each row of `nodes`, which is a path of the term's rule that `may_show` allows."""
-        assert term.rule is not None
+    def of_paths(self, steps: Steps, view: str, histories: Histories, rows: np.ndarray, nodes: np.ndarray) -> list[str]:
+        """A sentence for each row of `nodes`, which is a path along the steps that `may_show` allows."""
         wording = self.wording
-        firsts = self.as_purchases(histories, rows, nodes[:, 0], term.view)
-        texts = np.full(len(rows), "", object)
-        if link := wording.link(term.rule.steps):
-            texts[:] = self._counted(link, self.customers(link, histories, rows, nodes[:, 0], nodes[:, -1]), firsts)
-        ends = wording.pattern_ends(term.rule.steps, nodes)
-        for at in np.flatnonzero(ends[:, 0] >= 0).tolist():
-            texts[at] = wording.of_pattern(*ends[at].tolist())
-        rest = np.flatnonzero(texts == "")
-        texts[rest] = wording.sentences(term.rule.steps, nodes[rest], [firsts[at] for at in rest])
-        return texts.tolist()
+        firsts = self.as_purchases(histories, rows, nodes[:, 0], view)
+        if link := wording.link(steps):
+            texts = self._counted(link, self.customers(link, histories, rows, nodes[:, 0], nodes[:, -1]), firsts)
+        else:
+            texts = [*starmap(cache(wording.of_pattern), wording.pattern_ends(steps, nodes).tolist())]
+        rest = [at for at, text in enumerate(texts) if not text]
+        clauses = iter(wording.sentences(steps, nodes[rest], [firsts[at] for at in rest]))
+        return [text or next(clauses) for text in texts]
 
     def of_purchases(
         self, histories: Histories, rows: np.ndarray, sources: np.ndarray, items: np.ndarray, may_count: bool = True
@@ -159,9 +164,8 @@ class Sentences:
         counted = self._counted("same_customer", counts, firsts)
         nodes = np.column_stack([sources, np.full(len(rows), self.wording.graph.first_user), items])
         nodes[counts == 0, 1:] = -1
-        return [
-            text or self.wording.say("base.purchase", other=first) for text, first in zip(counted, firsts, strict=True)
-        ], nodes
+        texts = [text or self._say("base.purchase", other=first) for text, first in zip(counted, firsts, strict=True)]
+        return texts, nodes
 
     def of_repeats(
         self, histories: Histories, rows: np.ndarray, items: np.ndarray, with_others: bool = False
@@ -189,13 +193,10 @@ class Sentences:
         """A sentence for each item that says how its customer has looked at it."""
         looks = histories.looks
         counts, saves, latest = (
-            entries(looks.summed(marks), rows, items).astype(int).tolist()
+            entries(looks.summed(marks), rows, items).astype(int)
             for marks in (looks.liked, looks.in_cart, looks.ages == 0)
         )
-        keys = [
-            "saved" if saved else "times" if count > 1 else "latest" if is_latest else "once"
-            for count, saved, is_latest in zip(counts, saves, latest, strict=True)
-        ]
+        keys = np.select([saves > 0, counts > 1, latest > 0], ["saved", "times", "latest"], "once")
         return [self.wording.say(f"viewed.{key}", count=count) for key, count in zip(keys, counts, strict=True)]
 
     def of_trend(self, name: str, item: int, is_own: bool) -> str:
@@ -240,9 +241,9 @@ class Sentences:
         buyers = self.known.popularity[item]
         if buyers - is_own >= self.min_customers:
             return self._say("popular.counted" if is_bestseller else "sales.counted", count=buyers)
-        return self._say(
-            "popular.plain" if is_bestseller else "sales.few" if self._everyone.popularity[item] else "sales.none"
-        )
+        if is_bestseller:
+            return self._say("popular.plain")
+        return self._say("sales.few" if self._everyone.popularity[item] else "sales.none")
 
     def _counted(self, link: Link, counts: np.ndarray, firsts: list[str]) -> list[str]:
         """Empty text for a count of 0."""
@@ -251,7 +252,7 @@ class Sentences:
         return [*map(sentence, counts.tolist(), firsts)]
 
     def _say(self, key: str, **fields: object) -> str:
-        return self.wording.say(self._page_keys.get(key, key), **fields)
+        return self.wording.say(ON_PAGES.get(key, key) if self._is_page else key, **fields)
 
     def _like_others(self, item: int, times: list[float]) -> str:
         """Empty if the customer has not bought the item, or too few others have."""

@@ -6,11 +6,12 @@ with a clause for each leg: one hop, or a hop to something shared and back.
 
 import datetime
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 
 import numpy as np
 
+from rulerec.data.assortment import CATEGORY
 from rulerec.explain.names import (
     BOOKKEEPING,
     CAST,
@@ -46,7 +47,9 @@ _WORD_LEGS = {
     (True, False): "others_kind",
 }
 """The template of a shared title word, by whether it says the kind of the earlier item, and that of the later one."""
-_CATEGORY = re.compile(r"(.* )?(sub)?(category|type|kind|class|group|department|aisle|genre)")
+_PATTERNS = {(False, True, False): "pattern.both", (False, True): "pattern.from", (True, False): "pattern.to"}
+"""The templates of the rules that go to a value, or from one, by a pattern. The key marks the step that is counted."""
+_PATTERN_KINDS = ("attribute", "word", *COUNTED_KINDS)
 _ITS = re.compile(r"^It has a (\w+) that ")
 _WHICH_IS = re.compile(r"(?:(, )which|something that) is (the|an?) (?!good )")
 """These two patterns shorten English sentences, and match nothing in another language."""
@@ -111,33 +114,30 @@ class Wording:
         """How much each node says about an item: 1 for a rare fact, less for a common one, 0 with no name."""
         nodes = np.maximum(nodes, 0)
         rarity = max(RARE_SHARE * self.graph.n_items, RARE_COUNT) / np.maximum(self._holders[nodes], 1)
-        return np.minimum(rarity, 1) * self._have_form(nodes, "named")
+        return np.minimum(rarity, 1) * self.have_form(nodes, "named")
 
     def is_private(self, steps: Steps, paths: np.ndarray) -> np.ndarray:
         """For each path, whether it walks a private relation, or a hidden node before its last."""
-        nodes = np.minimum(np.maximum(paths[:, : len(steps)], 0), self.graph.first_user)  # `clip` is slow to call
-        return self.privacy.hidden_nodes[nodes].any(axis=1) | self.privacy.hides_steps(steps)
+        is_hidden = self.privacy.hidden_nodes.take(paths[:, :-1], mode="clip")
+        return is_hidden.any(axis=1) | self.privacy.hides_steps(steps)
 
     def is_vague(self, steps: Steps, paths: np.ndarray) -> np.ndarray:
         """For each path, whether its sentence would leave a reader asking which actor, which word or which item."""
         vague = np.full(len(paths), any(BOOKKEEPING.fullmatch(relation_words(step.relation)) for step in steps))
         pairs = {leg.start for leg in self.legs(steps) if len(leg) == 2}
         for at, step in enumerate(steps[:-1]):
-            if step in self._word_steps and not self._is_behaviour(steps[at + 1]):
-                vague |= np.array([not self._phrase(step, *nodes) for nodes in paths[:, at : at + 3].tolist()], bool)
+            if self._shares_word(steps, at):
+                fewest = 1 if step.relation == KIND_WORD else 2
+                vague |= np.array([not self._phrase(*nodes, fewest) for nodes in paths[:, at : at + 3].tolist()], bool)
+            elif self._pattern_key(steps):
+                vague |= ~self.have_form(paths[:, at + 1], "named")
             elif not (at in pairs and self._is_behaviour(step)):  # such a clause needs no name for what is between
-                vague |= self._have_form(paths[:, at + 1], "unnamed")
-        values = self.pattern_ends(steps, paths).max(axis=1), self.pattern_ends(steps, paths).min(axis=1)
-        return vague | np.any(
-            [(ends >= self.graph.n_items) & ~self._have_form(ends.clip(0), "named") for ends in values], axis=0
-        )
+                vague |= self.have_form(paths[:, at + 1], "unnamed")
+        return vague
 
     def sentences(self, steps: Steps, paths: np.ndarray, firsts: Sequence[str]) -> list[str]:
-        """A sentence for each path. `firsts` has what each path's first item is called."""
-        sentences = self.clauses(steps, paths, firsts, self.templates["sentence"])
-        for row in np.flatnonzero(self.is_private(steps, paths)).tolist():
-            sentences[row] = self.say("base.purchase", other=firsts[row])
-        return sentences
+        """A sentence for each path that is not private. `firsts` has what each path's first item is called."""
+        return self.clauses(steps, paths, firsts, self.templates["sentence"])
 
     def clauses(self, steps: Steps, paths: np.ndarray, firsts: Sequence[str], frame: str = "{clause}") -> list[str]:
         """What each path says of its last item, such as "has the same brand (Orvo) as A", within the template `frame`.
@@ -163,10 +163,15 @@ class Wording:
         if term.rule is None:
             return self.templates[f"signal.{term.name.replace(':', '.')}"]
         steps = term.rule.steps
-        forms = tuple(self._usual_form(step) for step in steps[:-1])
         key = {"all": "own.bought", "last": TASKS[task].last_order}.get(term.view, f"own.{term.view}")
         first = "A" if TASKS[task].is_page else self.say(key, item="A")
-        clause = self._pattern(steps, first) or self._format(steps, forms, general=True).format(first)
+        pattern = self._pattern_key(steps)
+        if pattern and all(self.graph.relations[step.relation].kind in _PATTERN_KINDS for step in steps):
+            clause = self.say(
+                pattern, other=first, source=self.noun(steps[0].relation), target=self.noun(steps[-1].relation)
+            )
+        else:
+            clause = self._format(steps, tuple(map(self._usual_form, steps[:-1])), general=True).format(first)
         return self.say("statement", name="B", clause=clause)
 
     def link(self, steps: Steps) -> Link | None:
@@ -200,52 +205,50 @@ class Wording:
         return legs
 
     def pattern_ends(self, steps: Steps, paths: np.ndarray) -> np.ndarray:
-        """For each path, the two nodes that it joins by a pattern, of which one is a value. -1 twice if it has none."""
-        ends = np.full((len(paths), 2), -1)
-        for at in [at for at, step in enumerate(steps) if step.relation == self.graph.patterns]:
-            ends = np.where(
-                paths[:, at : at + 2].max(axis=1, keepdims=True) >= self.graph.n_items, paths[:, at : at + 2], ends
-            )
-        return ends
+        """For each path, the two nodes that a pattern joins, or -1 twice. Each is an end of the path, or its value."""
+        if not self._pattern_key(steps):
+            return np.full((len(paths), 2), -1)
+        at = int(steps[0].relation != self.graph.patterns)
+        return np.where(paths[:, 1:-1].min(axis=1, keepdims=True) >= self.graph.n_items, paths[:, at : at + 2], -1)
 
     def of_pattern(self, source: int, target: int) -> str:
-        if source < self.graph.n_items:
-            return self.say("pattern.item", other=self.name(source), target=self.name(target))
-        return self.say("pattern.values", source=self.name(source), target=self.name(target))
+        """The sentence for a row of `pattern_ends`, which is empty for -1."""
+        if source < 0:
+            return ""
+        key = "pattern.same" if source == target else "pattern.values"
+        return self.say(key, source=self._goods(source), target=self._goods(target))
 
-    def _pattern(self, steps: Steps, first: str) -> str:
-        """The general clause of a rule that goes from a value, or to one, by a pattern. Empty for any other rule."""
-        kinds = [
-            "value" if self.graph.relations[step.relation].kind in ("attribute", "word") else step.relation
-            for step in steps
-        ]
-        shapes = {
-            "both": ["value", self.graph.patterns, "value"],
-            "from": ["value", self.graph.patterns],
-            "to": [self.graph.patterns, "value"],
-        }
-        nouns = {"source": self.noun(steps[0].relation), "target": self.noun(steps[-1].relation)}
-        return next(
-            (self.say(f"pattern.{key}", other=first, **nouns) for key, shape in shapes.items() if shape == kinds), ""
+    def have_form(self, nodes: np.ndarray, form: Form) -> np.ndarray:
+        return np.array([self.node(node)[0] == form for node in nodes.tolist()], bool)
+
+    def _goods(self, node: int) -> str:
+        """What people buy when they buy a node: an item or a category by its name, or else the items that have it."""
+        name = self.name(node)
+        if self.graph.ids[node].startswith("title word:"):
+            return self.say("pattern.word", name=name)
+        return (
+            name if node < self.graph.n_items or node in self._categories[1] else self.say("pattern.things", name=name)
         )
+
+    def _pattern_key(self, steps: Steps) -> str | None:
+        return _PATTERNS.get(tuple(step.relation == self.graph.patterns for step in steps))
+
+    def _shares_word(self, steps: Steps, at: int) -> bool:
+        """Whether that step leads to a word of a title, and the next one back to a title."""
+        return steps[at] in self._word_steps and not self._is_behaviour(steps[at + 1])
 
     def _around_first(self, steps: Steps, path: list[int], frame: str) -> list[str]:
         """The text of one path, cut where its first item is named."""
         between = [*map(self.node, path[1:-1])]
         for at in range(len(between) if self._word_steps else 0):
-            if steps[at] in self._word_steps and not self._is_behaviour(steps[at + 1]):
-                phrase = self._phrase(steps[at], *path[at : at + 3])
+            if self._shares_word(steps, at):
+                phrase = self._phrase(*path[at : at + 3], 1)
                 between[at] = "named" if phrase else "unnamed", phrase
         key = steps, tuple([form for form, _ in between]), frame
         if key not in self._formats:
             self._formats[key] = _ITS.sub(r"Its \1 ", frame.format(clause=self._format(*key[:2])), 1).split("{0}")
         names = [name for _, name in between]
         return [piece.format("", *names) for piece in self._formats[key]]
-
-    def _have_form(self, nodes: np.ndarray, form: Form) -> np.ndarray:
-        listed = nodes.tolist()
-        have = {node: self.node(node)[0] == form for node in set(listed)}
-        return np.array([*map(have.__getitem__, listed)], bool)
 
     def _is_there_and_back(self, there: Step, back: Step) -> bool:
         kind = self.graph.relations[there.relation].kind
@@ -268,9 +271,9 @@ class Wording:
         """Whether the step goes from a value to its holder, as from an actor to a film."""
         return step.backward != (step.relation in self._inward_relations)
 
-    def _phrase(self, step: Step, item: int, word: int, other_item: int) -> str:
+    def _phrase(self, item: int, word: int, other_item: int, fewest_words: int) -> str:
         labels = self.graph.labels
-        return shared_phrase(labels[word], labels[other_item], labels[item], 1 if step.relation == KIND_WORD else 2)
+        return shared_phrase(labels[word], labels[other_item], labels[item], fewest_words)
 
     def _format(self, steps: Steps, forms: tuple[Form, ...], general: bool = False) -> str:
         """A format string with `{0}` for the first item, and `{1}`, `{2}`... for the nodes that follow.
@@ -301,11 +304,11 @@ class Wording:
             return self.say(f"{association_type(step.relation)}.both", other=other)
         noun, verb = self._relation(step.relation)
         is_named = form != "unnamed" and value is not None
-        if kind == "word" or step.relation in self._text_mentions or form == "range":
+        if kind == "word" or self._mentions_in_text(step) or form == "range":
             key = ("" if is_named else "unnamed_") + ("range" if form == "range" else kind)
         elif not is_named:
             key = "unnamed"
-        elif step.relation in self._heading_relations:
+        elif self.graph.labels[self.graph.ends(step)[1][0]].startswith(HEADING):  # one of Wikipedia's categories
             key = "heading"
         else:
             key = "value" if noun else "verb"
@@ -321,7 +324,7 @@ class Wording:
             return self.say(f"{association_type(step.relation) or 'link'}.{way}", relation=words, other=other)
         if self.graph.relations[step.relation].kind == "likeness":
             return self.say("likeness", other=other)
-        if step.relation in self._text_mentions:
+        if self._mentions_in_text(step):
             return self.say(f"mention.{way}", relation=self._translated(noun), other=other)
         if words.startswith("inferred "):
             return self.say(f"inferred.{way}", relation=words.removeprefix("inferred "), other=other)
@@ -344,7 +347,7 @@ class Wording:
         if RELATION + relation in self.templates:
             return RelationName(self.templates[RELATION + relation], "")
         if self.graph.relations[relation].kind == "mention":
-            return name_from_words(relation_words(relation).removesuffix("mentions").strip() or "text")
+            return name_from_words(_field(relation))
         if relation in self._inward_relations:
             return name_from_words(relation_words(relation.rsplit(".", 1)[0]))
         return relation_name(relation, self.graph.relations)
@@ -360,16 +363,9 @@ class Wording:
             if len(nodes) and nodes.min() >= graph.n_items > graph.ends(Step(name))[1].min()
         }
 
-    @cached_property
-    def _heading_relations(self) -> set[str]:
-        """The relations that lead to Wikipedia's categories, judged by their first edge."""
-        firsts = {name: self.graph.labels[self.graph.ends(Step(name))[1][:1]] for name in self.graph.named("fact")}
-        return {name for name, labels in firsts.items() if any(label.startswith(HEADING) for label in labels)}
-
-    @cached_property
-    def _text_mentions(self) -> set[str]:
-        fields = {name: relation_words(name).removesuffix("mentions").strip() for name in self.graph.named("mention")}
-        return {name for name, field in fields.items() if not field or field.removesuffix("s") in TEXT_FIELDS}
+    def _mentions_in_text(self, step: Step) -> bool:
+        is_mention = self.graph.relations[step.relation].kind == "mention"
+        return is_mention and _field(step.relation).removesuffix("s") in TEXT_FIELDS
 
     def _has_several(self, step: Step) -> bool:
         holders = self.graph.ends(step)[0]
@@ -378,42 +374,37 @@ class Wording:
     @cached_property
     def _holders(self) -> np.ndarray:
         """For each node, how many items have a fact that leads to it."""
-        graph = self.graph
-        facts = [
-            graph.ends(Step(name))
-            for name, relation in graph.relations.items()
-            if not relation.is_behaviour and relation.kind != "likeness"
-        ]
-        heads, tails = np.hstack([np.empty((2, 0), np.int32), *facts])
-        return np.bincount(tails[heads < graph.n_items], minlength=graph.first_user)
-
-    def _untitled(self, item: int) -> str:
-        category = self._narrowest_categories[item]
-        if category < 0:
-            return self.say("item.id", id=self.graph.ids[item])
-        return self.say("item.category", category=self.name(int(category)))
+        heads, tails = self._ends(name for name, relation in self.graph.relations.items() if relation.is_fact)
+        return np.bincount(tails[heads < self.graph.n_items], minlength=self.graph.first_user)
 
     @cached_property
-    def _narrowest_categories(self) -> np.ndarray:
-        """For each item, the node of its narrowest category that has a name, or -1."""
-        graph = self.graph
-        names = [name for name in graph.named("attribute") if _CATEGORY.fullmatch(self.noun(name))]
-        items, values = np.hstack([np.empty((2, 0), np.int32), *(graph.ends(Step(name)) for name in names)])
-        named = np.flatnonzero(self._have_form(values, "named"))
-        named = named[np.argsort(self._holders[values[named]], kind="stable")]
-        holders, firsts = np.unique(items[named], return_index=True)
-        narrowest = np.full(graph.n_items, -1)
-        narrowest[holders] = values[named[firsts]]
-        return narrowest
+    def _categories(self) -> np.ndarray:
+        """The items that have a category, over its node."""
+        return self._ends(name for name in self.graph.named("attribute") if CATEGORY.search(self.noun(name)))
+
+    def _ends(self, relations: Iterable[str]) -> np.ndarray:
+        return np.hstack([np.empty((2, 0), np.int32), *(self.graph.ends(Step(name)) for name in relations)])
+
+    def _untitled(self, item: int) -> str:
+        if item in self._narrowest_categories:
+            return self.say("item.category", category=self.name(self._narrowest_categories[item]))
+        return self.say("item.id", id=self.graph.ids[item])
+
+    @cached_property
+    def _narrowest_categories(self) -> dict[int, int]:
+        """By item, the node of its narrowest category that has a name."""
+        named = self._categories[:, self.have_form(self._categories[1], "named")]
+        broadest_first = np.argsort(self._holders[named[1]], kind="stable")[::-1]
+        return dict(named.T[broadest_first].tolist())
 
     def _usual_form(self, step: Step) -> Form:
         """For a rule in general: "range" if the step leads to the bins of a measure."""
-        graph = self.graph
-        if graph.relations[step.relation].kind != "attribute" or step.backward:
-            return "unnamed"
-        values = np.unique(graph.ends(step)[1])[:20].tolist()
-        forms = {node_name("value", graph.ids[value], graph.labels[value])[0] for value in values}
-        return "range" if "range" in forms else "unnamed"
+        return "range" if self.have_form(self.graph.ends(step)[1][:100], "range").any() else "unnamed"
+
+
+def _field(mentions: str) -> str:
+    """The field that a relation of mentions was read from."""
+    return relation_words(mentions).removesuffix("mentions").strip() or "text"
 
 
 def without_detours(steps: Steps, nodes: list[int]) -> tuple[Steps, list[int]]:

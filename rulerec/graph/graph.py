@@ -51,6 +51,11 @@ class Relation:
         """Whether it comes from what customers did, so that a new item has no such edge."""
         return self.kind in ("association", "purchase", *COUNTED_KINDS)
 
+    @property
+    def is_fact(self) -> bool:
+        """Whether it says something of an item by itself, such as its brand or a word of its title."""
+        return not self.is_behaviour and self.kind != "likeness"
+
 
 @dataclass(frozen=True)
 class Graph:
