@@ -31,7 +31,8 @@ def find_patterns(assortment: Assortment, wording: Wording, sales: np.ndarray) -
     edges = edges.join(things, on="head", how="inner").join(things, on="tail", how="inner", rsuffix="_to")
     # That one thing is bought in two colours is no news.
     edges = edges.query("about == about_to and variant != variant_to and rule != 'same_visit'")
-    edges = edges.assign(of_items=edges["about"] == "item", pair=pair_keys(edges["variant"], edges["variant_to"]))
+    pairs = pair_keys(*edges[["variant", "variant_to"]].to_numpy().T)
+    edges = edges.assign(of_items=edges["about"] == "item", pair=pairs)
     edges = edges.sort_values("strength", ascending=False, kind="stable").drop_duplicates(["of_items", "pair"])
     for end in ("variant", "variant_to"):
         edges = edges.groupby(["of_items", end]).head(MOST_APPEARANCES)

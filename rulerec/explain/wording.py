@@ -223,12 +223,10 @@ class Wording:
 
     def _goods(self, node: int) -> str:
         """What people buy when they buy a node: an item or a category by its name, or else the items that have it."""
-        name = self.name(node)
-        if self.graph.ids[node].startswith("title word:"):
-            return self.say("pattern.word", name=name)
-        return (
-            name if node < self.graph.n_items or node in self._categories[1] else self.say("pattern.things", name=name)
-        )
+        node_id = self.graph.ids[node]
+        if node < self.graph.n_items or CATEGORY.search(node_id.rpartition("=")[0].lower()):
+            return self.name(node)
+        return self.say("pattern.word" if node_id.startswith("title word:") else "pattern.things", name=self.name(node))
 
     def _pattern_key(self, steps: Steps) -> str | None:
         return _PATTERNS.get(tuple(step.relation == self.graph.patterns for step in steps))
@@ -377,11 +375,6 @@ class Wording:
         heads, tails = self._ends(name for name, relation in self.graph.relations.items() if relation.is_fact)
         return np.bincount(tails[heads < self.graph.n_items], minlength=self.graph.first_user)
 
-    @cached_property
-    def _categories(self) -> np.ndarray:
-        """The items that have a category, over its node."""
-        return self._ends(name for name in self.graph.named("attribute") if CATEGORY.search(self.noun(name)))
-
     def _ends(self, relations: Iterable[str]) -> np.ndarray:
         return np.hstack([np.empty((2, 0), np.int32), *(self.graph.ends(Step(name)) for name in relations)])
 
@@ -393,7 +386,8 @@ class Wording:
     @cached_property
     def _narrowest_categories(self) -> dict[int, int]:
         """By item, the node of its narrowest category that has a name."""
-        named = self._categories[:, self.have_form(self._categories[1], "named")]
+        edges = self._ends(name for name in self.graph.named("attribute") if CATEGORY.search(name.lower()))
+        named = edges[:, self.have_form(edges[1], "named")]
         broadest_first = np.argsort(self._holders[named[1]], kind="stable")[::-1]
         return dict(named.T[broadest_first].tolist())
 

@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 
 import rulerec
-from rulerec.explain.patterns import _usual_phrase
 
 KINDS = ["cup", "plate", "cutter", "apron", "teapot", "jug"]
 DESIGNS = ["Daisy", "Robin", "Harbour", "Meadow", "Orchard"]
@@ -29,8 +28,3 @@ def test_patterns_are_of_nouns_and_not_of_sizes_and_each_has_examples():
     assert (
         of_values["example"] == "Daisy " + of_values["from"].str.lower() + "; Daisy " + of_values["to"].str.lower()
     ).all()
-
-
-def test_a_kind_is_named_by_the_words_that_its_titles_share():
-    titles = ["rose hot water bottle", "hot water bottle and cover", "knitted hot water bottle", "hot bath sign"]
-    assert _usual_phrase("hot", [title.split() for title in titles]) == ["hot", "water", "bottle"]

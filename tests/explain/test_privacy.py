@@ -12,7 +12,6 @@ from rulerec.apps.cli.datasets import check
 from rulerec.apps.cli.models import export
 from rulerec.explain.privacy import sensitive_items, why_private
 from rulerec.model.published import lists_and_related
-from rulerec.ranking import retrieval
 from rulerec.settings.method import PrivacySettings
 from tests.gift_shop import ID, INTERACTIONS, ITEMS, LINES, customers_with
 from tests.shops import BRIEF
@@ -87,7 +86,7 @@ def test_an_explanation_with_private_rules_adds_up_to_the_score(model, explanati
 
 def test_a_setting_makes_a_column_public(model):
     settings = model.settings.changed({"privacy": {"public_columns": ["yield %"]}})
-    reasons = rulerec.Recommender(model.data, model.scorer, settings, model.trained_on).recommend(USERS, k=99)["reason"]
+    reasons = rulerec.Recommender(*model.stored._replace(settings=settings)).recommend(USERS, k=99)["reason"]
     assert reasons.str.contains(r"the same yield \(770\d\)").any()
     assert not reasons.str.contains("supplier").any()
 
@@ -100,7 +99,8 @@ def test_a_sensitive_item_is_named_in_no_other_item_s_reason(reasons, explanatio
 
 @pytest.mark.parametrize("largest_exact", [30_000, 0])
 def test_a_marked_item_is_offered_to_its_buyers_and_to_nobody_else(model, monkeypatch, largest_exact):
-    monkeypatch.setattr(retrieval, "LARGEST_EXACT_CATALOGUE", largest_exact)
+    monkeypatch.setattr("rulerec.ranking.scorer.LARGEST_WHOLE_CATALOGUE", largest_exact)
+    monkeypatch.setattr("rulerec.ranking.scorer.BESTSELLERS", 1)
     lists = model.recommend(USERS, k=99, reasons=False)
     offered = lists[lists["item_id"].isin(TEACUPS)]
     bought = LINES[LINES["item_id"].isin(TEACUPS) & LINES["user_id"].isin(USERS)]
@@ -122,7 +122,7 @@ def test_a_marked_item_is_on_no_page_in_no_cart_and_has_only_its_buyers_as_audie
 def test_a_misspelt_sensitive_attribute_is_refused(model):
     settings = model.settings.changed({"privacy": {"sensitive": {"categry": ["Teacups"]}}})
     with pytest.raises(rulerec.InputError, match=r"privacy\.sensitive names 'categry'"):
-        rulerec.Recommender(model.data, model.scorer, settings, model.trained_on)
+        rulerec.Recommender(*model.stored._replace(settings=settings))
 
 
 def test_enough_other_customers_stand_behind_each_link_of_a_path(explanations):

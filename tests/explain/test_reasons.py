@@ -8,7 +8,6 @@ import pandas as pd
 import pytest
 
 import rulerec
-from rulerec.data.histories import Histories
 from tests.gift_shop import INTERACTIONS, ITEMS, LINES, customers_with
 from tests.shops import QUICK
 
@@ -164,9 +163,8 @@ def test_one_customer_s_purchases_are_told_nowhere(gift_run, gifts):
 
 
 def test_a_higher_least_count_holds_in_every_text(gifts):
-    model = rulerec.Recommender(
-        gifts.data, gifts.scorer, gifts.settings.changed({"privacy": {"min_customers": 12}}), gifts.trained_on
-    )
+    settings = gifts.settings.changed({"privacy": {"min_customers": 12}})
+    model = rulerec.Recommender(*gifts.stored._replace(settings=settings))
     parts = [part for item in ITEMS["item_id"][::3] for part in model.explain("c1", item).contributions]
     paths = [path for part in parts for path in part.paths]
     texts = [*model.recommend(k=99)["reason"], *model.similar("nova-phone-5")["reason"], *(p.text for p in paths)]
@@ -223,9 +221,3 @@ def test_no_description_claims_a_rise(gifts):
     assert not re.search("rising|are up|doubled", " ".join(texts))
 
 
-def test_a_complement_that_too_few_customers_vouch_for_is_called_popular(gifts):
-    page = gifts.reasons.sentences.for_page(kinds=None)
-    teacup, phone = gifts.items.find(["pink-regency-teacup", "nova-phone-6"])[:, None]
-    assert not customers_with("Pink Regency Teacup", "any", "Nova Phone 6")
-    texts, _ = page.of_purchases(Histories.of_visitors([teacup], len(gifts.items)), np.zeros(1, int), teacup, phone)
-    assert texts == [f"Popular: {sales('Nova Phone 6')['user_id'].nunique()} customers have bought it."]

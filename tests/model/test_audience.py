@@ -38,14 +38,14 @@ def test_repeats_admit_those_who_have_it_and_a_dislike_never_does(model):
     assert (everyone(model, False), everyone(model, "only")) == (others, buyers(model))
     assert everyone(model, True) == set(model.users.ids)
 
-    known = model.scorer.histories
-    scorer = replace(model.scorer, histories=replace(known, liked=known.items != model.resolver.item(ITEM)))
-    assert everyone(Recommender(*model.stored._replace(scorer=scorer)), True) == others
+    known = model.histories
+    snapshot = replace(model.snapshot, histories=replace(known, liked=known.items != model.resolver.item(ITEM)))
+    assert everyone(Recommender(*model.stored._replace(snapshot=snapshot)), True) == others
 
 
 def test_an_amount_added_to_all_of_one_customers_scores_changes_nothing(model, monkeypatch):
     before = model.audience(ITEM, 999, reasons=False).set_index("user_id")["score"]
-    scores = Scorer.scores
-    monkeypatch.setattr(Scorer, "scores", lambda self, rows, items: scores(self, rows, items) + rows.users[:, None] % 9)
+    parts = Scorer.parts
+    monkeypatch.setattr(Scorer, "parts", lambda self, rows, items: parts(self, rows, items) + rows.users[:, None, None] % 3)
     after = model.audience(ITEM, 999, reasons=False).set_index("user_id")["score"]
     np.testing.assert_allclose(after[before.index], before, atol=1e-4)

@@ -14,7 +14,7 @@ import rulerec
 from rulerec.explain.curation import read_rules
 from rulerec.rules.terms import Term
 from rulerec.workflow.refreshing import refresh
-from tests.shops import BRIEF, dated_frames, shop
+from tests.shops import BRIEF, shop
 
 HERE = Path(__file__).parent
 KINDS = {
@@ -106,7 +106,7 @@ def test_an_edited_rules_file_names_the_same_terms_and_trains(folder):
     assert edited.disabled == [SWITCHED_OFF]
     assert set(edited.terms(released.graph)) == {*map(Term, stored["name"], stored["view"]), TYPED} - {SWITCHED_OFF}
 
-    model = rulerec.fit(rulerec.Dataset.from_frames(**dated_frames()), BRIEF, HERE / folder / "rules.csv")
+    model = rulerec.fit(released.data.dataset(), BRIEF, HERE / folder / "rules.csv")
     assert TYPED in model.weights["next_order"].terms
     assert not any(SWITCHED_OFF in weights.terms for weights in model.weights.values())
     assert all(weights.known.are("rule").any() for weights in model.weights.values())

@@ -77,6 +77,6 @@ def test_a_saved_model_keeps_its_preset_and_how_it_reads_data(tmp_path):
     rulerec.fit(rulerec.Dataset.from_frames(**frames, settings=settings.data), settings).save(tmp_path / "model")
 
     model = rulerec.load(tmp_path / "model")
-    assert (model.settings.preset, model.settings.data, model.scorer.min_customers) == ("paper", settings.data, 4)
+    assert (model.settings.preset, model.settings.data, model.snapshot.min_customers) == ("paper", settings.data, 4)
     model.add_items(pd.DataFrame({"code": ["7"], "ref": ["new"], "brand": ["Brand 1"]}))
     assert model.items.ids[-1] == "new"

@@ -11,6 +11,7 @@ import rulerec
 from rulerec.apps.cli import models
 from rulerec.data.histories import Histories
 from rulerec.graph.graph import Step
+from rulerec.model.storage import coefficients
 from rulerec.model.updating import refreshed
 from tests.shops import QUICK, neighbours_of, shop_frames
 
@@ -49,7 +50,7 @@ def test_daily_updates_that_overlap_give_what_one_update_gives(model, folder):
     at_once = rulerec.load(folder).update(pd.concat(days))
     pd.testing.assert_frame_equal(model.recommend(), at_once.recommend())
     assert not model.recommend().equals(before)
-    pd.testing.assert_frame_equal(model.scorer.term_table, rulerec.load(folder).scorer.term_table)
+    pd.testing.assert_frame_equal(coefficients(model.weights), coefficients(rulerec.load(folder).weights))
 
 
 def test_new_customers_and_items_follow_the_old_and_their_orders_make_edges(model, tmp_path):
@@ -60,7 +61,7 @@ def test_new_customers_and_items_follow_the_old_and_their_orders_make_edges(mode
     model.save(tmp_path / "model")
     loaded = rulerec.load(tmp_path / "model")
     assert list(loaded.users.ids) == [*users, "a0", "a1", "a2"] and list(loaded.items.ids) == [*items, "fresh"]
-    assert set(neighbours_of(loaded.scorer.graph)[len(items), Step("same_order")]) - {len(items)} == {0}
+    assert set(neighbours_of(loaded.graph)[len(items), Step("same_order")]) - {len(items)} == {0}
     assert loaded.explain("u003", "fresh").score == pytest.approx(model.explain("u003", "fresh").score)
     assert set(loaded.history("a1")["item_id"]) == {"fresh", "i000"}
 
@@ -150,8 +151,8 @@ def test_a_reason_names_the_day_in_the_orders_own_time_zone(model, tmp_path):
     model.update(pd.DataFrame({"user_id": list(times), "item_id": "i002", "date": list(times.values())}))
     model.save(tmp_path / "model")
     loaded = rulerec.load(tmp_path / "model")
-    customers = loaded.scorer.histories.take(loaded.users.find(list(times)))
+    customers = loaded.histories.take(loaded.users.find(list(times)))
     visitor = Histories.of_visitors([[2]], len(loaded.items))
     askers = Histories.stacked([customers, visitor]).with_carts(Histories.of_visitors([[5]] * 3, len(loaded.items)))
-    west, east = loaded.reasons.sentences.of_repeats(askers, np.arange(2), np.full(2, 2))
+    west, east = loaded.sentences.of_repeats(askers, np.arange(2), np.full(2, 2))
     assert "2 December" in west and "3 December" in east

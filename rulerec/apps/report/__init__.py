@@ -8,8 +8,7 @@ import pandas as pd
 from rulerec.apps.html import render
 from rulerec.apps.report.charts import training_charts
 from rulerec.apps.report.products import product_index
-from rulerec.apps.report.results import edit_of, headlines_of, results_of
-from rulerec.apps.report.rules import rule_row
+from rulerec.apps.report.results import LABELS, METHODS, edit_gain, plots_of
 from rulerec.apps.report.samples import sample_customers
 from rulerec.data.dataset import Dataset
 from rulerec.evaluation.measuring import Evaluation
@@ -42,9 +41,8 @@ def write_report(
 
     `unedited` is the evaluation of the same run without its edited rules.csv, if it had one.
     """
-    mined = settings.uses_graph_rules
-    rules = [rule_row(row, mined) for row in recommendations.rules.head(MOST_RULES).to_dict("records")]
-    in_rules = {step.removeprefix("^") for rule in rules for step in rule["steps"]}
+    sheet = recommendations.rules.head(MOST_RULES)
+    rules = sheet.astype(object).where(sheet.notna(), None).to_dict("records")
     customers = int((~model.resolver.guests).sum())
     page = render(
         "rulerec.apps.report",
@@ -52,16 +50,17 @@ def write_report(
         settings=settings,
         sizes={"customers": customers, "items": len(model.items), "purchases": len(dataset.interactions)},
         metrics=evaluation.metrics,
-        headlines=headlines_of(evaluation.metrics),
-        results=results_of(evaluation),
-        edit=unedited and edit_of(unedited, evaluation, settings.seed),
-        mined=mined,
+        labels=LABELS,
+        methods=METHODS,
+        plots=plots_of(evaluation),
+        unedited=unedited and unedited.metrics,
+        edit_gain=unedited and edit_gain(unedited, evaluation, settings.seed),
         rules=rules,
         rule_count=len(recommendations.rules),
         relation_words=relation_words,
         column_help=COLUMN_HELP,
         patterns=recommendations.patterns.to_dict("records"),
-        index=product_index(model, recommendations.related, in_rules),
+        index=product_index(model, recommendations.related),
         customers=sample_customers(model, dataset, settings.privacy.show_ids),
         has_held_out="split" in dataset.interactions,
         record=record,
@@ -81,10 +80,11 @@ def _weakest_links(dataset: Dataset, links: pd.DataFrame) -> list[dict[Any, Any]
 
 def _by_heading(lines: list[str]) -> dict[str, list[str]]:
     """The output of `rulerec check`, in which each heading is followed by its indented entries."""
-    sections: dict[str, list[str]] = {}
+    sections = {}
+    entries: list[str] = []
     for line in lines:
         if line.startswith(" "):
-            sections[[*sections][-1]].append(line.strip())
+            entries.append(line.strip())
         else:
-            sections[line] = []
+            entries = sections[line] = []
     return sections

@@ -3,129 +3,94 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import count
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from rulerec.explain.wording import Wording
-from rulerec.graph.graph import BOUGHT, COUNTED_KINDS, Step
+from rulerec.graph.graph import BOUGHT, COUNTED_KINDS
 from rulerec.model.recommender import Recommender
 
 MOST_PRODUCTS = 20_000
 """The bestsellers. Each adds up to a kilobyte to the page."""
 RELATED_OF_A_KIND = 4
-FACT_BRANCHES = 5
+BRANCHES = 7
 BRANCHES_PER_RELATION = 2
-CUSTOMER_BRANCHES = 2
 _LISTS = ("complement", "alternative", "branch")
 
 
-class Branch(NamedTuple):
-    """A way from a product to another item: by one edge, or by way of something that the two share."""
+def product_index(model: Recommender, related: pd.DataFrame) -> dict[str, Any]:
+    """The page's data on the products, bestsellers first. `related` is related.parquet.
 
-    item: int
-    relation: str
-    backward: bool
-    """Whether the first edge points at the product."""
-    shared: str
-    """Empty for one edge."""
-    other: int
-    more: int
-    """How many further items share the same."""
-
-
-def product_index(model: Recommender, related: pd.DataFrame, in_rules: set[str]) -> dict[str, Any]:
-    """The page's data on the products, bestsellers first.
-
-    `related` is related.parquet, and `in_rules` has the relations that the rules walk.
     `names` has the products, and after them any other item that they lead to. Items and texts are given by their
     positions in `names` and `texts`, since most occur many times. A count of buyers too small to show is 0.
     """
     buyers = model.histories.popularity
     buyers = buyers * (buyers >= model.settings.privacy.min_customers)
     products = np.argsort(-buyers, kind="stable")[:MOST_PRODUCTS]
-    pairs = related[related["rank"] <= RELATED_OF_A_KIND].sort_values("rank", kind="stable")
+    pairs = related[related["rank"] <= RELATED_OF_A_KIND]
     pairs = pairs.assign(item=model.items.find(pairs["item_id"]), other=model.items.find(pairs["other_item_id"]))
     pairs = pairs[pairs["item"].isin(products)]
+    branches = pd.concat([_customer_branches(model, pairs), *_fact_branches(model, products, buyers)])
+    # Two relations often say the same, as an author and a writer do, or an association and its reverse.
+    branches = branches.sort_values(["turn", "is_idle", "more"], kind="stable").drop_duplicates(["item", "node"])
 
-    item_numbers = defaultdict(count(len(products)).__next__, zip(products.tolist(), count()))
-    text_numbers: dict[str, int] = defaultdict(count().__next__)
+    items = defaultdict(count(len(products)).__next__, zip(products.tolist(), count()))
+    texts: dict[str, int] = defaultdict(count().__next__)
     lists: dict[tuple[int, str], list[Any]] = defaultdict(list)
-    for item, kind, other, reason in pairs[["item", "kind", "other", "reason"]].itertuples(index=False):
-        lists[item, kind].append([item_numbers[other], text_numbers[reason]])
-    for item, relation, backward, shared, other, more in [
-        *_customer_branches(model, pairs),
-        *_fact_branches(model, products, buyers, in_rules),
-    ]:
-        lists[item, "branch"].append(
-            [text_numbers[relation], int(backward), text_numbers[shared], item_numbers[other], more]
+    for pair in pairs.itertuples():
+        lists[pair.item, pair.kind].append([items[pair.other], texts[pair.reason], texts[pair.evidence]])
+    for way in branches.groupby("item").head(BRANCHES).itertuples():
+        lists[way.item, "branch"].append(
+            [texts[way.relation], way.backward, texts[way.shared], items[way.other], way.more]
         )
     return {
         "products": [
             [model.items.ids[item], int(buyers[item]), *(lists[item, key] for key in _LISTS)]
             for item in products.tolist()
         ],
-        "names": [model.titles[item] or model.items.ids[item] for item in item_numbers],
-        "texts": [*text_numbers],
+        "names": [model.titles[item] or model.items.ids[item] for item in items],
+        "texts": [*texts],
     }
 
 
-def _customer_branches(model: Recommender, pairs: pd.DataFrame) -> Iterator[Branch]:
-    """From each product to its first complements, where enough customers bought both for their number to be shown."""
+def _customer_branches(model: Recommender, pairs: pd.DataFrame) -> pd.DataFrame:
+    """From each product to its first complements, where enough customers bought both for their number to be shown.
+
+    A branch leads from an `item` along a `relation`, perhaps `backward`, to a `node`. That is the `other` item, or
+    what the two have `shared` with `more` items. Branches are shown by their `turn`, and the idle ones last.
+    """
     pairs = pairs[pairs["kind"] == "complement"]
-    counts = model.sentences.together().count("same_customer", pairs["item"].to_numpy(), pairs["other"].to_numpy())
-    pairs = pairs.assign(customers=counts)[counts >= model.settings.privacy.min_customers]
-    first = pairs.groupby("item").head(CUSTOMER_BRANCHES)
-    for item, other, customers in first[["item", "other", "customers"]].itertuples(index=False):
-        yield Branch(item, BOUGHT, True, f"{customers:,} customers", other, 0)
+    counts = model.sentences.together().count("same_customer", pairs["item"], pairs["other"])
+    pairs = pairs.assign(shared=[f"{count:,} customers" for count in counts], node=-1 - pairs["other"])
+    first = pairs[counts >= model.settings.privacy.min_customers].groupby("item").head(BRANCHES_PER_RELATION)
+    return first.assign(relation=BOUGHT, backward=True, more=0, turn=-1)
 
 
-def _fact_branches(
-    model: Recommender, products: np.ndarray, buyers: np.ndarray, in_rules: set[str]
-) -> Iterator[Branch]:
-    """Each product's rarest facts and its associations, spread over the relations, those of the rules first."""
+def _fact_branches(model: Recommender, products: np.ndarray, buyers: np.ndarray) -> Iterator[pd.DataFrame]:
+    """For each step along a fact or an association: each product's rarest, which lead on to the bestseller."""
     wording = model.wording
     graph = wording.graph
-    steps = [
-        step
-        for step in graph.steps
-        if graph.relations[step.relation].kind not in ("purchase", *COUNTED_KINDS)
-        and not wording.privacy.hides_steps([step])
-    ]
-    if not steps:
-        return
-    edges = pd.concat(
-        _shown_edges(wording, step, products, buyers).assign(step=number, is_idle=step.relation not in in_rules)
-        for number, step in enumerate(steps)
-    )
-    edges = edges.sort_values(["turn", "is_idle", "more"], kind="stable")
-    # Two relations often say the same, as an author and a writer do, or an association and its reverse.
-    chosen = edges.drop_duplicates(["item", "shared"]).groupby("item").head(FACT_BRANCHES)
-    for item, number, node, other, more in chosen[["item", "step", "node", "other", "more"]].itertuples(index=False):
-        shared = wording.name(node) if node >= graph.n_items else ""
-        yield Branch(item, wording.noun(steps[number].relation), steps[number].backward, shared, other, more)
-
-
-def _shown_edges(wording: Wording, step: Step, products: np.ndarray, buyers: np.ndarray) -> pd.DataFrame:
-    """Each product's best edges of one step. `other` is the item that an edge's `node` is, or else the bestseller
-    that shares it, with `more` items. `turn` is the edge's rank among its product's."""
-    n_items = wording.graph.n_items
     hidden = wording.privacy.hidden_nodes
-    items, nodes = wording.graph.ends(step)
-    edges = pd.DataFrame({"item": items, "node": nodes})[(items < n_items) & ~hidden[items] & ~hidden[nodes]]
-    edges = edges.iloc[np.argsort(-buyers[edges["item"]], kind="stable")]
-    holders = edges.groupby("node")["item"]
-    best = holders.transform("first")
-    second = edges["item"].where(holders.cumcount() == 1, -1).groupby(edges["node"]).transform("max")
-    is_direct = edges["node"] < n_items
-    edges["other"] = edges["node"].where(is_direct, best.where(best != edges["item"], second))
-    edges["more"] = (holders.transform("size") - 2).mask(is_direct, 0)
-    edges = edges[(edges["other"] >= 0) & edges["item"].isin(products)]
-
-    names = {node: wording.node(node) for node in edges["node"].unique().tolist()}
-    shared = {node: name.casefold() for node, (form, name) in names.items() if form != "unnamed" or node < n_items}
-    edges = edges.assign(shared=edges["node"].map(shared), sales=buyers[edges["other"]]).dropna()
-    edges = edges.sort_values(["more", "sales"], ascending=[True, False], kind="stable")
-    edges["turn"] = edges.groupby("item").cumcount()
-    return edges[edges["turn"] < BRANCHES_PER_RELATION]
+    walked = {step.relation for term in model.weights["next_order"].terms if term.rule for step in term.rule.steps}
+    for step in graph.steps:
+        if graph.relations[step.relation].kind in ("purchase", *COUNTED_KINDS) or wording.privacy.hides_steps([step]):
+            continue
+        items, nodes = graph.ends(step)
+        edges = pd.DataFrame({"item": items, "node": nodes})[(items < graph.n_items) & ~hidden[items] & ~hidden[nodes]]
+        edges = edges.iloc[np.argsort(-buyers[edges["item"]], kind="stable")]
+        holders = edges.groupby("node")["item"]
+        bestseller = holders.transform("first").mask(holders.cumcount() == 0, holders.shift(-1, fill_value=-1))
+        is_direct = edges["node"] < graph.n_items
+        edges["other"] = edges["node"].where(is_direct, bestseller)
+        edges["more"] = (holders.transform("size") - 2).mask(is_direct, 0)
+        is_shown = is_direct | ~wording.have_form(edges["node"], "unnamed")
+        edges = edges[is_shown & (edges["other"] >= 0) & edges["item"].isin(products)]
+        edges = edges.sort_values("more", kind="stable").groupby("item").head(BRANCHES_PER_RELATION)
+        yield edges.assign(
+            relation=wording.noun(step.relation),
+            backward=step.backward,
+            shared=[wording.name(node) if node >= graph.n_items else "" for node in edges["node"]],
+            turn=edges.groupby("item").cumcount(),
+            is_idle=step.relation not in walked,
+        )

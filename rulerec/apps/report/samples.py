@@ -7,7 +7,7 @@ import pandas as pd
 
 from rulerec.apps.report.charts import Axis
 from rulerec.data.dataset import Dataset
-from rulerec.explain.explanation import Explanation, Path
+from rulerec.explain.explanation import Explanation
 from rulerec.model.published import with_test_purchases_marked
 from rulerec.model.recommender import Recommender
 
@@ -22,12 +22,6 @@ class Pick(NamedTuple):
     """The base score, the largest contributions, and the rest as one. They add up to the score."""
     held_out: bool
     """The customer bought it in the test rows, which the model never saw."""
-
-    @property
-    def path(self) -> Path | None:
-        """The reason's path, if it has an edge to draw."""
-        path = self.why.reason_path
-        return path if path and path.steps else None
 
 
 class Customer(NamedTuple):
@@ -65,10 +59,6 @@ def _customer(model: Recommender, user: str, name: str, rows: pd.DataFrame) -> C
     titles = history["title"].where(history["title"] != "", history["item_id"])
     starts = [pick.why.reason_path.nodes[0] for pick in picks if pick.why.reason_path]
     cited = history["item_id"].isin([*starts, *(pick.why.item_id for pick in picks)])
-    # A reason of the base score names a purchase, but may have no path from it.
-    reasons = " ".join(pick.why.reason for pick in picks)
-    names = map(model.wording.name, model.items.find(history["item_id"]).tolist())
-    cited |= np.array([model.wording.say("own.bought", item=name) in reasons for name in names], bool)
     axis = Axis.over([0, *(value for pick in picks for _, value in pick.parts)])
     return Customer(name, [*titles[cited]], [*titles[~cited]], picks, axis)
 

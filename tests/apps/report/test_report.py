@@ -13,7 +13,7 @@ from rulerec.apps.report import write_report
 from rulerec.apps.report.backtest import write_backtest
 from rulerec.apps.report.charts import Axis, training_charts
 from rulerec.apps.report.products import RELATED_OF_A_KIND, product_index
-from rulerec.apps.report.results import LABELS, METHODS, results_of
+from rulerec.apps.report.results import LABELS, METHODS, plots_of
 from rulerec.evaluation.metrics import Gain
 from rulerec.explain.sheet import write_sheet
 from rulerec.model.published import recommend
@@ -135,7 +135,7 @@ def test_each_task_is_set_beside_its_best_baseline_in_per_cent(browser, tmp_path
 
 
 def test_every_baseline_is_explained():
-    assert {*LABELS} <= {*METHODS}
+    assert {*LABELS} - {"model"} <= {*METHODS}
 
 
 def test_rules_say_what_they_are_used_for_and_are_found_and_sorted_by_their_words(browser, tmp_path):
@@ -170,7 +170,7 @@ def test_rules_say_what_they_are_used_for_and_are_found_and_sorted_by_their_word
 
 def test_any_product_is_found_with_its_lists_and_its_neighbourhood(browser, sample_run, sample_report):
     model = sample_run.trained.model
-    buyers = model.scorer.histories.popularity
+    buyers = model.histories.popularity
     sold = np.flatnonzero(buyers >= model.settings.privacy.min_customers)
     related = sample_run.recommendations.related.merge(
         model.data.items[["item_id", "title"]].rename(columns={"item_id": "other_item_id"})
@@ -203,7 +203,7 @@ def test_any_product_is_found_with_its_lists_and_its_neighbourhood(browser, samp
 def test_the_search_puts_whole_words_first_and_back_returns_to_the_last_product(browser, tmp_path):
     run = shop_run()
     titles = [f"Spring string {n}" for n in range(60)]
-    rarest = run.trained.model.scorer.histories.popularity.argsort()[:5]
+    rarest = run.trained.model.histories.popularity.argsort()[:5]
     for item, title in zip(rarest, ["Key ring", "Napkin rings", "Teacup and saucer", "Mug", "Mug"], strict=True):
         titles[item] = title
     data = replace(run.trained.model.data, items=run.trained.model.data.items.assign(title=titles))
@@ -262,7 +262,7 @@ def test_every_branch_of_a_neighbourhood_is_true_of_the_data_and_none_is_private
     bought = run.dataset.interactions.groupby("item_id")["user_id"].agg(set)
     having = run.dataset.item_attributes.groupby(["attribute", "value"])["item_id"].agg(set)
     ids = dict(zip(model.titles, model.items.ids, strict=True))
-    index = product_index(model, run.recommendations.related, set())
+    index = product_index(model, run.recommendations.related)
     assert {item: buyers for item, buyers, *_ in index["products"]} == bought.map(len).to_dict()
     met = set()
     for item, *_, branches in index["products"]:
@@ -281,7 +281,7 @@ def test_every_branch_of_a_neighbourhood_is_true_of_the_data_and_none_is_private
     settings = model.settings.changed({"privacy": {"min_customers": 17}})
     stored = model.stored._replace(data=replace(model.data, item_attributes=attributes), settings=settings)
     private = Recommender(*stored._replace(scorer=replace(model.scorer, graph=None, rules=None)))
-    index = product_index(private, run.recommendations.related.assign(reason=""), set())
+    index = product_index(private, run.recommendations.related.assign(reason=""))
     counts = bought.map(len)
     assert counts.min() < 17 <= counts.max()
     assert {item: buyers for item, buyers, *_ in index["products"]} == counts.where(counts >= 17, 0).to_dict()
@@ -358,7 +358,7 @@ def test_customers_are_numbered_and_names_stay_text(browser, tmp_path, width):
 def test_no_count_of_other_customers_is_under_the_least_allowed(tmp_path):
     settings = shop_run().settings.changed({"privacy": {"min_customers": 12}})
     model = Recommender(*shop_run().trained.model.stored._replace(settings=settings))
-    report_of(shop_run(), tmp_path, model=model, recommendations=recommend(model, settings), settings=settings)
+    report_of(shop_run(), tmp_path, model=model, recommendations=recommend(model), settings=settings)
     page = (tmp_path / "report.html").read_text()
     counts = re.findall(r"(\d+) (?:other )?customers?\b", page.partition("<footer>")[0])
     assert min(map(int, counts)) >= 12
@@ -432,7 +432,7 @@ def test_a_model_with_rules_of_its_own_and_no_paths(browser, tmp_path):
 def test_an_interval_is_that_of_the_mean_over_users():
     evaluation = shop_run().evaluation
     users = evaluation.users.query("scoring == 'model'")["ndcg@10"]
-    model = results_of(evaluation).levels.estimates[0]
+    model = plots_of(evaluation)[0].estimates[0]
     assert (model.low, model.high) == pytest.approx(stats.norm.interval(0.95, users.mean(), stats.sem(users)), 1e-3)
 
 

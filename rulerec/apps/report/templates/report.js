@@ -123,7 +123,9 @@ function setUpProducts(box) {
   }
 
   function relatedList(heading, pairs) {
-    const rows = pairs.map(([other, reason]) => make("li", "", itemButton(other, "link"), make("small", "", texts[reason])));
+    const rows = pairs.map(([other, reason, evidence]) =>
+      make("li", "", itemButton(other, "link"), " ", make("span", "tag", texts[evidence]), make("small", "", texts[reason])),
+    );
     return make("div", "", make("h4", "", heading), rows.length ? make("ol", "", ...rows) : make("p", "note", "Nothing is listed."));
   }
 
