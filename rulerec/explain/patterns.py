@@ -28,7 +28,7 @@ def find_patterns(assortment: Assortment, wording: Wording, sales: np.ndarray) -
     edges = edges.assign(
         rule=np.array([*graph.relations])[edges["relation"]], strength=edges["customers"] * np.log(edges["lift"]) ** 2
     )
-    edges = edges.join(things, on="head", how="inner").join(things, on="tail", how="inner", rsuffix="_to")
+    edges = edges.join(things, on="head", how="inner").join(things.add_suffix("_to"), on="tail", how="inner")
     # That one thing is bought in two colours is no news.
     edges = edges.query("about == about_to and variant != variant_to and rule != 'same_visit'")
     pairs = pair_keys(*edges[["variant", "variant_to"]].to_numpy().T)

@@ -36,17 +36,23 @@ def without_rare_pairs(graph: Graph, histories: Histories, min_customers: int, w
     links: list[Link] = ["same_visit"] if with_purchases else ["same_visit", "same_order", "next"]
     edges = graph.edges
     kept = np.ones(len(edges), bool)
-    for number, (name, relation) in enumerate(graph.relations.items()):
+    for number, relation in enumerate(graph.relations.values()):
         if relation.kind in links:
             together = Together(histories.visits if relation.kind == "same_visit" else histories)
-            counts = together.count(relation.kind, *graph.ends(Step(name)), most=min_customers)
-            kept[edges["relation"] == number] = counts >= min_customers
+            # A pattern's edge, which joins a value, was stored only if it had enough customers.
+            own = (edges["relation"] == number) & (edges[["head", "tail"]].max(axis=1) < graph.n_items)
+            counts = together.count(relation.kind, edges["head"][own], edges["tail"][own], most=min_customers)
+            kept[own] = counts >= min_customers
     return replace(graph, edges=edges[kept])
 
 
 def without_relations(graph: Graph, names: list[str]) -> Graph:
-    numbers = [*map([*graph.relations].index, names)]
-    return replace(graph, edges=graph.edges[~graph.edges["relation"].isin(numbers)])
+    """The graph without those relations, nor the patterns about values that only they lead to."""
+    edges = graph.edges[~graph.edges["relation"].isin([*map([*graph.relations].index, names)])]
+    is_fact = edges["lift"] == 0
+    is_left = np.arange(graph.first_user) < graph.n_items
+    is_left[edges["tail"][is_fact]] = True
+    return replace(graph, edges=edges[is_fact | (is_left[edges["head"]] & is_left[edges["tail"]])])
 
 
 def write_rdf(graph: Graph, path: str | Path, purchases: sparse.csr_array | None = None) -> None:

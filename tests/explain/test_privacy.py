@@ -139,16 +139,22 @@ def test_enough_other_customers_stand_behind_each_link_of_a_path(explanations):
     assert min(len(customers_with(*link) - {user}) for user, *link in links) >= 3
 
 
-def test_a_pair_that_one_customer_bought_is_not_even_described(model):
+def test_a_pair_that_one_customer_bought_adds_nothing(model):
     pairs = LINES.merge(LINES, on=["user_id", "order_id"]).query("item_id_x != item_id_y")
     customers = pairs.groupby(["item_id_x", "item_id_y"])["user_id"].nunique()
     first, second = customers.idxmin()
-    (part,) = [part for part in model.explain(None, second, history=[first]).contributions if part.rule == "same_order"]
-    assert (part.paths, part.text) == ([], "The purchases or views behind this part are not shown.")
+    assert customers.min() == 1
+    assert "same_order" not in {part.rule for part in model.explain(None, second, history=[first]).contributions}
+
+
+def test_a_sensitive_item_s_page_has_its_evidence_without_its_name(model):
+    page = model.similar(ID["Nova Phone 5"], kind="complement", fill=False)
+    assert page.iloc[0][["title", "reason"]].tolist() == ["Nova Phone 5 Cable", "It is a good match for this item."]
 
 
 def test_the_export_has_the_pairs_of_enough_customers_and_no_others(folder, tmp_path):
     export(folder, tmp_path / "graph.nt")
+    assert not PRIVATE.search((tmp_path / "graph.nt").read_text())
     edges = re.findall(r"item:(\S+)> \S+:(same_order|next)> \S+item:(\S+)>", (tmp_path / "graph.nt").read_text())
     exported = {(unquote(head), unquote(tail)) for head, relation, tail in edges if relation == "same_order"}
     pairs = LINES.merge(LINES, on=["user_id", "order_id"]).query("item_id_x != item_id_y")

@@ -2,6 +2,7 @@
 
 import copy
 import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,7 @@ from tests.gift_shop import INTERACTIONS, ITEMS, LINES, customers_with
 from tests.shops import QUICK
 
 FACTS = ITEMS.set_index("title")
+BESTSELLERS = LINES["title"][LINES["days_ago"] < 60].value_counts().index[: len(ITEMS) // 2]
 OWN = r"(.+), which you bought( last time| lately)?\."
 LINKS = {
     "bought it in the same order as": "same",
@@ -88,8 +90,8 @@ CLAIMS = {
     r"(\d+) customers bought it in the last 30 days\.": lambda user, title, count: (
         sales(title, 0)["user_id"].nunique() == int(count) >= 3
     ),
-    r"(\d+) customers have bought it\.": lambda user, title, count: (
-        sales(title)["user_id"].nunique() == int(count) >= 3
+    r"(Popular: )?(\d+) customers have bought it\.": lambda user, title, popular, count: (
+        sales(title)["user_id"].nunique() == int(count) >= 3 and (not popular or title in BESTSELLERS)
     ),
     r"It is another choice from our range\.": lambda user, title: 0 < sales(title)["user_id"].nunique() <= 3,
     r"It is new: be the first to try it\.": lambda user, title: sales(title).empty,
@@ -221,3 +223,41 @@ def test_no_description_claims_a_rise(gifts):
     assert not re.search("rising|are up|doubled", " ".join(texts))
 
 
+def test_every_count_of_customers_leaves_out_guests(gifts):
+    """Half of the customers become guests, whose orders still give the same scores."""
+    users = gifts.data.users
+    data = replace(gifts.data, users=users.assign(guest=users.index % 2 == 1))
+    model = rulerec.Recommender(*gifts.stored._replace(data=data))
+    known = set(users["user_id"][::2])
+    reasons = pd.concat([model.recommend(history=["nova-phone-5"], k=99), model.similar("nova-phone-5", k=99)])
+    reasons = pd.concat([reasons, model.recommend(history=[], k=99), model.recommend(cart=["nova-phone-5"], k=99)])
+    truths = {
+        "have bought it": lambda title: set(sales(title)["user_id"]),
+        "bought it in the last 30": lambda title: set(sales(title, 0)["user_id"]),
+        "bought it in the same order": lambda title: customers_with("Nova Phone 5", "same", title),
+        "bought it after": lambda title: customers_with("Nova Phone 5", "after", title),
+        "(?:chose|bought) both": lambda title: customers_with("Nova Phone 5", "any", title),
+    }
+    met = set()
+    for title, reason in reasons[reasons["reason"].str.contains(r"\d (?:other )?customers")][
+        ["title", "reason"]
+    ].to_numpy():
+        (claim,) = [claim for claim in truths if re.search(f"customers {claim}", reason)]
+        assert int(re.search(r"(\d+) (?:other )?customers", reason)[1]) == len(truths[claim](title) & known), reason
+        met.add(claim)
+    assert len(met) >= 3
+
+
+def test_what_was_rated_low_is_not_offered_again(gifts):
+    assert gifts.recommend("critic", repeats="only")["item_id"].tolist() == ["birthday-card"]
+    assert "nova-phone-5" not in set(gifts.recommend("critic", k=99)["item_id"])
+    assert not gifts.explain("critic", "nova-phone-5").reason.startswith(("You", "It was in"))
+
+
+def test_a_shared_category_is_no_reason_where_a_count_of_customers_added_more(gifts):
+    """The cake stands are only three, so their category is as rare as any fact."""
+    asked = {"history": ["pink-regency-teacup", "glass-dome-cakestand"]}
+    why = gifts.explain(None, "tall-victorian-cakestand", **asked)
+    values = {part.rule: part.value for part in why.contributions}
+    assert values["next"] > values["category/^category"] > values["next"] / 4
+    assert "bought it after Pink Regency Teacup" in why.reason

@@ -109,6 +109,25 @@ def test_a_path_is_fit_to_print_or_is_vague(borrowed, rule, path, sentence):
     assert sentence is None or borrowed.sentences(steps, nodes, ["A"]) == [sentence]
 
 
+@pytest.mark.parametrize(
+    ("ends", "sentence"),
+    [
+        (["category=Mugs", "category=Kitchen"], "People who buy Mugs often add Kitchen."),
+        (["b", "category=Mugs"], "People who buy Hand Towel often add Mugs."),
+        (["Sony", "b"], "People who buy “Sony” items often add Hand Towel."),
+        (["title word:hand"] * 2, "People who buy items with “hand” in the name often add more of them."),
+    ],
+)
+def test_a_pattern_names_both_its_ends(borrowed, ends, sentence):
+    assert borrowed.of_pattern(*map([*borrowed.graph.ids].index, ends)) == sentence
+
+
+def test_one_shared_word_is_named_though_it_is_vague(borrowed):
+    path = np.array([[0, [*borrowed.graph.ids].index("title word:hand"), 1]])
+    steps = Rule.parse("title_word/^title_word").steps
+    assert borrowed.sentences(steps, path, ["A"]) == ["It has “Hand” in its name, like A."]
+
+
 def test_an_item_with_no_title_is_called_by_its_category(borrowed):
     assert [borrowed.name(item) for item in (4, 5)] == ["an item from Kitchen", "item f"]
 

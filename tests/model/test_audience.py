@@ -46,6 +46,8 @@ def test_repeats_admit_those_who_have_it_and_a_dislike_never_does(model):
 def test_an_amount_added_to_all_of_one_customers_scores_changes_nothing(model, monkeypatch):
     before = model.audience(ITEM, 999, reasons=False).set_index("user_id")["score"]
     parts = Scorer.parts
-    monkeypatch.setattr(Scorer, "parts", lambda self, rows, items: parts(self, rows, items) + rows.users[:, None, None] % 3)
+    monkeypatch.setattr(
+        Scorer, "parts", lambda self, rows, items: parts(self, rows, items) + rows.users[:, None, None] % 3
+    )
     after = model.audience(ITEM, 999, reasons=False).set_index("user_id")["score"]
     np.testing.assert_allclose(after[before.index], before, atol=1e-4)

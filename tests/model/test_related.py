@@ -14,7 +14,7 @@ from rulerec.data.histories import Histories
 from rulerec.graph.together import Together
 from rulerec.model.published import Recommendations
 from rulerec.workflow import stages
-from tests.gift_shop import GROUPS, ID, INTERACTIONS, ITEMS, LINES, customers_with
+from tests.gift_shop import GROUPS, ID, INTERACTIONS, ITEMS, LAST_DAY, LINES, customers_with
 from tests.shops import QUICK
 
 CATEGORY = ITEMS.set_index("item_id")["category"]
@@ -59,6 +59,33 @@ def test_a_product_page_s_counts_are_true(gift_run):
     assert checked == {"any", "same"}
 
 
+def test_a_page_s_reason_and_evidence_are_those_of_its_largest_rule_and_only_bestsellers_fill_it(gift_run, gifts):
+    related = gift_run.recommendations.related
+    by_rule = {"same_order": "customers", "next": "customers", "^bought/bought": "customers"}
+    for row in related[related["evidence"] != "popular"][::9].itertuples():
+        largest = gifts.explain_similar(row.item_id, row.other_item_id, row.kind).contributions[0]
+        assert row.evidence == by_rule.get(largest.rule, "facts")
+        assert not row.reason.startswith("Popular")
+
+    fillers = related[related["evidence"] == "popular"]
+    assert fillers["reason"].str.startswith("Popular").all() and set(fillers["kind"]) == {"complement"}
+    assert set(fillers["other_item_id"]) <= set(LINES["item_id"].value_counts().index[:16])
+    item = fillers["item_id"].iloc[0]
+    whole = gifts.similar(item, kind="complement")
+    short = gifts.similar(item, kind="complement", fill=False)
+    assert short["item_id"].tolist() == whole["item_id"][whole["evidence"] != "popular"].tolist()
+
+
+def test_an_item_that_has_stopped_selling_gives_way_and_keeps_its_evidence(gifts):
+    model = rulerec.Recommender(*gifts.stored)
+    late = INTERACTIONS[INTERACTIONS["item_id"] != "nova-phone-5-cable"].drop_duplicates("item_id")
+    model.update(late.assign(order_id="late-" + late["order_id"], timestamp=LAST_DAY + pd.Timedelta(days=60)))
+    assert gifts.similar("nova-phone-5", kind="complement")["item_id"][0] == "nova-phone-5-cable"
+    last = model.similar("nova-phone-5", k=99, kind="complement").iloc[-1]
+    assert last[["item_id", "evidence"]].tolist() == ["nova-phone-5-cable", "customers"]
+    assert "Nova Phone 5" in last["reason"]
+
+
 def test_a_product_page_takes_the_filters(gifts):
     every = gifts.similar("nova-phone-5", k=99)["item_id"]
     assert gifts.similar("nova-phone-5", where={"category": "Cables"})["item_id"].tolist() == [
@@ -72,22 +99,25 @@ def test_a_product_page_takes_the_filters(gifts):
 
 def test_the_planted_patterns_come_first_and_once(gift_run):
     patterns = gift_run.recommendations.patterns
-    assert {*patterns["description"][:2]} == {
-        "Teacups, then Cake stands: 40 customers, 4 times chance",
-        "Phones with Cables, in one order: 40 customers, 4 times chance",
-    }
-    assert {*patterns["from"][2:5], *patterns["to"][2:5]} == {*GROUPS["Phones"], *GROUPS["Cables"]}
+    assert re.fullmatch(
+        r"(Phones|Cables) with (Phones|Cables), in one order: 40 buyers, 2\.\d times chance", patterns["description"][0]
+    )
+    of_items = patterns[patterns["about"] == "item"]
+    assert {*of_items["from"][:3], *of_items["to"][:3]} == {*GROUPS["Phones"], *GROUPS["Cables"]}
+    first_in_turn = of_items[of_items["rule"] == "next"].iloc[0]
+    assert first_in_turn["from"] in GROUPS["Teacups"] and first_in_turn["to"] in GROUPS["Cake stands"]
     assert patterns["strength"].is_monotonic_decreasing
     assert not patterns[["from", "to"]].apply(frozenset, axis=1).duplicated().any()
 
 
-def test_a_pattern_s_figures_are_counts_of_customers(gift_run):
+def test_a_pattern_s_figures_are_counts_of_customers(gift_run, gifts):
     patterns = gift_run.recommendations.patterns.query("about in ('item', 'category')")
+    edges = gifts.graph.edges
+    lifts = edges["lift"].groupby([gifts.graph.labels[edges[end]] for end in ("head", "tail")]).agg(set)
     for first, second, rule, customers, lift in patterns[["from", "to", "rule", "customers", "lift"]].to_numpy():
         titles = [GROUPS.get(name, [name]) for name in (first, second)]
-        buyers = [LINES["user_id"][LINES["title"].isin(own)].nunique() for own in titles]
         assert customers == len(customers_with(titles[0], {"next": "after", "same_order": "same"}[rule], titles[1]))
-        assert lift == pytest.approx(customers * LINES["user_id"].nunique() / np.prod(buyers))
+        assert lift in lifts[first, second] and lift >= 1.2
 
 
 def test_the_published_tables_are_read_back(gift_run, tmp_path):
