@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from rulerec.data.assortment import Assortment
+from rulerec.data.histories import Histories
 from rulerec.explain.wording import Wording
 from rulerec.graph.evidence import LEAST_LIFT
 from rulerec.graph.graph import KIND_WORD, Step, pair_keys
@@ -20,19 +21,23 @@ MOST_APPEARANCES = 2
 """How many patterns may start with one thing or its variants, and how many may end with it."""
 
 
-def find_patterns(assortment: Assortment, wording: Wording, sales: np.ndarray) -> pd.DataFrame:
-    """The rows of patterns.csv, the strongest first. `sales` is by item."""
+def find_patterns(assortment: Assortment, wording: Wording, known: Histories) -> pd.DataFrame:
+    """The rows of patterns.csv, the strongest first. `known` has the rows that the edges were counted from."""
     graph = wording.graph
+    sales = known.popularity
     things = _things(assortment, wording, sales)
     edges = graph.edges[graph.edges["lift"] >= LEAST_LIFT]
-    edges = edges.assign(
-        rule=np.array([*graph.relations])[edges["relation"]], strength=edges["customers"] * np.log(edges["lift"]) ** 2
-    )
+    edges = edges.assign(rule=np.array([*graph.relations])[edges["relation"]])
     edges = edges.join(things, on="head", how="inner").join(things.add_suffix("_to"), on="tail", how="inner")
     # That one thing is bought in two colours is no news.
     edges = edges.query("about == about_to and variant != variant_to and rule != 'same_visit'")
     pairs = pair_keys(*edges[["variant", "variant_to"]].to_numpy().T)
     edges = edges.assign(of_items=edges["about"] == "item", pair=pairs)
+    # An edge's lift is drawn towards 1. For two items, a plain one follows from the counts of their buyers.
+    by_chance = sales[edges["bestseller"]] / np.count_nonzero(known.lengths) * sales[edges["bestseller_to"]]
+    edges["lift"] = edges["lift"].astype(float).mask(edges["of_items"], edges["customers"] / by_chance)
+    edges["strength"] = edges["customers"] * np.log(edges["lift"]) ** 2
+    edges = edges[edges["lift"] >= LEAST_LIFT]
     edges = edges.sort_values("strength", ascending=False, kind="stable").drop_duplicates(["of_items", "pair"])
     for end in ("variant", "variant_to"):
         edges = edges.groupby(["of_items", end]).head(MOST_APPEARANCES)

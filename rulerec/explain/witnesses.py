@@ -8,8 +8,8 @@ import numpy as np
 from scipy import sparse
 
 from rulerec.backbones.frozen import LATEST_PURCHASES
-from rulerec.data.histories import Histories
 from rulerec.data.assortment import CATEGORY
+from rulerec.data.histories import Histories
 from rulerec.explain.sentences import Sentences
 from rulerec.ranking.scorer import Scorer
 from rulerec.rules.rule import MAX_HOPS, Rule

@@ -34,7 +34,7 @@ class Recommendations:
 
 def recommend(model: Recommender, disabled: Iterable[str] = ()) -> Recommendations:
     """All that a run publishes from `model`. The user's `disabled` rules stay in the sheet."""
-    patterns = find_patterns(model.assortment, model.wording, model.histories.popularity)
+    patterns = find_patterns(model.assortment, model.wording, model.histories)
     lists, related, added = lists_and_related(model)
     return Recommendations(lists, rule_sheet(model, added, disabled), related, patterns, coefficients(model.weights))
 

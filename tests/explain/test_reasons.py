@@ -256,8 +256,8 @@ def test_what_was_rated_low_is_not_offered_again(gifts):
 
 def test_a_shared_category_is_no_reason_where_a_count_of_customers_added_more(gifts):
     """The cake stands are only three, so their category is as rare as any fact."""
-    asked = {"history": ["pink-regency-teacup", "glass-dome-cakestand"]}
-    why = gifts.explain(None, "tall-victorian-cakestand", **asked)
+    history = ["pink-regency-teacup", "green-regency-teacup", "glass-dome-cakestand"]
+    why = gifts.explain(None, "tall-victorian-cakestand", history=history)
     values = {part.rule: part.value for part in why.contributions}
-    assert values["next"] > values["category/^category"] > values["next"] / 4
-    assert "bought it after Pink Regency Teacup" in why.reason
+    assert values["^bought/bought"] > values["category/^category"] > values["^bought/bought"] / 2
+    assert "other customers chose both" in why.reason

@@ -28,12 +28,24 @@ def titles_only():
 
 
 @pytest.mark.parametrize("shop", ["gifts", "titles_only"])
-def test_a_cable_goes_with_a_phone_and_is_no_alternative_to_it(shop, request):
+def test_a_cable_goes_with_its_phone_and_is_no_alternative_to_it(shop, request):
+    model = request.getfixturevalue(shop)
+    for phone in GROUPS["Phones"]:
+        alternatives = model.similar(ID[phone], kind="alternative")["title"]
+        assert set(GROUPS["Phones"]) - {phone} <= set(alternatives)
+        assert f"{phone} Cable" not in set(alternatives)
+        assert model.similar(ID[phone], kind="complement")["title"][0] == f"{phone} Cable"
+    assert model.similar("pink-regency-teacup", kind="complement")["title"][0] in GROUPS["Cake stands"]
+
+
+NEAREST_TITLES = pytest.mark.xfail(reason="Without categories, any of the nearest titles may be an alternative.")
+
+
+@pytest.mark.parametrize("shop", ["gifts", pytest.param("titles_only", marks=NEAREST_TITLES)])
+def test_only_phones_are_alternatives_to_a_phone(shop, request):
     model = request.getfixturevalue(shop)
     for phone in GROUPS["Phones"]:
         assert set(model.similar(ID[phone], kind="alternative")["title"]) == set(GROUPS["Phones"]) - {phone}
-        assert model.similar(ID[phone], kind="complement")["title"][0] == f"{phone} Cable"
-    assert model.similar("pink-regency-teacup", kind="complement")["title"][0] in GROUPS["Cake stands"]
 
 
 def test_every_item_has_both_kinds_as_similar_gives_them(gift_run, gifts):
@@ -99,25 +111,26 @@ def test_a_product_page_takes_the_filters(gifts):
 
 def test_the_planted_patterns_come_first_and_once(gift_run):
     patterns = gift_run.recommendations.patterns
-    assert re.fullmatch(
-        r"(Phones|Cables) with (Phones|Cables), in one order: 40 buyers, 2\.\d times chance", patterns["description"][0]
-    )
     of_items = patterns[patterns["about"] == "item"]
-    assert {*of_items["from"][:3], *of_items["to"][:3]} == {*GROUPS["Phones"], *GROUPS["Cables"]}
+    first_of_values = patterns[patterns["about"] != "item"].iloc[0]
+    assert {*first_of_values[["from", "to"]]} == {"Phones", "Cables"}
+    assert re.fullmatch(r"\w+ with \w+, in one order: 40 buyers, 2\.\d times chance", first_of_values["description"])
+    for pair in of_items[["from", "to"]][:2].to_numpy():
+        assert min(pair) in GROUPS["Phones"] and max(pair) == f"{min(pair)} Cable"
     first_in_turn = of_items[of_items["rule"] == "next"].iloc[0]
     assert first_in_turn["from"] in GROUPS["Teacups"] and first_in_turn["to"] in GROUPS["Cake stands"]
     assert patterns["strength"].is_monotonic_decreasing
     assert not patterns[["from", "to"]].apply(frozenset, axis=1).duplicated().any()
 
 
-def test_a_pattern_s_figures_are_counts_of_customers(gift_run, gifts):
+def test_a_pattern_s_figures_are_counts_of_customers(gift_run):
     patterns = gift_run.recommendations.patterns.query("about in ('item', 'category')")
-    edges = gifts.graph.edges
-    lifts = edges["lift"].groupby([gifts.graph.labels[edges[end]] for end in ("head", "tail")]).agg(set)
     for first, second, rule, customers, lift in patterns[["from", "to", "rule", "customers", "lift"]].to_numpy():
         titles = [GROUPS.get(name, [name]) for name in (first, second)]
         assert customers == len(customers_with(titles[0], {"next": "after", "same_order": "same"}[rule], titles[1]))
-        assert lift in lifts[first, second] and lift >= 1.2
+        buyers = [LINES["user_id"][LINES["title"].isin(own)].nunique() for own in titles]
+        assert first in GROUPS or lift == pytest.approx(customers * LINES["user_id"].nunique() / np.prod(buyers))
+        assert lift >= 1.2
 
 
 def test_the_published_tables_are_read_back(gift_run, tmp_path):

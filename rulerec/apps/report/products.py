@@ -10,6 +10,7 @@ import pandas as pd
 
 from rulerec.graph.graph import BOUGHT, COUNTED_KINDS
 from rulerec.model.recommender import Recommender
+from rulerec.tasks import MAIN_TASK
 
 MOST_PRODUCTS = 20_000
 """The bestsellers. Each adds up to a kilobyte to the page."""
@@ -72,7 +73,7 @@ def _fact_branches(model: Recommender, products: np.ndarray, buyers: np.ndarray)
     wording = model.wording
     graph = wording.graph
     hidden = wording.privacy.hidden_nodes
-    walked = {step.relation for term in model.weights["next_order"].terms if term.rule for step in term.rule.steps}
+    walked = {step.relation for term in model.weights[MAIN_TASK].terms if term.rule for step in term.rule.steps}
     for step in graph.steps:
         if graph.relations[step.relation].kind in ("purchase", *COUNTED_KINDS) or wording.privacy.hides_steps([step]):
             continue

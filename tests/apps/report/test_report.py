@@ -21,6 +21,12 @@ from rulerec.model.recommender import Recommender
 from tests.browser import NARROWEST, chromium, visit
 from tests.hostile_shop import MARKUP, frames, run_on, shop_run
 
+STRENGTHS = {
+    "Lists": "weight",
+    "Carts": "cart_weight",
+    "Goes with": "complement_weight",
+    "Alternatives": "alternative_weight",
+}
 SHOWN_RULES = "#rule-list tbody tr:visible code"
 
 
@@ -83,8 +89,10 @@ def test_rules_are_explained_drawn_sorted_and_filtered(browser, sample_run, samp
         headings = page.locator("#rule-list th").all_inner_texts()[1:]
         tags = [text.partition(":")[0] for text in page.locator("#rule-list .tag").all_inner_texts()]
         assert {*headings, *tags, "brand/^brand"} <= {*page.locator("#key dt").all_inner_texts()}
-        weights = np.array(page.locator("#rule-list [data-label=Weight]").all_inner_texts())
-        assert weights[sheet["share"] >= 0.001].astype(float).all()
+        for label, column in STRENGTHS.items():
+            cells = page.locator(f"#rule-list [data-label='{label}']").all_inner_texts()
+            assert [*map(float, cells)] == pytest.approx(sheet[column].tolist(), abs=6e-4)
+            assert sheet[column].max() > 0.01
 
         backward = page.locator("#rule-list .edge").evaluate_all("edges => edges.map(edge => edge.matches('.back'))")
         assert backward == [step[0] == "^" for rule in sheet["rule"][sheet["hops"] > 0] for step in rule.split("/")]
@@ -92,9 +100,9 @@ def test_rules_are_explained_drawn_sorted_and_filtered(browser, sample_run, samp
             page.press("#rule-list button:text('Lift')", "Enter")
             cells = page.locator("#rule-list [data-label=Lift]").evaluate_all("all => all.map(td => +td.dataset.value)")
             assert cells == pytest.approx(sorted(sheet["lift"].fillna(0), reverse=descending))
-        view = sheet["view"].max()
-        page.select_option("#rule-list [name=view]", view)
-        assert sorted(shown.all_inner_texts()) == sorted(sheet["rule"][sheet["view"] == view]) != sorted(sheet["rule"])
+        page.select_option("#rule-list [name=uses]", "carts")
+        for_carts = sheet["rule"][sheet["used_for"].str.contains("cart")]
+        assert sorted(shown.all_inner_texts()) == sorted(for_carts) != sorted(sheet["rule"])
 
 
 def test_each_task_is_set_beside_its_best_baseline_in_per_cent(browser, tmp_path):
@@ -104,8 +112,10 @@ def test_each_task_is_set_beside_its_best_baseline_in_per_cent(browser, tmp_path
             "protocol": "some test",
             "queries": 1200,
             "ndcg@10": ndcg,
-            "baselines": {"co_purchase": {"ndcg@10": baseline}, "popularity": {"ndcg@10": baseline / 2}},
-            "ndcg@10_gain_over": {"co_purchase": Gain(gain, gain - margin, gain + margin, 0)._asdict()},
+            "baselines": {"bestsellers": {"ndcg@10": baseline / 2}, "confidence": {"ndcg@10": baseline}},
+            "best_baseline": "confidence",
+            "rarest_items": {"model": 0.03, "bestsellers": 0.01, "confidence": 0.02},
+            "ndcg@10_gain_over": {"confidence": Gain(gain, gain - margin, gain + margin, 0)._asdict()},
         }
 
     evaluation = shop_run().evaluation
@@ -120,14 +130,17 @@ def test_each_task_is_set_beside_its_best_baseline_in_per_cent(browser, tmp_path
         outcome = "better" if gain["low"] > 0 else "worse" if gain["high"] < 0 else None
         assert lists == (f"{share:.0%} {outcome}" if outcome else "About the same")
         expect(page.locator("#headlines .card").nth(1)).to_contain_text(
-            re.compile(r"than listing.*\+20% to \+30%", re.S)
+            re.compile(r"than listing what is most often.*\+20% to \+30%", re.S)
         )
+
+        cart = page.locator("#tasks table").first.locator("td").all_inner_texts()
+        assert [*map(float, cart)] == [0.25, 0.03, 0.1, 0.01, 0.2, 0.02]
 
         named = {*page.locator("#results .scroll th").all_inner_texts()}
         explained = {*page.locator("#results dt").all_inner_texts()}
         assert {LABELS[name] for name in metrics["baselines"]} | {name for name in named if "@" in name} <= explained
 
-        table = page.locator("#results .scroll").first
+        table = page.locator("#results .scroll:has-text('MRR')")
         name = table.locator("tr:last-child th")
         left = name.bounding_box()["x"]
         assert table.evaluate("table => (table.scrollLeft = 1000, table.scrollLeft)") > 0
@@ -145,17 +158,16 @@ def test_rules_say_what_they_are_used_for_and_are_found_and_sorted_by_their_word
         description=["Most used", "Shoppers’ favourite", "Is directed by the writer"],
         example="",
         share=[1.0, 0, 0],
-        coefficient=[1.0, 0, 0],
-        new_item_weight=[0, 0.5, 0],
+        used_for=["next_order, cart", "alternative", "cart"],
         cart_weight=[0.2, 0, 0.3],
         complement_weight=0.0,
-        alternative_weight=0.0,
+        alternative_weight=[0, 0.5, 0],
     )
     with visit(browser, report_of(shop_run(), tmp_path, recommendations=replace(recommendations, rules=sheet))) as page:
         words = page.locator("#rule-list tbody tr:visible .words")
-        uses = ["Used for: customers' lists, carts", "Used for: new items", "Used for: carts"]
+        uses = ["Used for: customers' lists, carts", "Used for: alternatives", "Used for: carts"]
         assert page.locator("#rule-list .use").all_inner_texts() == uses
-        assert page.locator("#rule-list [data-label=Weight]").all_inner_texts()[1:] == ["–", "–"]
+        assert page.locator("#rule-list [data-label=Carts]").all_inner_texts() == ["0.200", "0.000", "0.300"]
         given = list(sheet["description"])
         for expected in (sorted(given), sorted(given, reverse=True), given):
             page.press("#rule-list button:text('Rule')", "Enter")
@@ -185,6 +197,7 @@ def test_any_product_is_found_with_its_lists_and_its_neighbourhood(browser, samp
             own = own.sort_values(["kind", "rank"], ascending=[False, True])
             assert page.locator("#product .link > :first-child").all_inner_texts() == list(own["title"]) != []
             assert page.locator("#product li small").all_inner_texts() == list(own["reason"])
+            assert page.locator("#product li .tag").all_inner_texts() == list(own["evidence"])
             assert page.inner_text(".neighbourhood .start") == model.titles[item]
             assert page.locator(".branch").count() > 2
 
@@ -277,10 +290,10 @@ def test_every_branch_of_a_neighbourhood_is_true_of_the_data_and_none_is_private
                 assert more == len(having[relation, shared]) - 2
     assert met >= {"bought", "brand", "category"}
 
-    attributes = model.data.item_attributes.replace({"attribute": {"brand": "supplier"}})
+    relations = {name.replace("brand", "supplier"): relation for name, relation in model.graph.relations.items()}
+    snapshot = replace(model.snapshot, graph=replace(model.graph, relations=relations))
     settings = model.settings.changed({"privacy": {"min_customers": 17}})
-    stored = model.stored._replace(data=replace(model.data, item_attributes=attributes), settings=settings)
-    private = Recommender(*stored._replace(scorer=replace(model.scorer, graph=None, rules=None)))
+    private = Recommender(*model.stored._replace(snapshot=snapshot, settings=settings))
     index = product_index(private, run.recommendations.related.assign(reason=""))
     counts = bought.map(len)
     assert counts.min() < 17 <= counts.max()
@@ -415,6 +428,19 @@ def test_a_model_with_no_rules_titles_or_test_rows(browser, tmp_path):
         assert page.inner_text("#verdict").startswith("Nothing was measured")
         assert "This model has no rules" in page.inner_text("#rules")
         assert re.fullmatch(r"i\d\d", page.locator("summary b").first.inner_text())
+
+
+def test_a_shop_whose_customers_never_return_is_judged_on_its_carts_and_pages(browser, tmp_path):
+    tables = frames()
+    tables["interactions"]["user_id"] = tables["interactions"]["order_id"]
+    run = run_on(tables)
+    with visit(browser, report_of(run, tmp_path)) as page:
+        assert page.inner_text("#verdict").startswith("The next order was not measured: no customer has a second")
+        verdicts = page.locator("#headlines b").all_inner_texts()
+        assert verdicts[0] == "Not measured" != verdicts[1]
+        assert first_figures(page, "#tasks")[0] == pytest.approx(
+            run.evaluation.metrics["tasks"]["cart"]["ndcg@10"], abs=1e-4
+        )
 
 
 def test_a_model_with_rules_of_its_own_and_no_paths(browser, tmp_path):
