@@ -5,6 +5,7 @@ import pandas as pd
 
 from rulerec.data.assortment import Assortment
 from rulerec.data.histories import Histories
+from rulerec.explain.privacy import NUMBER
 from rulerec.explain.wording import Wording
 from rulerec.graph.evidence import LEAST_LIFT
 from rulerec.graph.graph import KIND_WORD, Step, pair_keys
@@ -71,7 +72,7 @@ def _things(assortment: Assortment, wording: Wording, sales: np.ndarray) -> pd.D
     graph = wording.graph
     tables = [pd.DataFrame({"about": "item", "template": "pattern.name", "bestseller": range(graph.n_items)})]
     for name, about in subjects(wording).items():
-        if assortment.is_measure(name) or wording.privacy.hides_steps([Step(name)]):
+        if wording.privacy.hides_steps([Step(name)]):
             continue
         is_kind = name == KIND_WORD
         items, nodes = graph.ends(Step(name))
@@ -83,5 +84,6 @@ def _things(assortment: Assortment, wording: Wording, sales: np.ndarray) -> pd.D
         template = "pattern.name" if is_kind or assortment.is_category(name) else "pattern.value"
         tables.append(held.assign(about=about, template=template))
     things = pd.concat(tables).groupby(level=0).first()
-    things = things[(things["about"] == "item") | wording.have_form(things.index.to_numpy(), "named")]
+    is_name = [form == "named" and not NUMBER.fullmatch(name) for form, name in map(wording.node, things.index)]
+    things = things[(things["about"] == "item") | np.array(is_name)]
     return things.assign(variant=assortment.families[things["bestseller"]])

@@ -36,7 +36,7 @@ _QUALIFIERS = frozenset(
     vat tax inc incl ex excl""".split()  # noqa: SIM905
 )
 """A header of numbers is public if it has one of the measures, and otherwise only these words."""
-_NUMBER = re.compile(r"(?i)\W*([a-z]{1,3}\W*)?\d[\d\W]*(to [\d.-]+|[a-z]{1,3}\W*)?")
+NUMBER = re.compile(r"(?i)\W*([a-z]{1,3}\W*)?\d[\d\W]*(to [\d.-]+|[a-z]{1,3}\W*)?")
 """A number, perhaps with a currency or a unit, or as a range."""
 _BARE_NUMBER = re.compile(r"[\W\d]*\d[\W\d]*")
 _CONDITION = re.compile(r"\(*(?:item |user )?(.+?) (?:>|<=|=) (.+)")
@@ -63,7 +63,7 @@ def why_private(column: str, values: Iterable[str], public_columns: Iterable[str
         return ""
     if _BUSINESS.search(" ".join(split_name(column))):
         return "it is about the shop's own business"
-    are_numbers = [bool(_NUMBER.fullmatch(value)) for value in values]
+    are_numbers = [bool(NUMBER.fullmatch(value)) for value in values]
     if 2 * sum(are_numbers) > len(are_numbers) and not (_is_public_measure(column) or holds_ids(column)):
         return "its numbers are not known to be public"
     return ""

@@ -33,6 +33,8 @@ EACH_FURTHER_CLAUSE = 0.3
 TREND = 0.3
 """Trends mean little, since they say nothing about the customer."""
 TINY = 1e-9
+LEAST_LIKENESS = 0.3
+"""Two titles that are less alike than this are not said to be alike."""
 
 Testimony = tuple[np.ndarray | float, list[str] | np.ndarray, np.ndarray | int]
 """For each item: how much the sentence means, the sentence or empty text, and the nodes that it names."""
@@ -254,6 +256,10 @@ class WalkedRule(Witness):
         is_clear = self.sentences.may_show(steps, asked.histories, rows, paths)
         if self.scorer.task.prefers_telling_reasons or self.evidence != "facts":
             is_clear &= ~wording.is_vague(steps, paths)
+        for at, step in enumerate(steps):
+            if step.relation in wording.graph.named("likeness"):
+                ends = paths[:, at : at + 2].T[:: -1 if step.backward else 1]
+                is_clear &= entries(wording.graph.joined([step.relation]), *ends) >= LEAST_LIKENESS
         between = np.where(paths[:, 1:-1] < asked.histories.n_items, paths[:, 1:-1], -1)
         return is_clear & ~entries(asked.unquotable.bought, rows[:, None], between).any(axis=1)
 

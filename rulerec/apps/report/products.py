@@ -17,6 +17,7 @@ MOST_PRODUCTS = 20_000
 RELATED_OF_A_KIND = 4
 BRANCHES = 7
 BRANCHES_PER_RELATION = 2
+_NOT_DRAWN = ("purchase", "likeness", *COUNTED_KINDS)
 _LISTS = ("complement", "alternative", "branch")
 
 
@@ -75,7 +76,7 @@ def _fact_branches(model: Recommender, products: np.ndarray, buyers: np.ndarray)
     hidden = wording.privacy.hidden_nodes
     walked = {step.relation for term in model.weights[MAIN_TASK].terms if term.rule for step in term.rule.steps}
     for step in graph.steps:
-        if graph.relations[step.relation].kind in ("purchase", *COUNTED_KINDS) or wording.privacy.hides_steps([step]):
+        if graph.relations[step.relation].kind in _NOT_DRAWN or wording.privacy.hides_steps([step]):
             continue
         items, nodes = graph.ends(step)
         edges = pd.DataFrame({"item": items, "node": nodes})[(items < graph.n_items) & ~hidden[items] & ~hidden[nodes]]

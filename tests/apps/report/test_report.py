@@ -133,7 +133,7 @@ def test_each_task_is_set_beside_its_best_baseline_in_per_cent(browser, tmp_path
             re.compile(r"than listing what is most often.*\+20% to \+30%", re.S)
         )
 
-        cart = page.locator("#tasks table").first.locator("td").all_inner_texts()
+        cart = page.locator("#tasks td:is(:nth-of-type(1), :nth-of-type(2))").all_inner_texts()
         assert [*map(float, cart)] == [0.25, 0.03, 0.1, 0.01, 0.2, 0.02]
 
         named = {*page.locator("#results .scroll th").all_inner_texts()}
