@@ -49,12 +49,17 @@ class Alternative(Page):
         )
 
     def is_wrong_kind(self, snapshot: Snapshot, sources: np.ndarray, items: np.ndarray) -> np.ndarray:
-        """Another category or, in a shop whose titles tell the kinds, any but the nearest titles."""
+        """Another category or, in a shop whose titles tell the kinds, any but the nearest titles.
+
+        A near title of another kind that is bought with the item, as a phone's own cable is, is no alternative either.
+        """
         kinds = snapshot.assortment.kinds
         names = snapshot.graph.named("likeness")
         is_different = kinds.compare(sources, items)[1]
         by_title = (kinds.has_words & ~kinds.has_category)[sources, None] & bool(names)
-        return np.where(by_title, ~marked(snapshot.graph.joined(names), sources, items), is_different)
+        is_near = marked(snapshot.graph.joined(names), sources, items)
+        is_companion = marked(snapshot.graph.joined(snapshot.graph.named("same_order")), sources, items)
+        return np.where(by_title, ~is_near | (is_different & is_companion), is_different)
 
     def fixed(self, snapshot: Snapshot, weights: Weights, by_kind: bool) -> Weights:
         """The category always counts, since screening cannot see the worth of what every candidate shares."""
