@@ -57,7 +57,7 @@ def run(words):
 
 def write_your_shop(folder):
     (folder / "shop").mkdir()
-    for name, rows in zip(("orders", "products"), blocks(YOUR_SHOP, "csv"), strict=True):
+    for name, rows in zip(("orders", "products"), blocks(YOUR_SHOP, "csv")[:2], strict=True):
         (folder / "shop" / f"{name}.csv").write_text(rows)
 
 
@@ -86,6 +86,7 @@ def test_a_shop_s_two_files_become_recommendations(tmp_path, monkeypatch, capsys
     write_your_shop(tmp_path)
     monkeypatch.chdir(tmp_path)
     Path("live.toml").write_text(blocks(YOUR_SHOP, "toml")[0])
+    Path("overrides.csv").write_text(blocks(YOUR_SHOP, "csv")[2])
     *first_steps, refresh, serve, read_out = commands(YOUR_SHOP)
     for words in first_steps:
         run(words)
@@ -99,7 +100,10 @@ def test_a_shop_s_two_files_become_recommendations(tmp_path, monkeypatch, capsys
 
     run(refresh)
     with TestClient(create_app(rulerec.load(serve[-1]), None)) as site:
-        assert site.post("/recommend", json={"user": "C-3"}).json()["items"]
+        answer = site.post("/recommend", json={"user": "C-3"}).json()
+        assert answer["group"] and {"0041"} == {"0041", "0042"} & {row["item_id"] for row in answer["items"]}
+        first = site.post("/similar", json={"item": "0077", "kind": "complement"}).json()["items"][0]
+        assert (first["item_id"], first["evidence"]) == ("0079", "pinned")
     with open("shop/orders.csv", "a") as export:
         for number in range(400):
             day = "20.01.2026" if number % 2 else "20.12.2025"

@@ -17,6 +17,9 @@ from rulerec.explain.sentences import Sentences
 from rulerec.explain.witnesses import PATH_LENGTH, Asked, WalkedRule, Witness, witnesses_of
 from rulerec.ranking.scorer import Scorer
 
+FEW_ITEMS = 640
+RUNNERS_UP = 3
+"""For so few items, calling a witness costs more than its sentences. It then speaks wherever it is among the first."""
 MOST_ALIKE = 2
 VARIED_RANKS = 10
 RETRIES = 2
@@ -64,15 +67,19 @@ class Reasons:
         texts = np.full(values.shape, "", object)
         nodes = np.full((*values.shape, PATH_LENGTH), -1, np.int32)
         retries = RETRIES * self.scorer.task.prefers_telling_reasons
+        places = np.indices(items.shape)
         while True:
-            best = (*np.indices(items.shape), strengths.argmax(axis=2))
-            if not is_heard[best].all():
-                for number in np.unique(best[2][~is_heard[best]]).tolist():
-                    rows, ranks = np.nonzero((best[2] == number) & ~is_heard[best])
-                    at = rows, ranks, number
-                    meanings, texts[at], nodes[at] = self.witnesses[number].testify(asked, rows, ranks)
-                    strengths[at] = values[at] * meanings * (texts[at] != "")
-                    is_heard[at] = True
+            best = (*places, strengths.argmax(axis=2))
+            if len(unheard := best[2][~is_heard[best]]):
+                number = np.bincount(unheard).argmax()
+                is_asked = best[2] == number
+                if items.size <= FEW_ITEMS:
+                    is_asked |= (strengths > strengths[..., number, None]).sum(axis=2) < RUNNERS_UP
+                rows, ranks = np.nonzero(is_asked & ~is_heard[..., number])
+                at = rows, ranks, number
+                meanings, texts[at], nodes[at] = self.witnesses[number].testify(asked, rows, ranks)
+                strengths[at] = values[at] * meanings * (texts[at] != "")
+                is_heard[at] = True
             elif retries and (is_worn := repeated_too_often(texts[best])).any():
                 strengths[best] = np.where(is_worn, 1e-12 * retries, strengths[best])  # a last resort from now on
                 retries -= 1

@@ -82,11 +82,15 @@ class ProductPages:
     reasons: Mapping[str, Reasons]
     filters: Filters
 
-    def of(self, items: np.ndarray, pages: tuple[str, ...]) -> dict[str, Listed]:
-        """Those of the lists that `pages` names, with a row for each of `items`."""
+    def of(self, items: np.ndarray, pages: tuple[str, ...], most: float = np.inf) -> dict[str, Listed]:
+        """Those of the lists that `pages` names, with a row for each of `items`, and `most` entries if they take turns."""
         assortment = self.reasons[pages[0]].scorer.snapshot.assortment
         histories = Histories.of_visitors(items[:, None], len(assortment.items))
         ranked = rank_pages(self._rankers, assortment.twins, histories)
+        is_listed = np.dstack([ranked[page].items >= 0 for page in pages])
+        turns = is_listed.reshape(len(items), -1).cumsum(axis=1).reshape(is_listed.shape)
+        for at, page in enumerate(pages):
+            ranked[page].items[turns[..., at] > most] = -1
         return {page: listed(self.reasons[page], histories, ranked[page]) for page in pages}
 
     @cached_property

@@ -9,6 +9,7 @@ import pytest
 import rulerec
 from rulerec.data.assortment import Assortment
 from rulerec.model.queries import Query, QueryError, UnknownId
+from tests import gift_shop
 from tests.shops import QUICK, shop_frames
 
 FRAMES = shop_frames(users=60)
@@ -82,13 +83,15 @@ def test_a_boost_is_added_to_the_score_and_changes_no_reason(model):
         assert (why.score, why.reason) == (pytest.approx(boosted["score"][item], abs=1e-4), plain["reason"][item])
 
 
-def test_similar_takes_the_filters_and_the_boost(model):
-    plain = model.similar("i001", k=99).drop_duplicates("item_id").set_index("item_id")
+def test_similar_takes_the_filters_and_the_boost(gifts):
+    items = gift_shop.ITEMS.set_index("item_id")
+    plain = gifts.similar("nova-phone-5", k=99, kind="complement").set_index("item_id")
     last = plain.index[-1]
-    boosted = model.similar("i001", k=1, boost={"year": {ITEMS["year"][last]: 500}}).iloc[0]
+    boosted = gifts.similar("nova-phone-5", k=1, kind="complement", boost={"year": {items["year"][last]: 500}}).iloc[0]
     assert (boosted["item_id"], boosted["score"]) == (last, pytest.approx(plain["score"][last] + 500, abs=1e-3))
-    kept = ITEMS.loc[model.similar("i001", where={"year": {"max": 1980}}, where_not={"tags": "t1"})["item_id"]]
-    assert len(kept) and kept["year"].max() <= 1980 and not kept["tags"].str.contains("t1").any()
+    filters = {"where": {"year": {"max": 1990}}, "where_not": {"brand": "Maker A"}}
+    kept = items.loc[gifts.similar("nova-phone-5", **filters)["item_id"]]
+    assert len(kept) and kept["year"].max() <= 1990 and "Maker A" not in set(kept["brand"])
 
 
 @pytest.mark.parametrize("max_per", [{"brand": 1}, {"colour": 2}, {"tags": 3, "brand": 2}])
@@ -133,6 +136,9 @@ def test_an_unknown_id_in_an_allow_or_block_list_is_passed_over(model):
         ({"boost": {"brand": {"Brand 1": 1e30}}}, QueryError, "boost"),
         ({"max_per": {"brand": 0}}, QueryError, "max_per"),
         ({"repeats": "yes"}, QueryError, "repeats"),
+        ({"boost": {"brand": 0.3}}, QueryError, "boost"),
+        ({"exlude": []}, QueryError, "exlude"),
+        ({"k": True}, QueryError, "k"),
         ({"k": 2.5}, QueryError, "k"),
         ({"unknown": "?"}, QueryError, "unknown"),
     ],
@@ -141,6 +147,14 @@ def test_a_bad_query_names_its_field(model, query, error, field):
     with pytest.raises(QueryError) as raised:
         model.recommend(**query)
     assert (type(raised.value), raised.value.field) == (error, field)
+
+
+def test_a_query_and_the_settings_name_a_mistake_alike(model):
+    with pytest.raises(QueryError, match=r"^where\.year\.min is 'x'\. It must be a number\.$"):
+        listed(model, where={"year": {"min": "x"}})
+    with pytest.raises(rulerec.InputError, match=r"recommend\.where\.year\.min = 'x': Input should be a number\.$"):
+        rulerec.Settings(recommend={"where": {"year": {"min": "x"}}})
+    assert listed(model, k=np.int64(2), where={"year": np.arange(1950, 1999)}, reasons=np.False_)
 
 
 def test_a_batch_gives_each_query_its_own_answer(model):

@@ -11,8 +11,10 @@ from fastapi.testclient import TestClient
 import rulerec
 from rulerec.apps.server import create_app
 from rulerec.evaluation.hindsight import best_plain_baseline
+from rulerec.evaluation.measuring import measure
 from rulerec.model.experiment import in_holdout
 from rulerec.ranking import scorer
+from tests import hostile_shop
 from tests.gift_shop import GROUPS, ID, ITEMS, LINES
 
 PHONE, PUZZLE, TEA = ID["Nova Phone 5"], ID["Glacier Puzzle"], ID["Breakfast Tea"]
@@ -177,3 +179,16 @@ def test_an_unknown_page_falls_back_on_popular_items_unless_it_is_not_to_be_fill
     expected = gifts.recommend(history=[], k=3).drop(columns="user_id").assign(kind="complement", evidence="popular")
     pd.testing.assert_frame_equal(gifts.similar("new", 3, unknown="fallback"), expected)
     assert gifts.similar("new", unknown="fallback", fill=False).empty
+
+
+def test_the_hits_are_counted_and_valued_with_and_without_the_boost():
+    run = hostile_shop.shop_run()
+    settings = run.settings.changed({"recommend": {"boost": {"price": 3}}})
+    model = run.trained.measured.under(settings)
+    hits = measure(model, run.split, settings).metrics["hits"]
+    test = run.split.test
+    bought = pd.DataFrame({"user_id": model.users.ids[test.rows], "item_id": model.items.ids[test.items]})
+    for name, boost in {"model": {}, "with_boost": None}.items():
+        lists = model.recommend(boost=boost, reasons=False)
+        prices = lists.merge(bought.drop_duplicates()).merge(hostile_shop.frames()["items"], on="item_id")["price"]
+        assert hits[name] == {"count": len(prices), "value": pytest.approx(prices.sum())}

@@ -22,7 +22,7 @@ def explanations(sample_run):
 
 
 def test_paths_are_real_and_lead_from_the_history_to_the_item(model, explanations):
-    graph = model.scorer.walked_graph
+    graph = model.snapshot.walked_graph
     neighbours = neighbours_of(graph)
     numbers = {key: n for n, key in enumerate(zip(graph.kinds, graph.ids, strict=True))}
     for row, why in explanations:

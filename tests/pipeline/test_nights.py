@@ -1,5 +1,6 @@
 """Bad nights, the history, rollbacks and forgetting."""
 
+import re
 import shutil
 from types import SimpleNamespace
 
@@ -169,6 +170,12 @@ def test_a_forgotten_customer_is_in_no_file_and_no_rollback(later, capsys):
     later.build(Refresh)  # on an export that still has them
     assert holders(later.output, "u77") == [] and len(list(later.output.glob("*.yours*"))) == 1
     assert "Forgotten customers whose rows were dropped: 1" in capsys.readouterr().out
+
+    later.configure("experiment.holdout = 0.5")
+    config = later.root / "settings.toml"
+    assert run("read-out", later.root / "data", later.output, "--since", "2023-11-10", "--config", config) == 0
+    assert sum(map(int, re.search(r"(\d+) customers got .* and (\d+)", capsys.readouterr().out).groups())) == 119
+    later.configure("")
 
     assert run("forget", later.output, "--user", "u77", "--lift") == 0
     later.build(Refresh)

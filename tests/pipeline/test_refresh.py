@@ -109,6 +109,32 @@ def test_an_erased_customer_leaves_the_model_and_a_renamed_header_is_remembered(
     assert "u7" not in model.users.ids and model.settings.data.columns["interactions"] == {"user_id": "Who"}
 
 
+def test_overrides_wording_filters_and_an_experiment_go_live_without_training_and_stay(shop):
+    def check(with_holdout):
+        lists = lists_of(shop)
+        model = rulerec.load(shop.output / "model")
+        pd.testing.assert_frame_equal(lists, model.recommend())
+        assert ("group" in lists and set(lists["group"]) == {"model", "holdout"}) == with_holdout
+        assert not lists["title"].str.startswith("Bolt").any() and not lists["reason"].str.contains("bought").any()
+        first = pd.read_parquet(shop.output / "related.parquet").query("item_id == '0' and kind == 'complement'").iloc[0]
+        assert [*first[["other_item_id", "evidence"]]] == ["2", "pinned"]
+
+    overrides = shop.root / "data" / "overrides.csv"
+    overrides.write_text("from,to,action\n0,2,pin\n")
+    shop.configure("wording.language = 'de'\nexperiment.holdout = 0.3\nrecommend.where_not.brand = 'Bolt'")
+    assert shop.build(RunAll, overrides=overrides) == ["ApplySettings", "Recommend", "Report"]
+    check(with_holdout=True)
+    overrides.write_text("from,to,action\n0,gone,pin\n")
+    assert "line 2, column to: 'gone'" in shop.fail(Refresh, overrides=overrides)
+    overrides.unlink()
+    sell(shop, [("u1", "2")])
+    shop.build(Refresh, config="")
+    check(with_holdout=True)
+    shop.configure("experiment.holdout = 0")
+    assert shop.build(Refresh) == ["RefreshModel"]
+    check(with_holdout=False)
+
+
 def test_the_new_orders_alone_are_refused(shop):
     before = shop.published()
     (shop.root / "data" / "interactions.csv").write_text("user_id,item_id,timestamp\n")
