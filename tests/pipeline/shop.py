@@ -25,7 +25,8 @@ dilr = {steps = 2, width = 8, min_score = 0}
 DAY = 86_400
 LAST_TIME = 1_700_000_000
 BRANDS = ["Acme", "Bolt", "Corvo", "Dyna", "Elko", "Fjord", "Gala", "Hexa"]
-RESULTS = {"links.parquet", "rules.csv", "coefficients.csv", "patterns.csv", "metrics.json", "report.html", *SERVED}
+OF_MINING = {"links.parquet", "rules.csv", "mined_rules.csv"}
+RESULTS = {*OF_MINING, "pair_features.parquet", "coefficients.csv", "patterns.csv", "metrics.json", "report.html", *SERVED}
 
 
 def write_dataset(folder):

@@ -45,7 +45,7 @@ def test_it_shares_stages_and_leaves_the_main_results(two_runs, tmp_path, capsys
 
 def test_each_backbone_is_tuned_once_for_all_its_variants(shop):
     pending = shop.pending(Compare, models="bprmf,ncf", variants=",".join(VARIANTS), seeds=1)
-    assert [pending.count(stage) for stage in ("Train", "Tune", "MineRules", "BuildGraph")] == [10, 2, 1, 0]
+    assert [pending.count(stage) for stage in ("Train", "Tune", "MineRules", "BuildGraph")] == [10, 2, 1, 1]
 
 
 def test_it_takes_every_model(shop, monkeypatch):

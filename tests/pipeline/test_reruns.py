@@ -14,7 +14,7 @@ from rulerec.graph.graph import Graph
 from rulerec.support.fingerprint import code_fingerprint
 from rulerec.workflow.output import folder
 from rulerec.workflow.output.publishing import SERVED
-from tests.pipeline.shop import RESULTS
+from tests.pipeline.shop import OF_MINING, RESULTS
 
 LAST = ["ApplySettings", "Evaluate", "Recommend", "Report", "Train"]
 
@@ -83,14 +83,15 @@ def test_a_changed_file_is_read_again(shop):
     assert "new" in set(pd.read_parquet(shop.output / "links.parquet")["item_id"])
 
 
-@pytest.mark.parametrize("damage", [lambda path: path.write_bytes(b""), Path.unlink], ids=["emptied", "missing"])
 @pytest.mark.parametrize(
     "file", ["Recommend-*/recommendations.parquet", "LinkItems-*/stage.json", "LoadData-*/items.parquet"]
 )
-def test_a_damaged_stage_is_made_again(shop, file, damage):
+def test_a_damaged_stage_is_made_again(shop, file):
     before = shop.published()
     (path,) = shop.output.glob(f"stages/{file}")
-    damage(path)
+    path.write_bytes(b"")
+    assert shop.pending(RunAll) == [file.split("-")[0]]
+    path.unlink()
     assert shop.build(RunAll) == [file.split("-")[0]]
     assert shop.published() == before
 
@@ -137,8 +138,8 @@ def test_a_large_file_is_hashed_again_after_a_change_that_keeps_its_size_and_dat
 def test_the_top_follows_the_last_command_and_back(shop):
     first = shop.published()
     assert shop.build(MineRules) == [] and shop.published() == first
-    assert shop.build(MineRules, seed=1) == ["DescribeRules", "MineRules", "SplitData"]
-    assert set(shop.published()) == {"links.parquet", "rules.csv", *SERVED}
+    assert shop.build(MineRules, seed=1) == ["BuildGraph", "DescribeRules", "MineRules", "SplitData"]
+    assert set(shop.published()) == {*OF_MINING, *SERVED}
     mined = pd.read_csv(shop.output / "rules.csv", index_col="rule")
     assert mined.index.is_unique and mined.loc["brand/^brand", ["description", "example", "lift"]].notna().all()
     assert mined[["selection_score", "weight", "share"]].isna().all(axis=None)
@@ -181,7 +182,7 @@ def test_the_cache_keeps_what_each_command_s_last_runs_need(shop):
 def test_force_repeats_a_stage_and_later_what_follows(shop):
     first = shop.published()
     assert shop.build(Train, force=True) == ["ApplySettings", "Train"]
-    assert set(shop.published()) == {"links.parquet", *SERVED}
+    assert set(shop.published()) == {"links.parquet", "pair_features.parquet", *SERVED}
     assert shop.build(RunAll) == ["Evaluate", "Recommend", "Report"]
     assert shop.published() == first
 
@@ -211,7 +212,7 @@ def test_checkpoints_outlive_a_failure_but_not_success_or_force(shop, monkeypatc
 def test_a_model_without_mined_rules_skips_the_graph(shop):
     shutil.rmtree(shop.output)
     assert shop.build(RunAll, model="srplr") == sorted([*LAST, "LoadData", "SplitData", "Tune"])
-    assert set(shop.published()) == RESULTS - {"links.parquet"}
+    assert set(shop.published()) == RESULTS - {"links.parquet", "mined_rules.csv", "pair_features.parquet"}
 
 
 def test_inferred_associations_join_the_graph_only_when_asked(shop):
