@@ -83,7 +83,7 @@ class ProductPages:
     filters: Filters
 
     def of(self, items: np.ndarray, pages: tuple[str, ...], most: float = np.inf) -> dict[str, Listed]:
-        """Those of the lists that `pages` names, with a row for each of `items`, and `most` entries if they take turns."""
+        """The lists that `pages` names, with a row for each of `items`. Taking turns, they have `most` entries."""
         assortment = self.reasons[pages[0]].scorer.snapshot.assortment
         histories = Histories.of_visitors(items[:, None], len(assortment.items))
         ranked = rank_pages(self._rankers, assortment.twins, histories)

@@ -355,7 +355,11 @@ class Recommender:
             owners, columns = self._answer([fallback] * len(parts))
             columns["kind"], columns["evidence"] = np.array([[pages[0]], ["popular"]], object).repeat(len(owners), 1)
             return owners[: fill * len(owners)], {name: columns[name][: fill * len(owners)] for name in PAGE_COLUMNS}
-        lists = self.pages(filters).of(np.array([part.item for part in parts]), pages, filters.k if fill else np.inf).values()
+        lists = (
+            self.pages(filters)
+            .of(np.array([part.item for part in parts]), pages, filters.k if fill else np.inf)
+            .values()
+        )
         # The lists take turns, since their scores are on scales of their own.
         others, scores, reasons, evidence = (
             np.dstack(columns).reshape(len(parts), -1) for columns in zip(*(own[:4] for own in lists), strict=True)

@@ -26,7 +26,15 @@ DAY = 86_400
 LAST_TIME = 1_700_000_000
 BRANDS = ["Acme", "Bolt", "Corvo", "Dyna", "Elko", "Fjord", "Gala", "Hexa"]
 OF_MINING = {"links.parquet", "rules.csv", "mined_rules.csv"}
-RESULTS = {*OF_MINING, "pair_features.parquet", "coefficients.csv", "patterns.csv", "metrics.json", "report.html", *SERVED}
+RESULTS = {
+    *OF_MINING,
+    "pair_features.parquet",
+    "coefficients.csv",
+    "patterns.csv",
+    "metrics.json",
+    "report.html",
+    *SERVED,
+}
 
 
 def write_dataset(folder):

@@ -8,9 +8,9 @@ from scipy import stats
 from pipeline import Compare, RunAll
 from pipeline.compare import VARIANTS
 from rulerec import Settings
+from rulerec.backbones.logic.nsicf.rules import RuleNetwork
 from rulerec.evaluation.comparison import METRICS, compare
 from rulerec.evaluation.measuring import Evaluation
-from rulerec.backbones.logic.nsicf.rules import RuleNetwork
 from rulerec.settings import MODELS
 
 BASELINES = {"item_knn", "popularity", "recent_bestsellers", "buy_again"}

@@ -116,7 +116,9 @@ def test_overrides_wording_filters_and_an_experiment_go_live_without_training_an
         pd.testing.assert_frame_equal(lists, model.recommend())
         assert ("group" in lists and set(lists["group"]) == {"model", "holdout"}) == with_holdout
         assert not lists["title"].str.startswith("Bolt").any() and not lists["reason"].str.contains("bought").any()
-        first = pd.read_parquet(shop.output / "related.parquet").query("item_id == '0' and kind == 'complement'").iloc[0]
+        first = (
+            pd.read_parquet(shop.output / "related.parquet").query("item_id == '0' and kind == 'complement'").iloc[0]
+        )
         assert [*first[["other_item_id", "evidence"]]] == ["2", "pinned"]
 
     overrides = shop.root / "data" / "overrides.csv"

@@ -140,6 +140,10 @@ def test_explain_and_similar_give_the_librarys_answers(run, model, folder):
     similar = json.loads(run("similar", folder, *options.split()))
     expected = model.similar("i00", 3, exclude="i06", kind="alternative", max_per={"family": 1})
     assert [row["item_id"] for row in similar] == list(expected["item_id"]) != []
+    for option, count in {"--fill": 10, "--no-fill": 0}.items():
+        assert (
+            len(json.loads(run("similar", folder, "--item", "new", "--fallback", option, "--format", "json"))) == count
+        )
 
 
 def test_audience_lists_the_librarys_customers(run, model, folder):

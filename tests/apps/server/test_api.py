@@ -60,6 +60,7 @@ def test_recommend_gives_the_librarys_list(client, model, query):
     "options",
     [
         {"k": 4, "exclude": ["gone"]},
+        {"fill": False},
         {"where_not": {"price": {"min": 900.5}}, "boost": {"brand": {BRAND: 9, "gone": 1}}, "unknown": "fallback"},
         {"kind": "complement", "max_per": {"family": 1}},
         {"kind": "alternative", "where": {"brand": ["<img src=b0.png>"]}},
