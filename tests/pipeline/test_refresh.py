@@ -67,12 +67,14 @@ def test_it_takes_in_orders_customers_items_and_stock_and_keeps_the_rules(shop, 
 
 def test_a_new_habit_shows_in_the_related_items_and_the_library_gives_the_same_lists(shop):
     model = rulerec.load(shop.output / "model")
+    items = shop.root / "data" / "items.csv"  # one gadget is no complement of another
+    items.write_text(items.read_text().replace("Bolt gadget 1,", "Bolt charger,"))
     sell(shop, [(f"u{user}", item) for user in range(2, 120, 8) for item in ("0", "1")])
     shop.build(Refresh)
     related = pd.read_parquet(shop.output / "related.parquet")
     (reason,) = related.query("item_id == '0' and other_item_id == '1'")["reason"]
     assert reason.startswith("15 ")
-    model.update(pd.read_csv(shop.root / "data" / "interactions.csv").tail(50))
+    model.update(pd.read_csv(shop.root / "data" / "interactions.csv").tail(50), items)
     pd.testing.assert_frame_equal(model.recommend(), lists_of(shop))
 
 

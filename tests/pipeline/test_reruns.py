@@ -54,7 +54,8 @@ def test_an_unchanged_rerun_writes_nothing_and_imports_little(shop):
     assert ["bprmf", *apart] in [line.split() for line in result.stdout.splitlines()]
     (record,) = shop.output.glob("stages/Train-*/training.json")
     assert all(words in result.stdout for words in ("buy again", *json.loads(record.read_text())["choices"]))
-    for expected in ("Nothing to do", "brand/^brand", figure, metrics["protocol"], metrics["verdict"], "report.html"):
+    top_rule = pd.read_csv(shop.output / "rules.csv")["rule"][0]
+    for expected in ("Nothing to do", f"[{top_rule}]", figure, metrics["protocol"], metrics["verdict"], "report.html"):
         assert expected in result.stdout
 
 

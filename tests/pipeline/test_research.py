@@ -19,7 +19,7 @@ def test_the_paper_s_table_has_its_six_rows_under_its_protocol(shop, capsys):
 def test_a_change_to_the_model_s_file_redoes_the_training_alone(shop):
     file = shop.root / "mine.py"
     file.write_text(SVD)
-    redone = ["Evaluate", "Recommend", "Report", "Train", "Tune"]
+    redone = ["ApplySettings", "Evaluate", "Recommend", "Report", "Train", "Tune"]
     assert shop.build(RunAll, model=f"{file}:svd") == redone
     assert shop.pending(RunAll, model=f"{file}:svd") == []
     file.write_text(SVD.replace("10", "5"))
