@@ -54,10 +54,10 @@ class Alternative(Page):
         A near title of another kind that is bought with the item, as a phone's own cable is, is no alternative either.
         """
         kinds = snapshot.assortment.kinds
-        names = snapshot.graph.named("likeness")
+        nearest = snapshot.graph.joined(snapshot.graph.named("likeness"))
         is_different = kinds.compare(sources, items)[1]
-        by_title = (kinds.has_words & ~kinds.has_category)[sources, None] & bool(names)
-        is_near = marked(snapshot.graph.joined(names), sources, items)
+        by_title = (kinds.has_words & ~kinds.has_category & (np.diff(nearest.indptr) > 0))[sources, None]
+        is_near = marked(nearest, sources, items)
         is_companion = marked(snapshot.graph.joined(snapshot.graph.named("same_order")), sources, items)
         return np.where(by_title, ~is_near | (is_different & is_companion), is_different)
 

@@ -77,7 +77,7 @@ def test_a_model_explains_its_lists_and_pages_also_after_an_update_and_a_refresh
     model.update(order.assign(timestamp=str(model.last_day)) if model.last_day else order)
     assert set(model.history("newcomer")["item_id"]) == set(order["item_id"])
 
-    night = refresh(rulerec.load(HERE / name / "model"), model.data.dataset(), model.data.links, model.settings.data)
+    night = refresh(rulerec.load(HERE / name / "model"), model.data.dataset(), model.data.links, model.settings)
     assert "newcomer" in set(night.lists["user_id"])
     night.model.save(tmp_path / "model")
     loaded = rulerec.load(tmp_path / "model")

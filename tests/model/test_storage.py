@@ -9,7 +9,7 @@ import pytest
 
 import rulerec
 from rulerec.model.folder import FORMAT
-from tests.shops import QUICK, rerun, shop_frames
+from tests.shops import QUICK, shop_frames
 
 FORMAT_1 = Path(__file__).parent / "format_1"
 """Saved from `tests.shops.shop`, which is simulated. Never regenerate it: every release must load it as it is."""
@@ -54,14 +54,14 @@ def test_saving_never_deletes_the_user_s_files(folder):
 def test_the_array_models_answer_without_the_heavy_libraries(shop_run, tmp_path):
     shop_run.trained.model.save(tmp_path / "bprmf")
     for name in ("ncf", "ease"):
-        rerun(shop_run, {"model": name}, "tuned").trained.model.save(tmp_path / name)
+        rulerec.load(FORMAT_1.with_name("format_2") / name / "model").save(tmp_path / name)
     script = """
 import sys, rulerec
 for folder in sys.argv[1:]:
     model = rulerec.load(folder)
-    item = model.recommend("u001")["item_id"][0]
-    assert model.explain("u001", item).contributions
-    assert len(model.recommend(history=["i001"], cart=["i011"])) and len(model.similar("i001"))
+    user, items = model.users.ids[1], model.items.ids
+    assert model.explain(user, model.recommend(user)["item_id"][0]).contributions
+    assert len(model.recommend(history=[items[1]], cart=[items[11]])) and len(model.similar(items[1]))
 print(sorted({"torch", "luigi", "rdflib", "duckdb"} & set(sys.modules)))
 """
     folders = [*tmp_path.iterdir(), FORMAT_1 / "model"]

@@ -14,6 +14,7 @@ from rulerec.apps.report.backtest import write_backtest
 from rulerec.apps.report.charts import Axis, training_charts
 from rulerec.apps.report.products import RELATED_OF_A_KIND, product_index
 from rulerec.apps.report.results import LABELS, METHODS, plots_of
+from rulerec.apps.report.samples import sample_customers
 from rulerec.evaluation.metrics import Gain
 from rulerec.explain.sheet import write_sheet
 from rulerec.model.published import recommend
@@ -36,6 +37,22 @@ def browser():
         yield browser
 
 
+@pytest.fixture(scope="module", autouse=True)
+def sample_customers_once():
+    """Explaining their lists is most of a report's work, and many tests change only another part of one report."""
+    known = {}
+
+    def once(model, dataset, show_ids):
+        key = id(model), id(dataset), show_ids
+        if key not in known:
+            known[key] = sample_customers(model, dataset, show_ids), model, dataset  # which keeps the ids in use
+        return known[key][0]
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("rulerec.apps.report.sample_customers", once)
+        yield
+
+
 def report_of(run, folder, **changes):
     arguments = {
         "model": run.trained.model,
@@ -52,7 +69,8 @@ def report_of(run, folder, **changes):
 
 @pytest.fixture(scope="module")
 def sample_report(sample_run, tmp_path_factory):
-    return report_of(sample_run, tmp_path_factory.mktemp("sample"))
+    settings = sample_run.settings.changed({"privacy": {"show_ids": True}})
+    return report_of(sample_run, tmp_path_factory.mktemp("sample"), settings=settings)
 
 
 def first_figures(page, card):
@@ -325,10 +343,9 @@ def test_the_search_box_and_the_table_stay_in_step(browser, sample_run, sample_r
         assert {*page.locator(SHOWN_RULES).all_inner_texts()} == {longest}
 
 
-def test_a_customers_history_words_and_diagrams_match_the_reasons(browser, sample_run, tmp_path):
-    settings = sample_run.settings.changed({"privacy": {"show_ids": True}})
+def test_a_customers_history_words_and_diagrams_match_the_reasons(browser, sample_run, sample_report):
     model = sample_run.trained.model
-    with visit(browser, report_of(sample_run, tmp_path, settings=settings)) as page:
+    with visit(browser, sample_report) as page:
         page.locator(".tabs button").last.press("Enter")
         expect(page.locator(".tabs button").last).to_be_focused()
         user = page.locator(".tabs span").last.inner_text()
