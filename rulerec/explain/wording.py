@@ -38,6 +38,7 @@ Steps = tuple[Step, ...]
 RARE_SHARE = 0.02
 RARE_COUNT = 20
 """A fact is rare if no more than that share of the items have it, or no more than this many."""
+MOST_GENRES = 3
 SEVERAL = 1.2
 """If items have more values than this on average, a sentence says "a writer" in place of "the writer"."""
 _WORD_LEGS = {
@@ -144,7 +145,7 @@ class Wording:
 
         `firsts` has each A. Many paths differ only in their ends, so the words around A are put together once for all.
         """
-        has_words = any(step in self._word_steps for step in steps[:-1])
+        depends_on_ends = steps in self._shared_genres or any(step in self._word_steps for step in steps[:-1])
         around: dict[tuple[int, ...], list[str]] = {}
         clauses = []
         for path, first in zip(paths.tolist(), firsts, strict=True):
@@ -152,7 +153,7 @@ class Wording:
                 short_steps, short = without_detours(steps, path)
                 clauses += self.clauses(short_steps, np.array([short]), [first], frame)
                 continue
-            key = tuple(path if has_words else path[1:-1])
+            key = tuple(path if depends_on_ends else path[1:-1])
             if key not in around:
                 around[key] = self._around_first(steps, path, frame)
             clauses.append(first.join(around[key]))
@@ -242,11 +243,27 @@ class Wording:
             if self._shares_word(steps, at):
                 phrase = self._phrase(*path[at : at + 3], 1)
                 between[at] = "named" if phrase else "unnamed", phrase
+        if steps in self._shared_genres:
+            between = [("named", self._genres_of(steps[0], path)) if between[0][0] == "named" else between[0]]
         key = steps, tuple([form for form, _ in between]), frame
         if key not in self._formats:
             self._formats[key] = _ITS.sub(r"Its \1 ", frame.format(clause=self._format(*key[:2])), 1).split("{0}")
         names = [name for _, name in between]
         return [piece.format("", *names) for piece in self._formats[key]]
+
+    def _genres_of(self, step: Step, path: list[int]) -> str:
+        """The rarest few values that the path's ends share. One alone, such as War, would misstate why they match."""
+        items, values = self.graph.ends(step)
+        own, others = (values[slice(*items.searchsorted(np.int32([end, end + 1])))] for end in path[::2])
+        shared = np.intersect1d(own, others)
+        shared = shared[self.have_form(shared, "named")]
+        return ", ".join(map(self.name, sorted(shared.tolist(), key=self._holders.__getitem__)[:MOST_GENRES]))
+
+    @cached_property
+    def _shared_genres(self) -> set[Steps]:
+        """The rules that join items by a genre or category, of which an item has several."""
+        steps = [Step(name) for name in self.graph.named("attribute") if CATEGORY.search(name.lower())]
+        return {(step, step.inverse) for step in steps if self._has_several(step)}
 
     def _is_there_and_back(self, there: Step, back: Step) -> bool:
         kind = self.graph.relations[there.relation].kind

@@ -162,3 +162,16 @@ def test_rules_between_title_words_and_kinds_are_sentences():
         "B names in its title the same kind of thing as A",
         "B is, by its name, the same kind of thing as A",
     ]
+
+
+def test_films_that_share_several_genres_are_not_said_to_share_one():
+    genres = ["War|Space|Action", "War|Space|Action", "Space|Action", "Action|Crime"]
+    items = pd.DataFrame({"item_id": [*"abcd"], "genre": genres})
+    dataset = rulerec.Dataset.from_frames(pd.DataFrame({"user_id": "u", "item_id": [*"abcd"]}), items)
+    wording = Wording(build_graph(dataset, pd.DataFrame(columns=["item_id", "entity_id", "kind", "field"])))
+    action = [*wording.graph.ids].index("genre=Action")
+    paths = np.array([[0, action, 1], [0, action, 3]])
+    assert wording.sentences(Rule.parse("genre/^genre").steps, paths, ["A", "A"]) == [
+        "It has the same genre (War, Space, Action) as A.",
+        "It has the same genre (Action) as A.",
+    ]

@@ -66,7 +66,7 @@ def _customer_branches(model: Recommender, pairs: pd.DataFrame) -> pd.DataFrame:
     counts = model.sentences.together().count("same_customer", pairs["item"], pairs["other"])
     pairs = pairs.assign(shared=[f"{count:,} customers" for count in counts], node=-1 - pairs["other"])
     first = pairs[counts >= model.settings.privacy.min_customers].groupby("item").head(BRANCHES_PER_RELATION)
-    return first.assign(relation=BOUGHT, backward=True, more=0, turn=-1)
+    return first.assign(relation=BOUGHT, backward=True, more=0, turn=-1, is_idle=False)
 
 
 def _fact_branches(model: Recommender, products: np.ndarray, buyers: np.ndarray) -> Iterator[pd.DataFrame]:
