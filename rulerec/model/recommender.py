@@ -44,7 +44,7 @@ from rulerec.support.files import latest_whole, sha256
 from rulerec.tasks import MAIN_TASK, PAGES, TASKS, alternative
 from rulerec.tasks.task import BARRED_TIER, PINNED_TIER
 
-MOST_BORROWED_WEIGHT = 5.0
+BORROWED_WEIGHT = 5.0
 GROUPS = np.array(["model", "holdout"], object)
 PAGE_COLUMNS = ("rank", "item_id", "title", "score", "reason", "kind", "evidence")
 
@@ -419,9 +419,9 @@ def _reading_views(weights: TaskWeights, alternatives: Weights) -> TaskWeights:
         return weights
     rules = alternatives.keep(alternatives.are("rule"))
     # The shop's lists count like any rule here, since the customer's history has a say too.
-    borrowed = rules.changed(
-        view="viewed", weight=rules["weight"].clip(max=MOST_BORROWED_WEIGHT), **dict.fromkeys(CONTEXT, 0.0)
-    )
+    shares = rules["weight"].clip(max=BORROWED_WEIGHT)
+    weight = BORROWED_WEIGHT * shares / shares.max(initial=1e-9)
+    borrowed = rules.changed(view="viewed", weight=weight, **dict.fromkeys(CONTEXT, 0.0))
     return replace(weights, known=weights.known | borrowed, new=weights.new and weights.new | borrowed)
 
 

@@ -4,7 +4,7 @@ A term adds `w * g(F * (1 + buyers of the item) ** popularity_power / scale)` to
 `log1p` unless the term is `linear`. `w` is its `weight`, plus a slope for each figure of the query's `CONTEXT`.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
@@ -82,6 +82,15 @@ class Weights:
         low, mean, high = self._range
         weights, slopes, floors = self._arrays
         return np.maximum(weights + (np.minimum(np.maximum(context, low), high) - mean) @ slopes, floors)
+
+    def without_history(self, weights: Mapping[Term, float]) -> Self:
+        """With these weights for a query that has no history. Those of every other query stay."""
+        low, mean, high = self._range
+        low = np.append(0, low[1:])
+        now = self["weight"] + (low.clip(0) - mean) @ self._arrays[1]
+        change = np.array([weights.get(term, own) - own for term, own in zip(self.terms, now, strict=True)])
+        changed = self.changed(weight=self["weight"] + (1 - mean[0]) * change, has_history=self["has_history"] - change)
+        return replace(changed, context_range=np.array([low, mean, high]).tolist())
 
     def gains(self, log_popularity: np.ndarray) -> np.ndarray:
         """Terms by items: what each feature is multiplied by."""

@@ -13,7 +13,7 @@ from rulerec.tasks.task import BARRED_TIER, Draw, baskets
 
 LIKENESS_WEIGHT = 5.0
 LIKENESS_SCALE = 0.02
-"""Orders say little about what replaces what. So unless the shop's lists taught the page, the nearest titles lead."""
+"""Orders say little about what replaces what. So unless lists or visits taught the page, the nearest titles lead."""
 SALES_SHARE = 0.2
 """An item's sales then keep this share of their learned weight."""
 
@@ -49,7 +49,7 @@ class Alternative(Page):
         )
 
     def is_wrong_kind(self, snapshot: Snapshot, sources: np.ndarray, items: np.ndarray) -> np.ndarray:
-        """Another category or, in a shop whose titles tell the kinds, any but the nearest titles.
+        """Another category or, in a shop whose titles tell the kinds, any but the nearest titles and fellow views.
 
         A near title of another kind that is bought with the item, as a phone's own cable is, is no alternative either.
         """
@@ -57,7 +57,8 @@ class Alternative(Page):
         nearest = snapshot.graph.joined(snapshot.graph.named("likeness"))
         is_different = kinds.compare(sources, items)[1]
         by_title = (kinds.has_words & ~kinds.has_category & (np.diff(nearest.indptr) > 0))[sources, None]
-        is_near = marked(nearest, sources, items)
+        compared = snapshot.graph.joined(snapshot.graph.named("same_visit"))
+        is_near = marked(nearest, sources, items) | marked(compared, sources, items)
         is_companion = marked(snapshot.graph.joined(snapshot.graph.named("same_order")), sources, items)
         return np.where(by_title, ~is_near | (is_different & is_companion), is_different)
 
@@ -72,7 +73,7 @@ class Alternative(Page):
         alike = [
             Term(name, "last")
             for name in graph.named("likeness")
-            if by_kind and snapshot.assortment.kinds.has_words.any()
+            if by_kind and snapshot.assortment.kinds.has_words.any() and not snapshot.histories.visits.has_baskets
         ]
         if alike:
             weights = weights.changed(scale=weights["scale"] / np.where(weights.are("base"), SALES_SHARE, 1))

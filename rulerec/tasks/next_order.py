@@ -7,11 +7,13 @@ import numpy as np
 from rulerec.data.histories import VISITOR
 from rulerec.data.labelled import LabelledQueries
 from rulerec.rules.snapshot import Snapshot
-from rulerec.rules.terms import Term
+from rulerec.rules.terms import BACKBONE, POPULARITY, Term
+from rulerec.rules.weights import Weights
 from rulerec.tasks.task import Draw, Pool, Posed, Task
 
 VISITOR_SHARE = 0.1
 LONGEST_VISIT = 3
+NO_HISTORY_WEIGHT = 0.1
 
 
 class NextOrder(Task):
@@ -27,6 +29,10 @@ class NextOrder(Task):
 
     def terms(self, pool: Pool, snapshot: Snapshot) -> list[Term]:
         return super().terms(pool, snapshot) + [Term(str(rule), view) for rule in pool.selected for view in pool.views]
+
+    def fixed(self, snapshot: Snapshot, weights: Weights, by_kind: bool) -> Weights:
+        """Someone with no history gets what sells. Too few such queries are asked to learn that from."""
+        return super().fixed(snapshot, weights.without_history({BACKBONE: 0, POPULARITY: NO_HISTORY_WEIGHT}), by_kind)
 
     def pose(self, snapshot: Snapshot, draw: Draw) -> Posed:
         """Where repeats are offered, half of the queries leave them out, or the weights would neglect all else.

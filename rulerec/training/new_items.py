@@ -91,7 +91,7 @@ def with_new_items(
         slope, (constant, *by_figure) = calibration(evidence, scores, context_of(asked, known)[:, :2])
         offset = Weights.of([CONSTANT], weight=constant, **dict(zip(CONTEXT, by_figure, strict=False)))
         new = for_new.changed(weight=slope * for_new["weight"]) | offset | _needing_no_sales(own, snapshot.graph)
-        weights[name] = replace(weights[name], new=new)
+        weights[name] = replace(weights[name], new=new.without_history({CONSTANT: 0, POPULARITY: 0}))
     return replace(snapshot, new_items=new_items), weights
 
 

@@ -40,7 +40,8 @@ def test_a_shop_where_nobody_came_back_is_trained_and_measured(shop):
         assert metrics["tasks"][task]["ndcg@10_gain_over"]["bestsellers"]["low"] > 0
         assert terms_of(run.trained.model, task)["popularity_power"].any()  # a first guess has none
     assert run.split.by_time
-    assert run.recommendations.lists["user_id"].nunique() == (400 if shop == "one order each" else 0)
+    if shop != "a till":  # whose orders are read as its customers
+        assert run.recommendations.lists["user_id"].nunique() == (0 if shop == "all guests" else 400)
     assert run.trained.model.recommend(cart=["i004"], k=1)["item_id"].item() == "i005"
 
 
@@ -58,4 +59,4 @@ def test_one_new_file_adds_a_task_that_is_trained_stored_and_measured(dated_run,
     learned = terms_of(rulerec.load(tmp_path / "model"), "last_item")
     assert learned["popularity_power"].any() and learned.equals(terms_of(run.trained.model, "last_item"))
     assert run.evaluation.metrics["tasks"]["last_item"]["ndcg@10_gain_over"]["bestsellers"]["mean"] > 0
-    assert run.recommendations.rules["last_item_weight"].any()
+    assert run.recommendations.rules["used_for"].str.contains("last_item").any()

@@ -9,14 +9,14 @@ from rulerec.workflow.refreshing import refresh
 from tests.shops import FIRST_DAY, QUICK, copy_of, terms_of
 
 PARTNERS = {"Tablets": "Styluses", "Curries": "Rice", "Tents": "Pegs", "Paints": "Brushes"}
-CATEGORIES = [*PARTNERS, *PARTNERS.values(), "Remedies", "Stamps"]
+CATEGORIES = [*PARTNERS, *PARTNERS.values(), "Remedies", "Stamps", "Coins", "Medals"]
 SIZE = 40
 DAYS = 100
 BESTSELLER = "Tablets 0"
 PATTERN = "category/same_order/^category"
 WAYS = ["training", "update", "refresh"]
 """Each way into the model has its own rare item, with one real buyer, and its own item that one account pushes."""
-RARE = {way: f"Stamps {number}" for number, way in enumerate(WAYS)}
+RARE = {"training": "Stamps 0", "update": "Coins 0", "refresh": "Medals 0"}
 PUSHED = {way: f"Remedies {20 + number}" for number, way in enumerate(WAYS)}
 SECRETS = {way: [f"Remedies {4 * number + at}" for at in range(4)] for number, way in enumerate(WAYS)}
 ITEMS = pd.DataFrame(
@@ -123,7 +123,7 @@ def test_a_pattern_of_categories_is_mined_trained_and_named(run):
 
 def test_only_bestsellers_fill_a_page_and_are_called_popular(run):
     buyers = LINES.groupby("item_id")["user_id"].nunique()
-    bestsellers = set(buyers.index[buyers >= buyers.nlargest(len(ITEMS) // 5).min()])
+    bestsellers = set(buyers.index[buyers >= buyers.nlargest(len(ITEMS) // 6).min()])
     related = run.recommendations.related
     fillers = related[related["evidence"] == "popular"]
     assert set(fillers["kind"]) == {"complement"} and set(fillers["other_item_id"]) <= bestsellers

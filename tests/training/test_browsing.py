@@ -212,11 +212,8 @@ def test_items_viewed_together_are_the_answers_of_alternatives(run):
 
 
 def test_items_that_are_only_viewed_together_are_not_called_one_kind(model):
-    items = model.data.items.assign(title=[f"{number}" for number in range(len(model.items))])
-    untitled = Recommender(*model.stored._replace(data=replace(model.data, items=items)))
-    reason = untitled.explain_similar("i000", "i001", "alternative").reason
-    assert reason == "It is a good match for Thing i000."
-    assert model.explain_similar("i000", "i001", "alternative").reason == "It is the same kind of thing as Thing i000."
+    assert "same kind" not in model.explain_similar("i000", "i002", "alternative").reason
+    assert "i001" not in set(model.similar("i000", k=5, kind="alternative")["item_id"])  # one customer compared them
 
 
 @pytest.mark.parametrize("variant", ["multi", "none"])

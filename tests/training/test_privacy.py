@@ -23,7 +23,7 @@ def taste_of(number):
 
 @pytest.fixture(scope="module")
 def dataset():
-    lines = order_lines(lambda rng, customer, *_: rng.choice(taste_of(customer), 2), customers=60, orders=3)
+    lines = order_lines(lambda rng, customer, *_: rng.choice(taste_of(customer), 2), customers=100, orders=3)
     orders = lines.drop_duplicates("order_id").groupby("user_id")
     rare = pd.concat([orders.nth(0)[:20], orders.nth(2)[20:40]]).assign(item_id=RARE * 2)
     ids = [*map(item_id, range(ITEMS)), *RARE, *TWINS]
@@ -58,7 +58,7 @@ def test_a_rare_item_leads_on_through_its_facts_and_no_other_rule(run, tmp_path)
     for model in (run.trained.model, rulerec.load(tmp_path / "model")):
         assert_leads_nowhere(model, "rare0", "twin0")
         assert rules_from(model, "rare0") == {"colour/^colour"}
-        assert rules_from(model, "i020") == set(RULES)
+        assert set().union(*(rules_from(model, item_id(item)) for item in taste_of(0)[:3])) == set(RULES)
 
 
 @pytest.mark.parametrize("case", CASES, ids=[*MODELS, "plain bprmf"])

@@ -113,20 +113,20 @@ def test_the_measured_model_knows_nothing_of_the_last_window(dated_run):
     assert not again.model.recommend().equals(dated_run.trained.model.recommend())
 
 
-def test_the_measured_model_knows_no_price_of_the_last_window_and_the_published_one_has_today_s():
-    """Customers keep to a range of prices, which only the order lines give. The last window has a sale."""
+def test_the_measured_model_knows_no_price_of_the_last_window_and_the_published_one_has_today_s(dated_run):
+    """Customers keep to a range of prices, which only the order lines give. In the last window all buy one item."""
     rows = dated_frames()["interactions"]
     rows = rows.assign(price=2.0 ** (rows["item_id"].str[1:].astype(int) % 10))
-    usual = rulerec.Run(rulerec.Dataset.from_frames(rows), BRIEF)
-    late = rows["timestamp"] >= pd.Timestamp(usual.split.test.times.min(), unit="s")
-    on_sale = rows.assign(price=rows["price"].mask(late & (rows["price"] > 100), 0.25))
-    trained = rulerec.Run(rulerec.Dataset.from_frames(on_sale), BRIEF).trained
-    pd.testing.assert_frame_equal(trained.measured.recommend(), usual.trained.measured.recommend())
-
-    cheap = {"history": [], "k": 99, "where": {"price": {"max": 0.5}}, "unknown": "fallback"}
-    today = rulerec.Dataset.from_frames(on_sale).item_attributes.query("number == 0.25")["item_id"]
-    assert len(today) and set(trained.model.recommend(**cheap)["item_id"]) == set(today)
-    assert trained.measured.data.item_attributes["number"].min() == 1
+    late = rows[rows["timestamp"] >= pd.Timestamp(dated_run.split.test.times.min(), unit="s")]
+    craze = late.drop_duplicates("order_id").assign(item_id="i009")
+    usual, on_sale = (
+        rulerec.Run(rulerec.Dataset.from_frames(pd.concat([rows, craze.assign(price=price)])), BRIEF).trained
+        for price in (512, 0.25)
+    )
+    pd.testing.assert_frame_equal(on_sale.measured.recommend(), usual.measured.recommend())
+    cheapest = {"history": [], "k": 99, "where": {"price": {"max": 1}}}
+    today, before = (set(model.recommend(**cheapest)["item_id"]) for model in (on_sale.model, on_sale.measured))
+    assert today - before == {"i009"}
 
 
 def scores(model, **query):
@@ -135,8 +135,10 @@ def scores(model, **query):
 
 def test_a_visitor_a_cart_and_a_known_customer_are_scored_alike(dated_run):
     trained = dated_run.trained.model
-    # A cart has weights of its own. Without them it is the newest order.
-    model = copy_of(trained, weights=trained.weights | {"cart": trained.weights["next_order"]})
+    # A cart has weights of its own, and is no past order to the context. Apart from that it is the newest order.
+    own = trained.weights["next_order"]
+    plain = replace(own, known=own.known.changed(log_orders=0.0), new=own.new.changed(log_orders=0.0))
+    model = copy_of(trained, weights=trained.weights | {"cart": plain, "next_order": plain})
     pd.testing.assert_series_equal(
         scores(model, history=["i001"], cart=["i002"]), scores(model, history=["i001", "i002"])
     )
