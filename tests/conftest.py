@@ -13,7 +13,7 @@ from tests.shops import QUICK, dated_frames, shop
 # later subprocess, so results could not be compared byte for byte otherwise.
 os.environ["OMP_NUM_THREADS"] = "1"
 
-FIRST_GROUPS = ["sample", "ingest", "pipeline", "training"]
+FIRST_GROUPS = ["sample", "ingest", "pipeline", "training", "tasks"]
 """Workers take the groups in this order, and then the rest.
 
 While one worker compiles the kernels for the sample, the other runs tests that need none. The long groups come
