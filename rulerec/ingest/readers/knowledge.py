@@ -89,8 +89,7 @@ def given_links(links: Table, catalogue: pd.Series) -> pd.DataFrame:
     rows = links.rows.reindex(columns=["item_id", "entity_id", "kind", "field"], fill_value="")
     rows = rows.map(from_spreadsheet).astype("str")
     kinds = rows["kind"].str.lower().map(_KINDS)
-    if kinds.isna().any():
-        raise links.error(kinds.isna().idxmax(), "kind", "is not a kind of link. Write same or mentions.")
+    links.refuse(kinds.isna(), "kind", "is not a kind of link. Write same or mentions.")
     known = among(rows["item_id"], catalogue)
     if len(rows) and not known.any():
         raise _no_match(links, "item", rows["item_id"], catalogue)

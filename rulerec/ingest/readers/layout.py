@@ -8,12 +8,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, get_args
 
 from rulerec.ingest.readers.tables.streams import (
-    JSON_SUFFIXES,
     first_bytes,
-    first_lines,
     format_suffix,
     is_parquet,
-    stem,
+    unpacked_name,
 )
 from rulerec.settings.data import DataSettings, TableName
 from rulerec.support.errors import InputError
@@ -22,7 +20,7 @@ if TYPE_CHECKING:
     from sqlalchemy import URL
 
 TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".dat")
-TABLE_SUFFIXES = (*TEXT_SUFFIXES, *JSON_SUFFIXES, ".parquet", ".xlsx")
+_TABLE_SUFFIX = r"\.(?:csv|tsv|txt|dat|jsonl?|ndjson|parquet|xlsx)"
 RDF_SYNTAXES = {
     ".nt": "nt",
     ".nq": "nquads",
@@ -33,7 +31,7 @@ RDF_SYNTAXES = {
     ".owl": "xml",
     ".jsonld": "json-ld",
 }
-QUOTED_FILE = re.compile(rf"'([^']+(?:{'|'.join(map(re.escape, TABLE_SUFFIXES))})(?:\.gz)?)'", re.IGNORECASE)
+QUOTED_FILE = re.compile(rf"(?i)'([^']+{_TABLE_SUFFIX}(?:\.gz)?)'")
 """A file's name or pattern in an SQL query."""
 JOURNALS = ("-wal", "-shm", "-journal", ".wal")
 """The endings of the files that a database keeps beside itself."""
@@ -87,8 +85,8 @@ def parts_in(folder: Path) -> list[Path]:
     entries = [path for path in _visible(folder) if not path.name.startswith("_")]
     partitions = [path for path in entries if path.is_dir() and ("=" in path.name or path.name.isdecimal())]
     files = [path for partition in partitions for path in partition.rglob("*")] or entries
-    parts = [path for path in files if not re.search(r"(^|/)[._]", path.relative_to(folder).as_posix())]
-    parts = sorted(path for path in parts if path.is_file() and path.stat().st_size)
+    visible = (path for path in files if not re.search(r"(^|/)[._]", path.relative_to(folder).as_posix()))
+    parts = sorted(filter(first_bytes, visible))
     if len({format_suffix(path) for path in parts}) != 1 or not is_table(parts[0]):
         return []
     names = {re.sub(r"[\da-f-]{8,}|\d+", "", part.name) for part in parts}
@@ -112,12 +110,12 @@ def other_half_of_release(folder: Path) -> list[Path]:
 
 def is_table(path: Path) -> bool:
     is_prose = re.fullmatch(_PROSE, path.name, re.IGNORECASE)
-    return (format_suffix(path) in TABLE_SUFFIXES and not is_prose) or is_parquet(path)
+    return bool(re.fullmatch(_TABLE_SUFFIX, format_suffix(path)) and not is_prose) or is_parquet(path)
 
 
 def is_rdf(path: Path) -> bool:
     """Freebase's dump, `freebase-rdf-latest.gz`, says so in its name and has no suffix for it."""
-    return format_suffix(path) in RDF_SYNTAXES or (not format_suffix(path) and "rdf" in re.split(r"\W", stem(path)))
+    return format_suffix(path) in RDF_SYNTAXES or bool(re.fullmatch(r"[^.]*\brdf\b[^.]*", unpacked_name(path)))
 
 
 def database_kind(path: Path) -> str | None:
@@ -168,20 +166,16 @@ def secrets_in(url: "URL") -> tuple[str, ...]:
     return tuple(filter(None, [url.password, *parameters]))
 
 
-def tables_called(paths: list[Path], *stems: str) -> list[Path]:
-    return [path for path in paths if stem(path) in stems and format_suffix(path) in TABLE_SUFFIXES]
-
-
-def starts_with(path: Path, pattern: str) -> bool:
-    return format_suffix(path) in TEXT_SUFFIXES and bool(re.match(pattern, first_lines(path), re.MULTILINE))
-
-
-def present(candidates: dict[str, list[Path]]) -> Files:
-    """For each part of a published format, its one file among the `candidates`. A part with none is left out."""
-    for part, paths in candidates.items():
-        if len(paths) > 1:
-            raise ambiguity(str(paths[0].parent), [path.name for path in paths], part)
-    return {part: paths[0] for part, paths in candidates.items() if paths}
+def files_named(paths: list[Path], forms: dict[str, str]) -> Files:
+    """For each part of a published format, the one file whose name fits its pattern, in which TABLE is any suffix."""
+    files = {}
+    for part, form in forms.items():
+        fits = [path for path in paths if re.fullmatch(form.replace("TABLE", _TABLE_SUFFIX), unpacked_name(path))]
+        if len(fits) > 1:
+            raise ambiguity(str(fits[0].parent), [path.name for path in fits], part)
+        if fits:
+            files[part] = fits[0]
+    return files
 
 
 def ambiguity(dataset: str, names: list[str], table: str) -> InputError:

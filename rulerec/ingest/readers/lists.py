@@ -4,24 +4,20 @@ from pathlib import Path
 
 import pandas as pd
 
+from rulerec.data.past import PAIR
 from rulerec.ingest.readers.columns.headers import Clue, Columns
-from rulerec.ingest.readers.columns.roles import COLUMNS
+from rulerec.ingest.readers.columns.roles import ORDERS
 from rulerec.ingest.readers.tables.ids import check_ids, refuse_rounded_ids
 from rulerec.ingest.readers.tables.table_files import read_table
 from rulerec.support.errors import InputError
 
-_IDS = ["user_id", "item_id"]
-_COLUMNS = Columns(
-    _IDS,
-    ["rank", "score"],
-    {**{role: COLUMNS["interactions"].clues[role] for role in _IDS}, "rank": [Clue("rank|ranking|position")]},
-)
+_COLUMNS = Columns(PAIR, ["rank", "score"], {**ORDERS.clues, "rank": [Clue("rank|ranking|position")]})
 
 
 def read_lists(path: Path) -> pd.DataFrame:
     """`user_id` and `item_id`, best first: by rising `rank`, or else by falling `score`, or else as in the file."""
     table = read_table(path, _COLUMNS)
-    for column in _IDS:
+    for column in PAIR:
         check_ids(table, column)
         refuse_rounded_ids(table, column)
     rows = table.rows
@@ -30,7 +26,6 @@ def read_lists(path: Path) -> pd.DataFrame:
     for column, sign in (("rank", 1), ("score", -1)):
         if column in rows:
             numbers = pd.to_numeric(rows[column].str.replace(",", "."), errors="coerce")
-            if numbers.isna().any():
-                raise table.error(numbers.isna().idxmax(), column, "is not a number.")
-            return rows.loc[(sign * numbers).sort_values(kind="stable").index, _IDS]
-    return rows[_IDS]
+            table.refuse(numbers.isna(), column, "is not a number.")
+            return rows.loc[(sign * numbers).sort_values(kind="stable").index, PAIR]
+    return rows[PAIR]

@@ -1,36 +1,40 @@
 """The other columns of `items` and `users`, as a row per value, with measures binned."""
 
 import re
+from collections.abc import Iterator
+from itertools import accumulate
 
 import numpy as np
 import pandas as pd
 
 from rulerec.data.bins import bin_labels
 from rulerec.data.cells import unescaped
-from rulerec.ingest.readers.columns.headers import says, words
-from rulerec.ingest.readers.columns.meanings import NO_VALUE
+from rulerec.ingest.readers.columns.headers import says, share_of, words
+from rulerec.ingest.readers.columns.meanings import NO_VALUE, are
 from rulerec.ingest.readers.columns.personal import holds_contact_details, is_contact_detail
-from rulerec.ingest.readers.columns.roles import COLUMNS, DATE
-from rulerec.ingest.readers.tables.ids import ROUNDED
+from rulerec.ingest.readers.columns.roles import COLUMNS
+from rulerec.ingest.readers.columns.vocabulary import DATE
 from rulerec.ingest.readers.tables.numbers import bare_numbers, parse_numbers
 from rulerec.ingest.readers.tables.table import Table, counted, samples
 from rulerec.settings.data import DataSettings
 
 NUMERIC_SHARE = 0.8
-_CODE_WORDS = {"id", "ids", "code", "number", "no", "nr", "prefix", "suffix", "phone", "barcode"}
-_CODE_WORDS |= {"sku", "ean", "upc", "isbn", "brand", "category", "department", "genre", "model", "occupation", "store"}
-_CODE_WORDS |= {"manufacturer", "class", "subclass", "group", "aisle", "type", "tag"}
-_POSTAL_WORDS = {"zip", "zipcode", "postcode", "postal", "plz", "cep", "pincode"}
-_MEASURE_WORDS = {"price", "cost", "year", "age", "weight", "count", "income", "salary"}
-_PLACEHOLDERS = (*NO_VALUE, "unknown", "not available", "not specified", "tbd", "default title", "(no genres listed)")
+_CODE = (
+    r"id\b.*|.*\b(zip|zipcode|postcode|postal|plz|cep|pincode)\b.*|.*\b(ids?|code|number|no|nr|prefix|suffix|phone"
+    r"|barcode|sku|ean|upc|isbn|brand|category|department|genre|model|occupation|store|manufacturer|(sub)?class|group"
+    r"|aisle|type|tag)( \d+)*"
+)
+_MEASURE = r".*\b(price|cost|year|age|weight|count|income|salary)\b.*"
+_PLACEHOLDERS = rf"{NO_VALUE}|unknown|not (available|specified)|tbd|default title|\(no genres listed\)"
 _IDENTIFIER = r".*\b(isbn|ean|upc|gtin|barcode)\b.*"
 _BOOKKEEPING = (
     "(variant |line item )?(taxable|tax (status|class|code)|requires shipping|fulfillment service|weight unit)"
     "|image position|cost per item|cost of goods|allow customer reviews|sold individually"
 )
 _WEB_ADDRESS = r"(?i)(https?://|www\.|/)\S+|\S+\.(jpe?g|png|gif|webp|svg)"
-_OPEN_ENDED = r"(?i)\d[\d.,]* ?(\+|or (more|less|fewer)|and (over|up|under))|(>=?|<=?|≥|≤|over|under) ?\d[\d.,]*"
+_OPEN_ENDED = r"\d[\d.,]* ?(\+|or (more|less|fewer)|and (over|up|under))|(>=?|<=?|≥|≤|over|under) ?\d[\d.,]*"
 _SHORT_WORD = r"\d?[A-Za-z][A-Za-z /]{0,11}"
+_ROUNDED_CODE = r"\d([.,]\d+)?[eE]\+(09|[1-9]\d)"
 _LEVEL = r"\s+[>»›]\s+"
 _COMMA = r"(?<!\\)[,;]"
 
@@ -41,49 +45,39 @@ def attributes_of(table: Table, key: str, settings: DataSettings) -> pd.DataFram
     owners = table.rows[key]
     parts = [pd.DataFrame(columns=[key, "attribute", "value"], dtype="str").assign(number=np.nan)]
     for column in attribute_columns(table, key):
-        if _is_measure(table, column):
+        if _is_measure(table.rows[column], column):
             values = measures_of(table, column, settings)
         else:
             values = categories_of(table, column, _is_comma_list(table.rows[column], column))
-        values = values.assign(**{key: owners.loc[values.index].array}).drop_duplicates()
-        holders = values.drop_duplicates([key, "value"])["value"].value_counts()
-        if values.empty:
-            continue
-        if holders.min() == owners.nunique():
-            table.note(f"column {column} is the same in every row, so it gives no relation")
-        elif holders.max() == 1 and values["number"].isna().all():
-            table.note(f"column {column} is unique to each row, so it gives no relation")
-        elif says(column, _IDENTIFIER) or _are_web_addresses(holders, column):
-            table.note(
-                f"column {column} holds codes or web addresses that only placeholders share, so it gives no relation"
-            )
+        values = values.assign(**{key: owners}, attribute=column).drop_duplicates()
+        holders = values.groupby("value")[key].nunique()
+        faults = {
+            "is the same in every row": holders.min() == owners.nunique(),
+            "is unique to each row": holders.max() == 1 and values["number"].isna().all(),
+            "holds codes or web addresses that only placeholders share": _are_identifiers(holders, column),
+        }
+        if fault := next(filter(faults.get, faults), None):
+            table.note(f"column {column} {fault}, so it gives no relation")
         else:
-            parts.append(values.assign(attribute=column))
-    return pd.concat(parts).sort_values([key, "attribute", "value", "number"], ignore_index=True)
+            parts.append(values)
+    return pd.concat(parts).sort_values(list(parts[0]), ignore_index=True)
 
 
-def attribute_columns(table: Table, key: str) -> list[str]:
+def attribute_columns(table: Table, key: str) -> Iterator[str]:
     """The columns that may become attributes. Contact details and placeholders are blanked in the table."""
-    usable = []
     for column in table.rows.columns.difference(COLUMNS["items" if key == "item_id" else "users"].roles):
         cells = table.rows[column]
         if cells.eq("").all():
             continue
         if holds_contact_details(column, cells) or (key == "user_id" and says(column, "(display )?name")):
             table.note(f"column {column} holds contact details, so it is left out")
-            continue
-        if says(column, _BOOKKEEPING):
+        elif says(column, _BOOKKEEPING):
             table.note(f"column {column} is the shop's bookkeeping, so it is left out")
-            continue
-        unusable = {"contact detail": is_contact_detail(cells)}
-        if not _MEASURE_WORDS.intersection(words(column).split()):
-            unusable["rounded code"] = cells.str.fullmatch(ROUNDED) & cells.str.contains(r"\+(?:09|[1-9]\d)")
-        for kind, found in unusable.items():
-            if found.any():
-                table.note(f"column {column}: left out {counted(found.sum(), kind)}")
-                table.rows[column] = table.rows[column].mask(found, "")
-        usable.append(column)
-    return usable
+        else:
+            unusable = is_contact_detail(cells) | (cells.str.fullmatch(_ROUNDED_CODE) & (not says(column, _MEASURE)))
+            table.tell(unusable, f"column {column}: left out a contact detail or a rounded code in ROWS")
+            table.rows[column] = cells.mask(unusable, "")
+            yield column
 
 
 def usual_spellings(values: pd.Series, table: Table, column: str) -> pd.Series:
@@ -107,15 +101,14 @@ def categories_of(table: Table, column: str, at_commas: bool) -> pd.DataFrame:
     if at_commas:
         cells = cells.str.replace(_COMMA, "|", regex=True).str.replace("\\,", ",")
     values = cells.str.split("|").explode().astype("str").str.strip()
-    values = _with_ancestors(values[~values.str.lower().isin(_PLACEHOLDERS)])
+    values = _with_ancestors(values[~are(values, _PLACEHOLDERS)])
     return pd.DataFrame({"value": usual_spellings(values, table, column), "number": np.nan})
 
 
 def _with_ancestors(values: pd.Series) -> pd.Series:
     """`Home > Kitchen > Mugs` also gives `Home > Kitchen` and `Home`, so that items are related at each level."""
     is_path = values.str.contains(_LEVEL)
-    levels = {path: re.split(_LEVEL, path) for path in values[is_path].unique()}
-    paths = {path: [" > ".join(names[:depth]) for depth in range(1, len(names) + 1)] for path, names in levels.items()}
+    paths = {path: list(accumulate(re.split(_LEVEL, path), "{} > {}".format)) for path in values[is_path].unique()}
     return pd.concat([values[~is_path], values[is_path].map(paths).explode().astype("str")])
 
 
@@ -137,46 +130,36 @@ def _is_comma_list(cells: pd.Series, column: str) -> bool:
     return bool(parts[later].isin(set(parts[~later])).mean() >= 0.25)
 
 
-def _are_web_addresses(holders: pd.Series, column: str) -> bool:
-    """Whether the values are links to photos or pages. `holders` counts the items that have each value.
+def _are_identifiers(holders: pd.Series, column: str) -> bool:
+    """Whether the values are barcodes, or links to photos or pages. `holders` counts the items that have each value.
 
     Addresses that many items share, such as the IRIs of genres, are real values and do not count.
     """
-    if holders.index.str.fullmatch(_WEB_ADDRESS).mean() < 0.5:
-        return False
-    return says(column, ".*(image|img|photo|picture|thumbnail|cover|poster|url|link|src).*") or (holders > 1).sum() <= 1
+    are_own = says(column, ".*(image|img|photo|picture|thumbnail|cover|poster|url|link|src).*") or sum(holders > 1) <= 1
+    return says(column, _IDENTIFIER) or (are_own and share_of(holders.index.to_series(), _WEB_ADDRESS) >= 0.5)
 
 
-def _is_measure(table: Table, column: str) -> bool:
+def _is_measure(cells: pd.Series, column: str) -> bool:
     """Whether the column holds amounts, which are binned. Its header decides if it can, and otherwise its values."""
-    cells = table.rows[column]
-    cells = cells[~cells.str.lower().isin(_PLACEHOLDERS)]
-    said = [word for word in words(column).split() if not word.isdecimal()]
-    if cells.empty or _CODE_WORDS.intersection(said[-1:]) or _POSTAL_WORDS.intersection(said) or said[:1] == ["id"]:
+    cells = cells[~are(cells, _PLACEHOLDERS)]
+    if re.fullmatch(_CODE, words(column)):
         return False
     numeric = ((bare_numbers(cells) != "") | cells.str.fullmatch(DATE)).mean()
-    if _MEASURE_WORDS.intersection(said):
-        return bool(numeric > 0 if said[-1] == "price" else numeric >= 0.5)
-    padded = cells.str.fullmatch(r"0\d+").any() or (
-        cells.str.fullmatch(r"\d{5,}").all() and cells.str.len().nunique() == 1
-    )
-    return bool(numeric >= NUMERIC_SHARE and not padded)
+    if re.fullmatch(_MEASURE, words(column)):
+        return numeric > 0 if says(column, r".*\bprice \d*") else numeric >= 0.5
+    is_padded = cells.str.fullmatch(r"\d{5,}").all() and cells.str.len().nunique() == 1
+    return numeric >= NUMERIC_SHARE and not is_padded and not cells.str.fullmatch(r"0\d+").any()
 
 
 def measures_of(table: Table, column: str, settings: DataSettings) -> pd.DataFrame:
     """`value` and `number`, by row. The value is the number's bin. A cell such as `5+` or `XL` is a value by itself."""
     cells = table.rows[column]
     years = cells.where(cells.str.fullmatch(DATE)).str.replace(r"^.*?(\d{4}).*$", r"\1", regex=True)
-    years = pd.to_numeric(years, errors="coerce")
-    numbers = parse_numbers(table, column, settings.decimal).fillna(years)
+    numbers = parse_numbers(table, column, settings.decimal).fillna(pd.to_numeric(years, errors="coerce"))
     if "year" in words(column).split():
         numbers = numbers.mask(numbers.isin([0, 9999]))
-    open_ended = cells.str.fullmatch(_OPEN_ENDED)
-    if not _MEASURE_WORDS.intersection(words(column).split()):
-        open_ended |= numbers.isna() & cells.str.fullmatch(_SHORT_WORD) & ~cells.str.lower().isin(_PLACEHOLDERS)
-    unread = cells[numbers.isna() & (cells != "") & ~open_ended]
-    if len(unread):
-        count = counted(len(unread), "value")
-        example = unread.min()[:40]
-        table.note(f"column {column} has no number in {count}, such as {example!r}; counted as missing")
-    return pd.DataFrame({"value": pd.concat([bin_labels(numbers.dropna()), cells[open_ended]])}).assign(number=numbers)
+    is_value = are(cells, _OPEN_ENDED if says(column, _MEASURE) else f"{_OPEN_ENDED}|{_SHORT_WORD}")
+    is_value &= numbers.isna() & ~are(cells, _PLACEHOLDERS)
+    if len(unread := cells[numbers.isna() & (cells != "") & ~is_value]):
+        table.note(f"column {column} has no number in {counted(len(unread), 'value')}, such as {samples(unread)}")
+    return pd.DataFrame({"value": pd.concat([bin_labels(numbers.dropna()), cells[is_value]])}).assign(number=numbers)

@@ -3,52 +3,22 @@
 import json
 import re
 import unicodedata
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
+from itertools import chain
 
 import numpy as np
 import pandas as pd
 
+from rulerec.ingest.readers.columns.vocabulary import VOCABULARY
 from rulerec.support.errors import InputError
 
 SAMPLED_CELLS = 5_000
 UNKNOWN = "..."
 """Stands in a suggested setting for what only the user can know."""
 _AMAZON_PRODUCT = r"B0\w{8}|\d{9}X|0\d{9}"
-_POSITIONAL_FORMS = {
-    r"\d+[./-]\d+[./-]\d.*": "timestamp",
-    "(?i)purchase|buy|transaction": "event",
-    r"-?(\d|10)(\.\d+)?": "rating",
-    r"(9\d{8}|1\d{9}|[19]\d{11,12}|(19|20)\d{6})(\.0)?": "timestamp",
-    ".*[a-z] .*": "title",
-}
-_WORTH_NAMING = ("order_id", "timestamp", "quantity", "status", "title")
-_TRANSLATIONS = {
-    "customer": "cliente clientes clienti klant klanten usuario usuarios utilisateur utente",
-    "product": "producto productos produto produtos produit produits prodotto prodotti articulo articulos articolo"
-    " articoli produkt produkte producten",
-    "order": "pedido pedidos commande commandes ordine ordini orden bestelling bestellingen bestellung bestellungen",
-    "sale": "venta ventas venda vendas vente ventes vendita vendite",
-    "invoice": "factura facturas fatura facture factures fattura fatture rechnung rechnungen",
-    "line": "linea lineas ligne lignes riga righe detalle detalles itens",
-    "date": "fecha",
-    "quantity": "cantidad quantidade quantite quantita aantal anzahl unidades",
-    "price": "precio preco prix prezzo prijs preis",
-    "name": "nombre nome nom naam concepto libelle titulo titre titolo titel bezeichnung",
-    "description": "descripcion descricao descrizione omschrijving beschreibung",
-    "code": "codigo codice cod",
-    "number": "numero",
-    "state": "estado",
-    "status": "estatus etat stato statut situacao",
-    "cancelled": "cancelado cancelada anulado anulada annullato annule annulee geannuleerd",
-    "delivered": "entregado entregue consegnato livree geleverd",
-    "delivery": "entrega envio livraison consegna spedizione levering lieferung",
-    "birth": "nacimiento nascimento naissance nascita",
-    "": "de del do da du di",
-}
-"""Common words of headers and statuses in Spanish, Portuguese, French, Italian, Dutch and German, less accents."""
-_ENGLISH = {word: english for english, foreign in _TRANSLATIONS.items() for word in foreign.split()}
+_ENGLISH = {word: english for english, foreign in VOCABULARY["translations"].items() for word in foreign.split()}
 
 
 def without_type(header: str) -> str:
@@ -67,26 +37,23 @@ def plain(header: str) -> str:
     return words(header).replace(" ", "")
 
 
-def in_english(header_words: str) -> str:
-    """`date delivery` for `fecha de entrega`."""
-    bare = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFD", header_words))
-    return " ".join(filter(None, (_ENGLISH.get(word, word) for word in bare.split()))) or header_words
+@lru_cache(4096)
+def in_english(header: str) -> str:
+    """`date delivery` for `Fecha de entrega`."""
+    bare = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFD", words(header)))
+    return " ".join(filter(None, (_ENGLISH.get(word, word) for word in bare.split()))) or bare
 
 
 @lru_cache(2**16)
 def says(header: str, pattern: str) -> bool:
     """Whether the header's words are the pattern. A space in the pattern is optional, since many headers have none."""
-    return any(map(_compiled(pattern).fullmatch, _spellings(header)))
+    return any(
+        map(re.compile(pattern.replace(" ", " ?")).fullmatch, {words(header), plain(header), in_english(header)})
+    )
 
 
-@lru_cache(4096)
-def _spellings(header: str) -> frozenset[str]:
-    return frozenset([words(header), plain(header), in_english(words(header))])
-
-
-@lru_cache(4096)
-def _compiled(pattern: str) -> re.Pattern[str]:
-    return re.compile(pattern.replace(" ", " ?"))
+def saying(headers: Iterable[str], pattern: str) -> list[str]:
+    return [header for header in headers if says(header, pattern)]
 
 
 def sample_of(cells: pd.Series) -> pd.Series:
@@ -95,24 +62,24 @@ def sample_of(cells: pd.Series) -> pd.Series:
     return cells.iloc[filled[:: 1 + len(filled) // SAMPLED_CELLS]]
 
 
+def share_of(cells: pd.Series, pattern: str) -> float:
+    """The share of the filled cells that fit the pattern, or NaN if none is filled."""
+    return sample_of(cells).str.fullmatch(pattern).mean()
+
+
 @dataclass(frozen=True)
 class Clue:
-    header: str
-    """A pattern for `says`."""
-    values: Callable[[pd.Series], bool] | None = None
-    """A test of the filled cells, for a header that may mean something else."""
-    beside: str = ".*"
-    """A pattern that some header of the table must match."""
-    last_resort: bool = False
-    """Whether a column found by another clue wins even if it is mostly blank, as a customer number beats an e-mail."""
+    """vocabulary.toml explains the fields."""
 
-    def fits(self, header: str, rows: pd.DataFrame) -> bool:
-        if not says(header, self.header) or not any(says(other, self.beside) for other in rows):
-            return False
-        if self.values is None:
-            return True
-        sample = sample_of(rows[header])
-        return len(sample) > 0 and self.values(sample)
+    header: str
+    values: str = ""
+    beside: str = ".*"
+    last_resort: bool = False
+    test: Callable[[pd.Series], bool] | None = None
+    """The test that `values` names, if it is no pattern."""
+
+    def fits(self, cells: pd.Series) -> bool:
+        return self.test(sample_of(cells)) if self.test else not self.values or share_of(cells, self.values) >= 0.9
 
 
 @dataclass(frozen=True)
@@ -135,62 +102,60 @@ class Columns:
     def roles(self) -> list[str]:
         return [*self.required, *self.optional]
 
-    def choosing(self, role: str, header: str) -> "Columns":
-        return replace(self, chosen={**self.chosen, role: header})
-
-    def fitted_to(self, headers: Sequence[str]) -> "Columns":
-        """Without the chosen headers that `headers` lacks, since an update's file may use our own names instead."""
-        known = {"", *map(plain, headers)}
-        return replace(self, chosen={role: header for role, header in self.chosen.items() if plain(header) in known})
+    def choosing(self, **headers: str) -> "Columns":
+        return replace(self, chosen={**self.chosen, **headers})
 
     def lacks_header(self, first_row: Sequence[str]) -> bool:
         """Whether the first row is data, so that the columns go by their positions."""
         if not self.table or self.count_in(first_row):
             return False
-        if any(header.isdecimal() for header in self.chosen.values()):
-            return list(first_row) != [str(position) for position in range(len(first_row))]  # as pandas numbers them
-        is_numbered = sum(says(cell, r"(item|product) \d+") for cell in first_row) > 1
+        if self._has_positions:
+            return first_row != list(map(str, range(len(first_row))))  # as pandas numbers them
+        is_numbered = saying(first_row, r"(line )?(item|product) 2")
         return not is_numbered and any(re.search(r"^\W*\d|\d\d|^.\d", cell) for cell in first_row)
 
     def require_positions(self, rows: pd.DataFrame, source: str) -> None:
         """Refuse a table that has no header, unless the settings give its columns by position."""
-        if any(header.isdecimal() for header in self.chosen.values()):
-            return
-        cells = ", ".join(f"{position}: {cell[:40]!r}" for position, cell in list(rows.iloc[0].items())[:20])
-        setting = "\n".join(f"{role} = {position}" for role, position in self._likely_positions(rows).items())
-        raise InputError(
-            f"{source}: the header is missing, since the first row holds data ({cells}). Add a header, or name the "
-            f"columns by position in the settings file. Check which is which:\n\n[data.columns.{self.table}]\n{setting}"
-        )
+        if not self._has_positions:
+            cells = ", ".join(f"{position}: {cell:.40}" for position, cell in rows.iloc[0].head(20).items())
+            raise InputError(
+                f"{source}: the header is missing, since the first row holds data ({cells}). Add a header, or name the "
+                f"columns by position in the settings file. Check which is which:{self._setting(self._positions(rows))}"
+            )
 
-    def count_in(self, cells: Sequence[str]) -> int:
+    def count_in(self, cells: Iterable[str]) -> int:
         """How many roles these cells name by their words alone: the header is the row that names most."""
-        short = {cell for cell in cells if len(cell) < 80}
-        chosen = {plain(header) for header in self.chosen.values() if header and not header.isdecimal()}
-        known = [cell for cell in short if says(cell, self._any_header)]
-        named = [any(says(cell, pattern) for cell in known) for pattern in self._header_patterns]
-        count = sum(named) + len(chosen & set(map(plain, short)))
+        short = [cell for cell in cells if len(cell) < 80]
+        known = saying(short, "|".join(self._header_patterns))
+        count = sum(any(saying(known, pattern)) for pattern in self._header_patterns)
+        count += sum(
+            plain(header) in map(plain, short) for header in self.chosen.values() if header.strip("0123456789")
+        )
         # In a table of unknown kind, a data row with "Book" could outscore the header. So the first row with any wins.
         return count if self.required else min(count, 1)
 
     def candidates(self, role: str, rows: pd.DataFrame) -> list[list[str]]:
         """The headers that fit each of the role's clues, the surest first, and mostly blank columns after others."""
         if role in self.chosen:
-            return [[header] for header in self._chosen_header(role, list(rows))]
+            return [[header] for header in _chosen_headers(self.chosen[role], list(rows))[:1]]
         groups = []
         left = [header for header in rows if header not in self.misfits]
         for clue in self._clues(role):
-            shares = {header: rows[header].ne("").mean() for header in left if clue.fits(header, rows)}
-            left = [header for header in left if header not in shares]
-            if shares:
-                fullest = max(shares.values())
-                fits = [header for header, share in shares.items() if share > 0] or list(shares)[:1]
-                groups.append(((not fullest > 0, clue.last_resort, fullest < 0.5), fits))
+            fitting = [header for header in saying(left, clue.header) if clue.fits(rows[header])]
+            if fitting and saying(rows, clue.beside):
+                left = [header for header in left if header not in fitting]
+                shares = rows[fitting].ne("").mean()
+                rank = (not shares.max() > 0, clue.last_resort, shares.max() < 0.5)
+                groups.append((rank, list(shares.index[shares > 0]) or fitting[:1]))
         return [fits for _, fits in sorted(groups, key=lambda group: group[0])]
 
-    def likeliest(self, role: str, rows: pd.DataFrame) -> str | None:
-        """The first of the role's candidates."""
-        return next((group[0] for group in self.candidates(role, rows)), None)
+    def fitting(self, role: str, rows: pd.DataFrame) -> list[str]:
+        """All the role's candidates, the likeliest first."""
+        return list(chain(*self.candidates(role, rows)))
+
+    def likeliest(self, role: str, rows: pd.DataFrame) -> str:
+        """The first of the role's candidates, or empty text."""
+        return [*self.fitting(role, rows), ""][0]
 
     def find(self, rows: pd.DataFrame, source: str) -> dict[str, str]:
         """The header of each role that the table has."""
@@ -207,40 +172,50 @@ class Columns:
                 guesses[role] = fits[0]
             if fits:
                 found[role] = fits[0]
-            elif self.chosen.get(role) or role in self.required:
-                named = self.chosen.get(role)
+            elif (named := self.chosen.get(role)) or role in self.required:
                 problems.append(f"there is no column {named!r}" if named else f"no column looks like {role}")
                 guesses[role] = UNKNOWN
-        if guesses.get("user_id") == UNKNOWN and "order_id" in found:
-            problems.append(f"if there are no customers, give {found['order_id']!r} as both user_id and order_id")
-        if problems and self.misfits:
-            problems.append(f"the values of {', '.join(self.misfits)} do not fit that header")
-        if problems:
-            raise self._error(f"{source}: {'; '.join(problems)}", guesses, rows, found)
-        return {role: found[role] for role in self.roles if role in found}
-
-    def _likely_positions(self, rows: pd.DataFrame) -> dict[str, str]:
-        """What the values show. The columns that are left are taken in the order of the required ones."""
-        left = {position: cells for position in rows if len(cells := sample_of(rows[position]))}
-        ids = []
-        found: dict[str, str] = {}
-        for form, role in _POSITIONAL_FORMS.items():
-            if role == "rating":  # numbers may be ids, so those are set aside first
-                ids = list(left)[: len(self.required)]
-            share = 0 if role == "event" else 0.9
-            fits = [at for at, cells in left.items() if at not in ids and cells.str.fullmatch(form).mean() > share]
-            # Numbers beside an event may be hours or units.
-            if fits and role in self.optional and role not in found and (role != "rating" or "event" not in found):
-                found[role] = fits[0]
-                del left[fits[0]]
-        if self.table == "interactions" and ids and left[ids[0]].str.fullmatch(_AMAZON_PRODUCT).all():
-            ids.reverse()
-        is_known = self.table != "kg"  # a graph's columns stand in every order
-        return (
-            dict.fromkeys(self.required, json.dumps(UNKNOWN))
-            | dict(zip(self.required, ids * is_known, strict=False))
-            | found
+        if not problems:
+            return {role: found[role] for role in self.roles if role in found}
+        problems += [f"the values of {header} do not fit that header" for header in self.misfits]
+        problem = (
+            f"{source}: {'; '.join(problems)}. The columns are {', '.join(f'{h[:40]!r}' for h in rows.columns[:40])}."
         )
+        if not self.table:
+            raise InputError(f"{problem} Use the header {' and '.join(guesses)}.")
+        if "order_id" in self.optional:  # without a quantity or a status, returns would count as purchases
+            problem += (
+                " Where they are not recognised, name the order_id, timestamp, quantity, status and title too. "
+                "With no customers, the order may be the user_id."
+            )
+        raise InputError(f"{problem} Name the right one in the settings file:{self._setting(guesses)}")
+
+    def _positions(self, rows: pd.DataFrame) -> dict[str, object]:
+        """What the values show. The columns that are left are taken in the order of the required ones."""
+        left = [position for position in rows if rows[position].ne("").any()]
+        ids: list[str] = []
+        found = {}
+        for form, role in VOCABULARY["positions"].items():
+            if role == "rating":  # numbers may be ids, so those are set aside first
+                ids, left = left[: len(self.required)], left[len(self.required) :]
+            fits = [position for position in left if share_of(rows[position], form) > (role != "event") * 0.9]
+            # Numbers beside an event may be hours or units.
+            if fits and role in self.optional and (role != "rating" or "event" not in found):
+                found.setdefault(role, fits[0])
+                left.remove(fits[0])
+        if ids and "user_id" in self.required and share_of(rows[ids[0]], _AMAZON_PRODUCT) == 1:
+            ids.reverse()
+        if self.table != "kg":  # whose columns stand in every order
+            found |= zip(self.required, ids, strict=False)
+        return dict.fromkeys(self.required, UNKNOWN) | {role: int(position) for role, position in found.items()}
+
+    def _setting(self, guesses: Mapping[str, object]) -> str:
+        lines = (f"\n{role} = {json.dumps(guess, ensure_ascii=False)}" for role, guess in guesses.items())
+        return f"\n\n[data.columns.{self.table}]{''.join(lines)}"
+
+    @property
+    def _has_positions(self) -> bool:
+        return any(map(str.isdecimal, self.chosen.values()))
 
     @cached_property
     def _header_patterns(self) -> list[str]:
@@ -248,30 +223,13 @@ class Columns:
         patterns = ("|".join(clue.header for clue in self._clues(role) if not clue.values) for role in self.roles)
         return list(filter(None, patterns))
 
-    @cached_property
-    def _any_header(self) -> str:
-        return "|".join(self._header_patterns)
-
     def _clues(self, role: str) -> Sequence[Clue]:
         return self.clues.get(role) or [Clue(words(role))]
 
-    def _chosen_header(self, role: str, headers: list[str]) -> list[str]:
-        chosen = self.chosen[role]
-        if chosen in headers:
-            return [chosen]
-        if chosen.isdecimal():
-            return headers[int(chosen) - 1 : int(chosen)]
-        return [header for header in headers if chosen and plain(header) == plain(chosen)][:1]
 
-    def _error(self, problem: str, guesses: dict[str, str], rows: pd.DataFrame, found: dict[str, str]) -> InputError:
-        listed = ", ".join(repr(header[:40]) for header in list(rows)[:40])
-        if not self.table:
-            return InputError(f"{problem}. The columns are {listed}. Use the header {' and '.join(guesses)}.")
-        # Headers that were not understood may hide a quantity or a status, without which returns count as purchases.
-        unfound = [role for role in _WORTH_NAMING if role in self.optional and role not in found]
-        also = f", and any {', '.join(unfound)}" if unfound and UNKNOWN in guesses.values() else ""
-        setting = "\n".join(f"{role} = {json.dumps(guess, ensure_ascii=False)}" for role, guess in guesses.items())
-        return InputError(
-            f"{problem}. The columns are {listed}. Name the right one{also} in the settings file:"
-            f"\n\n[data.columns.{self.table}]\n{setting}"
-        )
+def _chosen_headers(chosen: str, headers: list[str]) -> list[str]:
+    if chosen in headers:
+        return [chosen]
+    if chosen.isdecimal():
+        return headers[int(chosen) - 1 :]
+    return [header for header in headers if chosen and plain(header) == plain(chosen)]

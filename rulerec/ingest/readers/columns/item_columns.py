@@ -2,13 +2,12 @@
 
 from dataclasses import replace
 
-import numpy as np
 import pandas as pd
 
 from rulerec.data.cells import among, decoded
 from rulerec.ingest.readers.columns.headers import says
 from rulerec.ingest.readers.columns.personal import holds_contact_details
-from rulerec.ingest.readers.columns.roles import COLUMNS
+from rulerec.ingest.readers.columns.roles import ITEMS, ORDERS
 from rulerec.ingest.readers.tables.table import Table, with_roles
 
 EXPLAINED = 0.9
@@ -28,46 +27,36 @@ _ABOUT_PEOPLE = (
 )
 
 
-def described_items(orders: Table, prices: pd.Series | None = None) -> Table:
+def described_items(orders: Table, prices: pd.Series) -> Table:
     """A row per item, from the columns of order lines that depend on the item and not on who bought it.
 
     `prices`, by item id, take the place of the lines' own column of prices.
     """
     rows = orders.rows
-    of_the_line = set(COLUMNS["interactions"].roles) - {"title"}
-    if prices is None:
-        of_the_line.remove("price")
+    of_the_line = set(ORDERS.roles) - {"title"} - ({"price"} - orders.headers.keys())
     others = [column for column in rows if column not in of_the_line and rows[column].ne("").any()]
-    has_prices = prices is not None and not prices.empty
-    # Errors about a cell then name a line of the file that holds the item.
-    ids = decoded(rows["item_id"].drop_duplicates()).sort_values()[: None if others or has_prices else 0]
-    described = pd.DataFrame(index=pd.Index(ids, dtype="str", name="item_id"))
-    unused = []
-    for column in others:
-        header = orders.headers.get(column, column)
-        if _describes_items(rows, column, header):
-            described[column] = commonest(rows, column)
-        elif column != "price":
-            unused.append(header)
-    if unused:
+    columns = {column: commonest(rows, column) for column in others if _describes_items(orders, column)}
+    if unused := [orders.header(column) for column in others if column not in columns]:
         orders.note(f"did not use the columns {', '.join(unused)}")
-    if has_prices:
-        described["price"] = prices
-    table = replace(orders, rows=described.fillna("").reset_index().set_axis(ids.index), notes=[], conventions={})
-    return with_roles(table, replace(COLUMNS["items"], chosen={"item_id": "item_id"}))
+    if len(prices):
+        columns["price"] = prices
+    # Errors about a cell then name a line of the file that holds the item.
+    ids = decoded(rows["item_id"].drop_duplicates()).sort_values()[: None if columns else 0]
+    described = ids.to_frame().assign(**{column: ids.map(cells) for column, cells in columns.items()})
+    table = replace(orders, rows=described.fillna("").astype("str"), notes=[], conventions={})
+    return with_roles(table, ITEMS.choosing(item_id="item_id"))
 
 
 def reduce_order_lines(items: Table, ordered: pd.Series) -> None:
     """If the orders were given as the items too, keep a row per item and only the columns that describe it."""
     ids = items.rows["item_id"]
-    roles = [role for role in ("user_id", "order_id") if COLUMNS["interactions"].candidates(role, items.rows)]
-    is_catalogue = ids[ids != ""].is_unique and not among(ids, ordered).all()
-    if roles and not is_catalogue:
-        columns = replace(COLUMNS["interactions"], required=["item_id"], optional=[*roles, "title"])
-        lines = with_roles(items, replace(columns, chosen={"item_id": "item_id"}))
-        lines.rows["user_id"] = lines.rows[roles[0]]
-        lines.headers["title"] = items.headers.get("title", "title")
-        items.rows = described_items(lines).rows
+    buyer = ORDERS.likeliest("user_id", items.rows) or ORDERS.likeliest("order_id", items.rows)
+    if buyer and (among(ids, ordered).all() or not ids[ids != ""].is_unique):
+        lines = with_roles(
+            items, replace(ORDERS, optional=["order_id", "title"]).choosing(item_id="item_id", user_id=buyer)
+        )
+        lines.headers["title"] = items.header("title")
+        items.rows = described_items(lines, ids[:0]).rows
         items.notes = lines.notes
 
 
@@ -76,7 +65,7 @@ def drop_varying_columns(items: Table) -> None:
     ids = items.rows["item_id"]
     if ids.is_unique:
         return
-    for column in items.rows.columns.difference(COLUMNS["items"].roles):
+    for column in items.rows.columns.difference(ITEMS.roles):
         stated = items.rows.loc[items.rows[column] != "", ["item_id", column]].drop_duplicates()
         varying = stated["item_id"][stated["item_id"].duplicated()].nunique() / ids.nunique()
         a_row_per_value = says(column, _ABOUT_ITEMS) and not says(column, _ABOUT_PEOPLE)
@@ -96,26 +85,25 @@ def commonest(rows: pd.DataFrame, column: str) -> pd.Series:
     return ranked.drop_duplicates("item_id", keep="last").set_index("item_id")["cell"]
 
 
-def _describes_items(rows: pd.DataFrame, column: str, header: str) -> bool:
+def _describes_items(orders: Table, column: str) -> bool:
     """Whether the item predicts the column's value, and does so better than the buyer does."""
-    about_items = says(header, _ABOUT_ITEMS)
-    if header.isdecimal() or (column != "title" and says(header, _ABOUT_PEOPLE)):
-        return column == "title"
-    stated = rows[rows[column] != ""] if column == "title" else rows
-    buyers = pd.factorize(stated["user_id"])[0]
-    if "order_id" in stated:  # each guest's order stands for a buyer, under a number that no customer has
-        buyers = np.where(stated["user_id"] == "", -1 - pd.factorize(stated["order_id"])[0], buyers)
-    cells = pd.DataFrame({"item": stated["item_id"], "buyer": buyers, "value": stated[column]})
+    header = orders.header(column)
+    is_title = column == "title"
+    if header.isdecimal() or (not is_title and says(header, _ABOUT_PEOPLE)):
+        return is_title
+    rows = orders.rows
+    # Each guest's order stands for a buyer.
+    guests = orders.cells("order_id").where(rows["user_id"] == "", "")
+    cells = rows[["item_id", "user_id", column]].assign(guest=guests)[(rows[column] != "") | (not is_title)]
     cells = cells.apply(lambda ids: pd.factorize(ids)[0]).drop_duplicates()
-    by_item = explained(cells["item"], cells["value"])
-    if by_item is None:
-        depends = about_items
-    elif by_item < (EXPLAINED_OF_TITLES if column == "title" else EXPLAINED):
-        depends = False
-    else:
-        by_buyer = explained(cells["buyer"], cells["value"])
-        depends = about_items or (by_buyer is not None and by_buyer < by_item)
-    return depends and (about_items or not holds_contact_details(header, stated[column].drop_duplicates()))
+    by_item = explained(cells["item_id"], cells[column])
+    if by_item is not None and by_item < (EXPLAINED_OF_TITLES if is_title else EXPLAINED):
+        return False
+    if says(header, _ABOUT_ITEMS):
+        return True
+    by_buyer = explained(cells.groupby(["user_id", "guest"]).ngroup(), cells[column])
+    is_better = by_item is not None and by_buyer is not None and by_buyer < by_item
+    return is_better and not holds_contact_details(header, rows[column].drop_duplicates())
 
 
 def explained(owners: pd.Series, values: pd.Series) -> float | None:

@@ -1,14 +1,16 @@
 """Gives each column its role, and checks the headers against the values and against the other tables."""
 
 from dataclasses import replace
-from itertools import chain, product
+from itertools import product
 
 import pandas as pd
 
-from rulerec.ingest.readers.columns.headers import Columns, plain, says
+from rulerec.ingest.readers.columns.graph_shapes import graph_tables
+from rulerec.ingest.readers.columns.headers import Columns, plain, saying, says
 from rulerec.ingest.readers.columns.item_columns import EXPLAINED_OF_TITLES, explained
-from rulerec.ingest.readers.columns.roles import THING, columns_of
-from rulerec.ingest.readers.columns.shapes import graph_tables, reshaped_orders, split_coded_names
+from rulerec.ingest.readers.columns.roles import ORDERS, columns_of
+from rulerec.ingest.readers.columns.shapes import reshape_orders, split_coded_names
+from rulerec.ingest.readers.columns.vocabulary import THING
 from rulerec.ingest.readers.tables.ids import agreement
 from rulerec.ingest.readers.tables.table import Table, Tables, join_tables, with_roles
 from rulerec.settings.data import DataSettings, TableName
@@ -27,38 +29,40 @@ def with_matching_ids(tables: Tables, settings: DataSettings, known_items: pd.Se
     names = None
     if "kg" in tables:
         tables["kg"], names = graph_tables(tables["kg"], columns_of("kg", settings))
-    columns = {name: columns_of(name, settings) for name in tables}
-    for name, table in tables.items():
-        if known_items is not None:  # an update may have our names in place of those that the settings give
-            columns[name] = columns[name].fitted_to(list(table.rows))
-        columns[name] = replace(columns[name], chosen={**table.headers, **columns[name].chosen})
-        if name == "interactions":
-            split_coded_names(table, columns[name])
-        if known_items is not None:
-            fits = chain(*columns[name].candidates("item_id", table.rows))
-            shares = {header: agreement(table.rows[header], known_items, 1) for header in fits}
-            if any(shares.values()):
-                columns[name] = columns[name].choosing("item_id", max(shares, key=shares.__getitem__))
+    columns = {name: _settled(table, columns_of(name, settings), known_items) for name, table in tables.items()}
     if orders := tables.get("interactions"):
         ours = _without_misfits(orders, columns["interactions"])
         for name, role in _LISTINGS.items():
             if name in tables and (pair := _best_pair(orders.rows, ours, tables[name].rows, columns[name], role)):
-                ours = ours.choosing(role, pair[0])
-                columns[name] = columns[name].choosing(role, pair[1])
+                ours = ours.choosing(**{role: pair[0]})
+                columns[name] = columns[name].choosing(**{role: pair[1]})
         columns["interactions"] = _with_ties_settled(orders.rows, ours)
     named = {name: with_roles(table, columns[name]) for name, table in tables.items()}
     if orders:
-        named["interactions"] = reshaped_orders(named["interactions"], named.get("users"), settings)
+        reshape_orders(named["interactions"], named.get("users"), settings)
     if names:
         named["entities"] = join_tables([named["entities"], names]) if "entities" in named else names
     return named
 
 
+def _settled(table: Table, columns: Columns, known_items: pd.Series | None) -> Columns:
+    """The columns, with the roles that a join or the known items have settled."""
+    chosen = dict(columns.chosen)
+    if known_items is not None:  # an update may have our names in place of those that the settings give
+        chosen = {role: header for role, header in chosen.items() if not header or columns.fitting(role, table.rows)}
+    columns = replace(columns, chosen=table.headers | chosen)
+    if columns.table == "interactions":
+        split_coded_names(table, columns.likeliest("item_id", table.rows))
+    fits = [] if known_items is None else columns.fitting("item_id", table.rows)
+    shares = {header: agreement(table.rows[header], known_items, 1) for header in fits}
+    return columns.choosing(item_id=max(shares, key=shares.__getitem__)) if any(shares.values()) else columns
+
+
 def item_columns_of(orders: Table, settings: DataSettings) -> list[str]:
     """The headers that are likeliest to hold the item's id."""
-    if "item_id" in orders.headers:  # a published format, which has our names already
-        return ["item_id"]
-    columns = _without_misfits(replace(orders, notes=[]), columns_of("interactions", settings))
+    # A published format has our names already.
+    columns = ORDERS if orders.headers else columns_of("interactions", settings)
+    columns = _without_misfits(replace(orders, notes=[]), columns)
     return next(iter(columns.candidates("item_id", orders.rows)), [])
 
 
@@ -66,7 +70,7 @@ def _without_misfits(orders: Table, columns: Columns) -> Columns:
     """Set aside each header whose values belie it. The user's choice is trusted, as is our own name if it is alone."""
     rows = orders.rows.head(CHECKED_ROWS)
     for role, belies in (("order_id", _spans_days), ("item_id", _numbers_lines)):
-        headers = list(chain(*columns.candidates(role, rows)))
+        headers = columns.fitting(role, rows)
         for header in [] if role in columns.chosen or headers == [role] else headers:
             if belies(rows[rows[header] != ""], header, columns):
                 orders.note(f"did not take {header} as the {role}, since its values do not fit")
@@ -112,7 +116,7 @@ def _best_pair(
     `ours` and `theirs` are the columns that are looked for in each of the two.
     """
     left = next(iter(ours.candidates(role, orders)), [])  # a name never displaces an id, however well it matches
-    right = list(chain(*theirs.candidates(role, listing)))
+    right = theirs.fitting(role, listing)
     others = [key for key in listing if role not in theirs.chosen and listing[key].nunique() > len(listing) / 2]
     ids = {header: orders[header].drop_duplicates() for header in left or orders.columns.drop(list(ours.misfits))}
     strengths = {
@@ -130,11 +134,11 @@ def _with_ties_settled(rows: pd.DataFrame, columns: Columns) -> Columns:
     Of a line's SKU, product id and own id, the SKU is the thing that was sold.
     """
     if (date := columns.likeliest("timestamp", rows)) and rows[date].ne("").any():
-        columns = columns.choosing("position", "")
+        columns = columns.choosing(position="")
     if not columns.candidates("user_id", rows) and (order := columns.likeliest("order_id", rows)):
         known = {columns.likeliest(role, rows) for role in columns.roles}
-        if set(rows) <= known or any(says(header, _TILL) for header in rows):
-            columns = columns.choosing("user_id", order).choosing("order_id", order)
+        if set(rows) <= known or saying(rows, _TILL):
+            columns = columns.choosing(user_id=order, order_id=order)
 
     def merit(header: str) -> tuple[float, ...]:
         cells = rows[header]
@@ -142,4 +146,4 @@ def _with_ties_settled(rows: pd.DataFrame, columns: Columns) -> Columns:
 
     fits = next(iter(columns.candidates("item_id", rows)), [])
     has_tie = len(fits) > 1 and columns.candidates("order_id", rows)
-    return columns.choosing("item_id", max(fits, key=merit)) if has_tie else columns
+    return columns.choosing(item_id=max(fits, key=merit)) if has_tie else columns

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import pandas as pd
 
 from rulerec.ingest.readers.columns.headers import UNKNOWN
-from rulerec.ingest.readers.columns.roles import COLUMNS
+from rulerec.ingest.readers.columns.roles import COLUMNS, ORDERS
 from rulerec.ingest.readers.finding.databases import literal, quoted
 from rulerec.ingest.readers.finding.sources import Source
 from rulerec.ingest.readers.layout import TEXT_SUFFIXES
@@ -105,7 +105,7 @@ def matrix(source: Source, encoding: str | None) -> InputError | None:
     # The first column may hold the users' ids, the count of each row's ratings, or the first item.
     is_count = rows[0].tolist() == (~gaps).groupby(level=0).sum().astype("str").tolist()
     is_unlike = rows[0].is_unique and not is_count and not rows[0].str.lower().isin([*cells, "0"]).all()
-    has_ids = is_unlike or not corner or COLUMNS["interactions"].count_in([corner])
+    has_ids = is_unlike or not corner or ORDERS.count_in([corner])
     table = (
         f"read_csv({literal(source.name)}, header = {has_header}, all_varchar = true)"
         if is_text

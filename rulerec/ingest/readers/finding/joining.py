@@ -3,15 +3,15 @@
 import re
 from collections.abc import Iterable
 from dataclasses import replace
-from itertools import chain
 from pathlib import Path
 from textwrap import indent
 
 import pandas as pd
 
 from rulerec.data.cells import among
-from rulerec.ingest.readers.columns.headers import Columns, plain, says, words
-from rulerec.ingest.readers.columns.roles import COLUMNS, THING
+from rulerec.ingest.readers.columns.headers import Columns, plain, saying, says, words
+from rulerec.ingest.readers.columns.roles import ITEMS
+from rulerec.ingest.readers.columns.vocabulary import THING
 from rulerec.ingest.readers.finding.databases import quoted
 from rulerec.ingest.readers.finding.keys import ID, OWN_ID, Key, is_about_more, item_keys, keys_from, noun_of, strongest
 from rulerec.ingest.readers.finding.purchases import Purchases
@@ -20,7 +20,6 @@ from rulerec.ingest.readers.finding.sources import Source
 from rulerec.ingest.readers.tables.table import Table, join_tables
 from rulerec.support.errors import InputError
 
-MOST_LEVELS = 12
 _BOOKKEEPING = f"{OWN_ID}|position|sort.*|(created|updated|modified).*|date (add|upd).*"
 _STOCK_COUNT = "(?!.*(id|code)$).*(qty|quantity|stock|on hand|available).*"
 _STATES = r".*\b(status|state|event|action|type)\b.*"
@@ -31,11 +30,11 @@ _STAFF = ".*(employee|staff|manager|owner|admin|user|buyer|agent|rep|contact|by)
 class Query:
     """A SELECT that grows by joins. The tables that it joins leave the list `free`."""
 
-    def __init__(self, root: Source, free: list[Source], columns: Columns) -> None:
+    def __init__(self, root: Source, free: list[Source], columns: Columns, headers: Iterable[str]) -> None:
         self.root = root
         self.free = free
         self.roles = columns
-        self.columns = {header: _cell(root, header) for header in root.whole.rows}
+        self.columns = {header: _cell(root, header) for header in headers}
         """The expression of each column of the result."""
         self.joins: list[str] = []
         self.joined: list[Source] = []
@@ -70,7 +69,7 @@ class Query:
         """Give each line the item that a bridge leads to, the columns of its order, and the names of its statuses."""
         if bridge := found.bridge:
             self._join(bridge)
-            self._take(bridge.parent, [bridge.parent.column_for("item_id", self.roles) or ""])
+            self._take(bridge.parent, [bridge.parent.column_for("item_id", self.roles)])
         if order := found.order:
             if len(self.root.sample) and not order.strength:
                 raise InputError(
@@ -78,19 +77,18 @@ class Query:
                 )
             self._join(order, "join")
             self._rename(order.column, "order_id")
-            for header in order.parent.whole.rows:
-                if header in self.columns and says(header, "(status|state)( id)?"):
-                    self.columns[f"line {header}"] = self.columns.pop(header)
-            self._take(order.parent, order.parent.whole.rows.columns.drop(order.key))
+            for header in saying(order.parent.sample.filter(self.columns), "(status|state)( id)?"):
+                self.columns[f"line {header}"] = self.columns.pop(header)
+            self._take(order.parent, order.brought)
         for source in (self.root, *self.joined):
             for role in ("user_id", "item_id"):
                 self._rename(source.column_for(role, self.roles), role)
-            self.add_names(source, [header for header in source.whole.rows if says(header, _STATES)])
+            self.add_names(source, saying(source.whole.rows, _STATES))
 
-    def add_descriptions(self, own_key: str | None) -> None:
+    def add_descriptions(self, own_key: str) -> None:
         """Give each item the columns of its product, of the tables that describe either, and names for its ids."""
         rows = self.root.whole.rows
-        described = {self.root: [*chain(*self.roles.candidates("item_id", rows)), *filter(None, [own_key])]}
+        described = {self.root: list(filter(None, [own_key, *self.roles.fitting("item_id", rows)]))}
         upward = [header for header in rows if header != own_key and says(noun_of(header), f"{THING}|parent")]
         if own_key and (product := strongest(keys_from(self.root, upward, self.free))):
             self._add_product(product, own_key)
@@ -114,18 +112,15 @@ class Query:
             if key and (names := self._names(key, noun)):
                 self.columns.pop(header, None)
                 self.columns[noun] = names
-                self.add_names(key.parent, key.parent.whole.rows.columns.drop(key.key))
+                self.add_names(key.parent, key.brought)
 
     def _join(self, key: Key, how: str = "left join") -> None:
         table = quoted(key.parent.alias)
         if not key.parent.whole.rows[key.key].is_unique:  # as when two exports overlap
             table = f"(select distinct on ({quoted(key.key)}) * from {table} order by {quoted(LINE)}) {table}"
-        self._add(key.parent, f"{how} {table}", key)
-
-    def _add(self, source: Source, join: str, key: Key) -> None:
-        self.joins.append(f"{join} on {_cell(key.source, key.column)} = {_cell(key.parent, key.key)}")
-        self.joined.append(source)
-        self.free.remove(source)
+        self.joins.append(f"{how} {table} on {_condition(key)}")
+        self.joined.append(key.parent)
+        self.free.remove(key.parent)
 
     def _take(self, source: Source, headers: Iterable[str]) -> None:
         self.columns |= {header: _cell(source, header) for header in self._new(headers)}
@@ -133,19 +128,19 @@ class Query:
     def _new(self, headers: Iterable[str]) -> list[str]:
         return [header for header in headers if plain(header) not in map(plain, self.columns)]
 
-    def _rename(self, header: str | None, role: str) -> None:
+    def _rename(self, header: str, role: str) -> None:
         """Call a column by the role that a key has shown it to have, unless some header has that role anyway."""
         samples = (source.sample.filter(self.columns) for source in (self.root, *self.joined))
-        if header and header in self.columns and not any(self.roles.likeliest(role, rows) for rows in samples):
+        if header in self.columns and not any(self.roles.likeliest(role, rows) for rows in samples):
             self.columns[role] = self.columns.pop(header)
 
     def _add_product(self, key: Key, own_key: str) -> None:
         """The items are variants or copies, and the product is their parent."""
         self._join(key)
-        title, option = (source.column_for("title", COLUMNS["items"]) for source in (key.parent, self.root))
+        title, option = (source.column_for("title", ITEMS) for source in (key.parent, self.root))
         if title and option:
             self.columns[title] = f"concat_ws(' - ', {_cell(key.parent, title)}, {self.columns.pop(option)})"
-        self._take(key.parent, key.parent.whole.rows.columns.drop(key.key))
+        self._take(key.parent, key.brought)
         # Products and variants that are numbered apart must not be taken for each other.
         is_mistakable = among(self.root.whole.rows[key.column], self.root.whole.rows[own_key]).any()
         self.columns["parent_id"] = ("'product ' || " if is_mistakable else "") + self.columns.pop(key.column)
@@ -154,70 +149,63 @@ class Query:
         """A table with a row for each item, for each of its warehouses, or for each of its values."""
         side = key.source
         rows = side.whole.rows
-        counts = [header for header in rows if _is_stock(side) and says(header, _STOCK_COUNT)]
-        for header, cells in self.root.whole.rows.items():
-            if counts and says(header, _STOCK_COUNT) and cells.str.fullmatch(r"[0.,]*").all():
+        headers = rows.columns.drop([key.column, *saying(rows, _BOOKKEEPING)])
+        counts = saying(headers, _STOCK_COUNT) if _is_stock(side) else []
+        for header in saying(self.root.sample, _STOCK_COUNT) if counts else []:
+            if self.root.whole.rows[header].str.fullmatch("[0.,]*").all():
                 self.columns.pop(header, None)  # a column of zeros, which the shop no longer keeps up
-        headers = [header for header in rows if header != key.column and not says(header, _BOOKKEEPING)]
-        is_repeated = not rows[key.column].is_unique
-        if len(self._new(headers)) <= len(headers) / 2 - 0.5 or not headers:
+        if 2 * len(self._new(headers)) < max(len(headers), 1):
             return  # another edition of the same table
-        table = quoted(side.alias)
-        inner = Query(side, self.free, self.roles)
-        inner.columns = {
-            header: _cell(side, header) for header in self._new(counts if is_repeated and counts else headers)
-        }
+        is_unique = rows[key.column].is_unique
         self.free.remove(side)
+        inner = Query(side, self.free, self.roles, self._new(headers if is_unique else counts or headers))
         inner.add_names(side, list(inner.columns))
-        self.free.append(side)
         self._take(side, inner.columns)
-        self.joined += inner.joined
-        if is_repeated and not counts:  # stock keeps its rows, and is added up later
+        if not is_unique and not counts:  # stock keeps its rows, and is added up later
             inner.columns = {name: f"string_agg({cell}, '|' order by {cell})" for name, cell in inner.columns.items()}
             inner.joins.append("group by all")
-        inner.columns[key.column] = _cell(side, key.column)
-        self._add(
-            side, f"left join (\n{indent(str(inner), '  ')}\n) {table}" if inner.joins else f"left join {table}", key
-        )
+        inner._take(side, [key.column])
+        table = f"(\n{indent(str(inner), '  ')}\n) " * bool(inner.joins) + quoted(side.alias)
+        self.joins.append(f"left join {table} on {_condition(key)}")
+        self.joined += [side, *inner.joined]
 
     def _names(self, key: Key, noun: str) -> str | None:
-        """Join a lookup table, and give the expression of its names. In a tree, the ancestors' names follow."""
-        lookup = key.parent.whole.rows
-        parents = [header for header in lookup if says(header, r"(id )?parent\b.*|parent id")]
-        others = [header for header in lookup if header not in (key.key, *parents) and not says(header, f".* {ID}")]
+        """Join a lookup table, and give the expression of its names. In a tree, the ancestors' names join them."""
+        parents = saying(key.brought, r"(id )?parent\b.*|parent id")
+        others = [header for header in key.brought if header not in parents and not says(header, f".* {ID}")]
         own = f"({re.escape(words(noun))} |company |display )?"
-        labels = [h for kind in ("name", "title", "label", "desc(ription)?", "") for h in others if says(h, own + kind)]
+        labels = [h for kind in ("name", "title", "label", "desc(ription)?", "") for h in saying(others, own + kind)]
         labels += others if len(others) == 1 and says(key.key, f"(.* )?{ID}") else [key.key] * bool(parents)
         if not labels:
             return None
         self._join(key)
-        levels = [key.parent]
-        above = lookup[parents[0]] if parents else lookup[key.key][:0]
-        while (
-            len(above := lookup[parents[0] if parents else key.key][among(lookup[key.key], above)])
-            and len(levels) < MOST_LEVELS
-        ):
-            levels.append(replace(key.parent, form=f" {len(levels)}"))
-            on = f"{_cell(levels[-2], parents[0])} = {_cell(levels[-1], key.key)}"
-            self.joins.append(f"left join {quoted(key.parent.alias)} {quoted(levels[-1].alias)} on {on}")
-        names = [_cell(level, labels[0]) for level in levels]
-        names[0] = f"coalesce({names[0]}, {_cell(key.source, key.column)})"
-        return f"concat_ws('|', {', '.join(names)})" if parents else names[0]
+        cell = _cell(key.source, key.column)
+        if not parents:
+            return f"coalesce({_cell(key.parent, labels[0])}, {cell})"
+        table, own_id, parent, name = map(quoted, (key.parent.alias, key.key, parents[0], labels[0]))
+        return (
+            f"(with recursive up as (from {table} t where t.{own_id} = {cell}\n"
+            f"    union select t.* from {table} t join up on t.{own_id} = up.{parent})\n"
+            f"    select coalesce(string_agg({name}, '|' order by {name}), {cell}) from up)"
+        )
 
 
 def may_describe(source: Source, key: str) -> bool:
     """Whether a table has a row for each item, or else for each of an item's warehouses or tags."""
     rows = source.sample
-    values = [header for header in rows if header != key and not says(header, _BOOKKEEPING)]
+    values = list(rows.columns.drop([key, *saying(rows, _BOOKKEEPING)]))
     is_tags = len(values) == 1 and (says(values[0], f".*{ID}") or not rows[values[0]].str.match(r"[\d.-]+").all())
     return is_tags or _is_stock(source) or (rows[key].is_unique and source.whole.rows[key].is_unique)
 
 
 def _is_stock(source: Source) -> bool:
     is_log = says(source.stem, ".*(history|log|snapshot|movement|transaction|adjustment).*")
-    names = [source.stem, *source.sample]
-    return not is_log and any(says(name, ".*(stock(?! ?code)|inventor|warehouse|on hand).*") for name in names)
+    return not is_log and any(saying([source.stem, *source.sample], ".*(stock(?! ?code)|inventor|warehouse|on hand).*"))
 
 
 def _cell(source: Source, header: str) -> str:
     return f"{quoted(source.alias)}.{quoted(header)}"
+
+
+def _condition(key: Key) -> str:
+    return f"{_cell(key.source, key.column)} = {_cell(key.parent, key.key)}"

@@ -9,8 +9,9 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
 from rulerec.data.cells import among
-from rulerec.ingest.readers.columns.headers import in_english, plain, says, words
-from rulerec.ingest.readers.columns.roles import COLUMNS, THING
+from rulerec.ingest.readers.columns.headers import in_english, plain, saying, says
+from rulerec.ingest.readers.columns.roles import COLUMNS, ITEMS
+from rulerec.ingest.readers.columns.vocabulary import THING
 from rulerec.ingest.readers.finding.sources import Source
 from rulerec.ingest.readers.finding.table_names import naming_of
 from rulerec.ingest.readers.tables.ids import agreement
@@ -36,6 +37,11 @@ class Key:
     def strength(self) -> float:
         """0 unless the values agree. This reads both tables."""
         return agreement(self.source.whole.rows[self.column], self.parent.whole.rows[self.key], self.naming)
+
+    @property
+    def brought(self) -> list[str]:
+        """The parent's other headers."""
+        return list(self.parent.whole.rows.columns.drop(self.key))
 
 
 def strongest(keys: Iterable[Key]) -> Key | None:
@@ -67,14 +73,14 @@ def item_keys(source: Source, columns: Iterable[str], parent: Source, keys: Iter
 @lru_cache(4096)
 def noun_of(header: str) -> str:
     """`genre` for `GenreId`, `id_genre` and `genreid`."""
-    return re.sub(f"^{ID}( |$)| {ID}s?$|(?<=\\w{{4}})id$", "", in_english(words(header)))
+    return re.sub(f"^{ID}( |$)| {ID}s?$|(?<=\\w{{4}})id$", "", in_english(header))
 
 
 def is_about_more(source: Source) -> bool:
     """Whether the rows are about more than one item each, as order lines, reviews, carts and links are."""
     headers = list(source.sample)
     is_links = COLUMNS["links"].count_in(headers) > 1 and len(headers) < 7
-    has_more = any(says(header, f"(.* )?{_ABOUT_MORE} id|id {_ABOUT_MORE}") for header in headers)
+    has_more = saying(headers, f"(.* )?{_ABOUT_MORE} id|id {_ABOUT_MORE}")
     return bool(is_links or has_more or source.column_for("user_id") or source.column_for("order_id"))
 
 
@@ -96,7 +102,7 @@ def _targets(source: Source, column: str, parent: Source) -> dict[str, int]:
 
 
 def _is_id(header: str) -> bool:
-    return noun_of(header) != in_english(words(header))
+    return noun_of(header) != in_english(header)
 
 
 def _naming_of_items(column: str, parent: Source, key: str) -> int:
@@ -104,7 +110,7 @@ def _naming_of_items(column: str, parent: Source, key: str) -> int:
     if says(column, OWN_ID):
         return 0
     is_catalogue = says(key, OWN_ID) and not says(parent.stem, _NO_CATALOGUE)
-    names_items = says(key, _ITEM_ID) or (is_catalogue and parent.column_for("title", COLUMNS["items"]))
+    names_items = says(key, _ITEM_ID) or (is_catalogue and parent.column_for("title", ITEMS))
     return 2 if plain(column) == plain(key) else bool(names_items and (says(column, _ITEM_ID) or not _is_id(column)))
 
 

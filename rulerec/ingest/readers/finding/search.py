@@ -8,10 +8,12 @@ from pathlib import Path
 import pandas as pd
 
 from rulerec.data.cells import among
+from rulerec.ingest.readers.columns.graph_shapes import is_graph
 from rulerec.ingest.readers.columns.headers import says
 from rulerec.ingest.readers.columns.matching import item_columns_of
-from rulerec.ingest.readers.columns.roles import COLUMNS, THING, columns_of
-from rulerec.ingest.readers.columns.shapes import from_properties, is_graph, property_columns
+from rulerec.ingest.readers.columns.roles import COLUMNS, ITEMS, columns_of
+from rulerec.ingest.readers.columns.shapes import from_properties, property_columns
+from rulerec.ingest.readers.columns.vocabulary import THING
 from rulerec.ingest.readers.finding import advice
 from rulerec.ingest.readers.finding.databases import opened
 from rulerec.ingest.readers.finding.joining import Query, may_describe
@@ -197,7 +199,7 @@ class _Search:
         columns = columns_of(name, self.settings)
         source.take(columns)
         self.free = [other for other in self.free if other is not source]
-        return Query(source, self.free, columns)
+        return Query(source, self.free, columns, source.whole.rows)
 
     def _read_purchases(self, given: Source | None) -> None:
         columns = columns_of("interactions", self.settings)
@@ -238,7 +240,7 @@ class _Search:
         def rank(key: Key) -> tuple[int, ...]:
             table = key.parent
             is_named_by_key = key.column in self.references or naming_of(table.stem, noun_of(key.column)) > 1
-            has_titles = bool(table.column_for("title", COLUMNS["items"]))
+            has_titles = bool(table.column_for("title", ITEMS))
             return not is_named_by_key, table not in named, not has_titles, -len(table.sample.columns)
 
         best = min(keys, key=rank, default=None)
@@ -247,7 +249,7 @@ class _Search:
         if source is None:
             return
         query = self._query(source, "items")
-        own_key = best.key if best and best.key in source.whole.rows else None
+        own_key = best.key if best and best.key in source.whole.rows else ""
         query.add_descriptions(own_key)
         self.found.own["items"] = items = query.result()
         if best and own_key and (source not in named or best.naming == DECLARED):
@@ -277,7 +279,7 @@ class _Search:
     def _lists_ordered(self, source: Source) -> Key | None:
         """The key by which the source names the items of the interactions, if it does."""
         keys = item_keys(self._ordered, self._ordered.sample, source, source.sample)
-        may_repeat = source.column_for("title", COLUMNS["items"]) or is_about_more(source)
+        may_repeat = source.column_for("title", ITEMS) or is_about_more(source)
         keys = [] if source in self.no_catalogues else keys
         return strongest(key for key in keys if may_repeat or may_describe(source, key.key))
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import pandas as pd
 
 from rulerec.ingest.readers.columns.headers import Clue, Columns
-from rulerec.ingest.readers.columns.roles import COLUMNS
+from rulerec.ingest.readers.columns.roles import ORDERS
 from rulerec.ingest.readers.columns.shapes import from_properties
 from rulerec.ingest.readers.finding.databases import Database
 from rulerec.ingest.readers.finding.table_names import series_of
@@ -27,7 +27,7 @@ from rulerec.ingest.readers.tables.table_files import (
 )
 from rulerec.support.errors import InputError
 
-_CLUES = {**COLUMNS["interactions"].clues, "key": [Clue("(.* )?id|id .*")]}
+_CLUES = {**ORDERS.clues, "key": [Clue("(.* )?id|id .*")]}
 _ANY_TABLE = Columns([], list(_CLUES), _CLUES)
 NOT_ORDERS = Columns([], [role for role in _CLUES if role != "order_id"], _CLUES)
 """These two find the header of a table of unknown kind. The second does not unnest an order's lines."""
@@ -71,15 +71,15 @@ class Source:
         self.whole = self.read(columns, False)
         self.sample = self.whole.rows.iloc[:: 1 + len(self.whole.rows) // (10 * SAMPLE_ROWS)]
 
-    def column_for(self, role: str, columns: Columns = COLUMNS["interactions"]) -> str | None:
-        """The likeliest header for the role. A declared key to `customers` counts as `customer_id` would."""
+    def column_for(self, role: str, columns: Columns = ORDERS) -> str:
+        """The likeliest header for the role, or none. A declared key to `customers` counts as `customer_id`."""
         declared = {column: f"{table.removesuffix('s')} id" for column, (table, _) in self.references.items()}
         renamed = (
             column
             for column in self.sample.filter(declared)
             if columns.likeliest(role, self.sample[column].to_frame(declared[column]))
         )
-        return columns.likeliest(role, self.sample) or next(renamed, None)
+        return columns.likeliest(role, self.sample) or next(renamed, "")
 
 
 def file_source(name: str, paths: list[Path], root: Path, encoding: str | None) -> Source:

@@ -4,31 +4,11 @@ import re
 from functools import lru_cache
 
 from rulerec.ingest.readers.columns.headers import in_english, words
+from rulerec.ingest.readers.columns.vocabulary import VOCABULARY
 from rulerec.settings.data import TableName
 
-LINES = r".*((order|invoice|basket|sales?|transaction)s? ?(item|line|detail|product|position)s?|line ?items)"
 UNNAMED = 100
 """The rank of a name that does not suggest the table."""
-_LOOSE_NAMES: dict[TableName, list[str]] = {
-    "interactions": [
-        "ratings|orders|purchases|transactions|sales",
-        "(.* )?(order|purchase|sale)s?",
-        "(.* )?(interaction|rating|transaction|invoice|basket)s?",
-        LINES,
-        rf"{LINES}\b.*",
-        "(.* )?(event|review|behaviou?r)s?",
-    ],
-    "items": [
-        "products?|movies|catalog|catalogue",
-        "(?!.*(cart|basket|wish|order|invoice|sales|ship|quote|credit|refund|return))"
-        "(.* )?(item|product|article|book|movie|catalog|catalogue)s?",
-    ],
-    "users": ["(.* )?(customer|client)s?", "(.* )?(user|member|household|demographic)s?"],
-    "kg": ["kg .*|(.* )?(kg|graph|triples)|edges"],
-    "entities": ["(.* )?(nodes|entities)"],
-}
-"""For each table, the patterns that its name may fit, the surest first."""
-_BROWSING = {"view": "(page)?view(s|ed)?|clicks?", "cart": "carts?", "wish": "wish ?(lists?|es)|favou?rites"}
 _FILLER = r"\b(export(ed)?|data(set)?|all|full|raw|list|table|log|report|history|sample|train|part|v|\d+)\b"
 _DATES = r"\d+|\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)\b"
 
@@ -36,18 +16,23 @@ _DATES = r"\d+|\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)\b"
 @lru_cache(4096)
 def name_words(stem: str) -> str:
     """`wc product` for `wc-product-export-1-3-2025`."""
-    return " ".join(re.sub(_FILLER, "", in_english(words(stem))).split())
+    return " ".join(re.sub(_FILLER, "", in_english(stem)).split())
 
 
 def rank_of(stem: str, table: TableName) -> int:
     """How surely the name suggests the table, from 0. A plain name comes before one with filler words."""
-    fits = [re.fullmatch(form, name) for form in _LOOSE_NAMES[table] for name in (stem.lower(), name_words(stem))]
+    fits = [
+        re.fullmatch(form, name)
+        for form in VOCABULARY["table_names"][table]
+        for name in (stem.lower(), name_words(stem))
+    ]
     return next((rank for rank, fit in enumerate(fits) if fit), UNNAMED)
 
 
 def browsing_kind(stem: str) -> str | None:
     """`view` for `item_views`."""
-    return next((kind for kind, form in _BROWSING.items() if re.search(rf"\b({form})\b", words(stem))), None)
+    forms = VOCABULARY["browsing_names"]
+    return next((kind for kind, form in forms.items() if re.search(rf"\b({form})\b", words(stem))), None)
 
 
 def series_of(name: str) -> str:

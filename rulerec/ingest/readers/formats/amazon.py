@@ -9,9 +9,9 @@ import pandas as pd
 
 from rulerec.data.cells import as_text, plain_text
 from rulerec.ingest.readers.columns.roles import COLUMNS
-from rulerec.ingest.readers.layout import Files, present
+from rulerec.ingest.readers.layout import Files, files_named
 from rulerec.ingest.readers.tables.records import parse_lines, parse_record
-from rulerec.ingest.readers.tables.streams import format_suffix, stem, stream_lines
+from rulerec.ingest.readers.tables.streams import stem, stream_lines
 from rulerec.ingest.readers.tables.table import Table, Tables, as_cells, counted, with_roles
 from rulerec.settings.data import DataSettings, TableName
 from rulerec.support.errors import InputError
@@ -23,12 +23,10 @@ _PRODUCT_ID = re.compile(r"""["'](?:parent_)?asin["']: *["']([^"']*)""")
 
 
 def find(paths: list[Path]) -> Files:
-    dumps = [path for path in paths if format_suffix(path) in (".json", ".jsonl")]
-    products = [path for path in dumps if stem(path).startswith("meta_")]
-    categories = [stem(path).removeprefix("meta_") for path in products]
-    reviews = [path for path in dumps if stem(path).endswith("_5") and path not in products]
-    reviews = reviews or [path for path in dumps if stem(path).startswith("reviews_") or stem(path) in categories]
-    return present({"Amazon reviews": reviews, "Amazon products": products})
+    files = files_named(paths, {"Amazon products": r"meta_.*\.jsonl?"})
+    category = "".join(re.escape(stem(path).removeprefix("meta_")) for path in files.values())
+    reviews = files_named(paths, {"Amazon reviews": r"(?!meta_).*_5\.jsonl?"})
+    return files | (reviews or files_named(paths, {"Amazon reviews": rf"(reviews_.*|{category})\.jsonl?"}))
 
 
 def read(files: Files, settings: DataSettings) -> Tables:

@@ -1,5 +1,6 @@
 """KGAT's files, also used by LightGCN and KGIN: a line per user, and a graph in which entity n is item n."""
 
+import re
 from pathlib import Path
 
 import pandas as pd
@@ -7,8 +8,8 @@ import pandas as pd
 from rulerec.ingest.readers.columns.roles import COLUMNS, Columns
 from rulerec.ingest.readers.formats import split_files
 from rulerec.ingest.readers.formats.split_files import join_splits, splits_of
-from rulerec.ingest.readers.layout import Files, present, starts_with, tables_called
-from rulerec.ingest.readers.tables.streams import format_suffix, read_text
+from rulerec.ingest.readers.layout import Files, files_named
+from rulerec.ingest.readers.tables.streams import first_lines, format_suffix, read_text
 from rulerec.ingest.readers.tables.table import Table, Tables
 from rulerec.ingest.readers.tables.table_files import read_table
 from rulerec.settings.data import DataSettings
@@ -16,9 +17,13 @@ from rulerec.settings.data import DataSettings
 
 def find(paths: list[Path]) -> Files:
     files = split_files.find(paths)
-    if not files or format_suffix(files["train"]) != ".txt" or not starts_with(files["train"], r"\s*\d[\d \t]*$"):
+    if (
+        not files
+        or format_suffix(files["train"]) != ".txt"
+        or not re.match(r"(?m)\s*\d[\d \t]*$", first_lines(files["train"]))
+    ):
         return {}
-    return files | present({part: tables_called(paths, part) for part in ("kg_final", "relation_list")})
+    return files | files_named(paths, {"kg_final": "kg_finalTABLE", "relation_list": "relation_listTABLE"})
 
 
 def read(files: Files, settings: DataSettings) -> Tables:
@@ -40,10 +45,9 @@ def read_lists(path: Path, settings: DataSettings, owner: str, member: str) -> T
     words = lines[lines != ""].str.split()
     table = Table(str(path), pd.DataFrame({owner: words.str[0].astype("str"), member: words.str[1:]}))
     lengths = words.str.len() - 1
-    repeats = table.rows[owner][lengths > 1].duplicated()
-    if repeats.any() and lengths.nunique() == 1:
+    if lengths.nunique() == 1:
         problem = "starts several lines, so they are not lists of its items. Add a header that names the columns."
-        raise table.error(repeats.idxmax(), owner, problem)
+        table.refuse(table.rows[owner][lengths > 1].duplicated(), owner, problem)
     table.drop(lengths == 0, "with no items")
     table.rows = table.rows.explode(member).astype("str")
     return table

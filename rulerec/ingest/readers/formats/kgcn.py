@@ -3,14 +3,14 @@
 from pathlib import Path
 
 from rulerec.ingest.readers.columns.roles import COLUMNS
-from rulerec.ingest.readers.layout import Files, present, tables_called
+from rulerec.ingest.readers.layout import Files, files_named
 from rulerec.ingest.readers.tables.table import Tables
 from rulerec.ingest.readers.tables.table_files import read_table
 from rulerec.settings.data import DataSettings
 
 
 def find(paths: list[Path]) -> Files:
-    return present({"links": tables_called(paths, "item_index2entity_id", "item_index2entity_id_rehashed")})
+    return files_named(paths, {"links": "item_index2entity_id(_rehashed)?TABLE"})
 
 
 def read(files: Files, settings: DataSettings) -> Tables:

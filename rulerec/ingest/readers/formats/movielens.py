@@ -5,13 +5,11 @@ from pathlib import Path
 import pandas as pd
 
 from rulerec.ingest.readers.columns.roles import columns_of
-from rulerec.ingest.readers.layout import Files, present
-from rulerec.ingest.readers.tables.streams import format_suffix, stem
+from rulerec.ingest.readers.layout import Files, files_named
 from rulerec.ingest.readers.tables.table import Tables
 from rulerec.ingest.readers.tables.table_files import read_table
 from rulerec.settings.data import DataSettings, TableName
 
-_FILES_100K = {"interactions": "u.data", "items": "u.item", "users": "u.user"}
 DAT_HEADERS: dict[TableName, list[str]] = {
     "interactions": ["user_id", "item_id", "rating", "timestamp"],
     "items": ["item_id", "title", "genres"],
@@ -27,8 +25,7 @@ _HEADERS_100K: dict[TableName, list[str]] = {
 
 
 def find(paths: list[Path]) -> Files:
-    names = {path: stem(path) + format_suffix(path) for path in paths}
-    return present({part: [path for path in paths if names[path] == name] for part, name in _FILES_100K.items()})
+    return files_named(paths, {"interactions": r"u\.data", "items": r"u\.item", "users": r"u\.user"})
 
 
 def read(files: Files, settings: DataSettings) -> Tables:

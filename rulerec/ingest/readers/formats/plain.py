@@ -3,13 +3,13 @@
 import re
 from collections import Counter
 from dataclasses import replace
-from itertools import dropwhile
+from itertools import chain, dropwhile
 from pathlib import Path
 
 import pandas as pd
 
-from rulerec.ingest.readers.columns.headers import Columns, says
-from rulerec.ingest.readers.columns.roles import DATE
+from rulerec.ingest.readers.columns.headers import Columns, saying
+from rulerec.ingest.readers.columns.vocabulary import DATE
 from rulerec.ingest.readers.formats import movielens
 from rulerec.ingest.readers.layout import TEXT_SUFFIXES
 from rulerec.ingest.readers.tables.delimited import HEADER_WITHIN_LINES, split_lines
@@ -79,7 +79,7 @@ def _are_baskets(lines: list[list[str]]) -> bool:
     are_words = not any(re.match(r"-?\d", cell) for cell in places)
     is_ragged = len(lengths) > 2 and max(lengths.values()) < 0.9 * len(lines)
     has_repeats = sum(len(set(line)) < len(line) for line in lines) > len(lines) / 3
-    is_numbered = any(says(cell, "(item|product) 1") for line in lines[:1] for cell in line)
+    is_numbered = saying(chain(*lines[:1]), "(item|product) 1")
     enough = 0 if is_ragged and are_words else 0.25
     return moving > enough and (is_ragged or are_words) and not has_repeats and not is_numbered
 

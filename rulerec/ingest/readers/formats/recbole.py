@@ -6,22 +6,22 @@ from typing import get_args
 from rulerec.ingest.readers.columns.headers import without_type
 from rulerec.ingest.readers.columns.roles import columns_of
 from rulerec.ingest.readers.formats.split_files import SPLIT_NAMES, join_splits, splits_of
-from rulerec.ingest.readers.layout import Files, present
-from rulerec.ingest.readers.tables.streams import format_suffix, stem
+from rulerec.ingest.readers.layout import Files, files_named
 from rulerec.ingest.readers.tables.table import Table, Tables, with_roles
 from rulerec.ingest.readers.tables.table_files import read_cells
 from rulerec.settings.data import DataSettings, TableName
 
-_SUFFIXES = {"interactions": ".inter", "items": ".item", "users": ".user", "kg": ".kg", "links": ".link"}
+_FILES = {
+    "interactions": r"(?!.*\.(train|val\w*|dev|test)\.inter).*\.inter",
+    "items": r".*\.item",
+    "users": r".*\.user",
+    "kg": r".*\.kg",
+    "links": r".*\.link",
+} | {split: rf"(.*\.)?{form}\.inter" for split, form in SPLIT_NAMES.items()}
 
 
 def find(paths: list[Path]) -> Files:
-    parts = {part: [path for path in paths if format_suffix(path) == suffix] for part, suffix in _SUFFIXES.items()}
-    for split, names in SPLIT_NAMES.items():
-        parts[split] = [path for path in parts["interactions"] if stem(path).rpartition(".")[2] in names]
-    if parts["train"]:
-        del parts["interactions"]
-    return present(parts)
+    return files_named(paths, _FILES)
 
 
 def read(files: Files, settings: DataSettings) -> Tables:

@@ -13,7 +13,7 @@ from rulerec.ingest.readers.formats import split_files
 from rulerec.ingest.readers.formats.amazon import clean_text
 from rulerec.ingest.readers.formats.kgat import read_lists
 from rulerec.ingest.readers.formats.split_files import join_splits, splits_of
-from rulerec.ingest.readers.layout import Files, other_half_of_release, present, tables_called
+from rulerec.ingest.readers.layout import Files, files_named, other_half_of_release
 from rulerec.ingest.readers.tables.records import parse_record
 from rulerec.ingest.readers.tables.streams import first_lines, read_text
 from rulerec.ingest.readers.tables.table import Table, Tables, frame_table, join_tables
@@ -27,11 +27,13 @@ _KEY_OR_END = re.compile(rb"""(['"])(.{0,2000}?)\1: *(\{?)|\}""")
 
 
 def find(paths: list[Path]) -> Files:
-    if not tables_called(paths, "item_dic"):
+    if not files_named(paths, {"item_dic": "item_dicTABLE"}):
         return {}
     paths = paths + other_half_of_release(paths[0].parent)
-    parts = ["item_dic", *RELEASE_TEXTS, *(f"{text}_entities" for text in RELEASE_TEXTS), *RELEASE_ASSOCIATIONS]
-    return split_files.find(paths) | present({part: tables_called(paths, part) for part in [*parts, "rule_score"]})
+    parts = ["item_dic", "rule_score", *RELEASE_TEXTS, *(f"{text}_entities" for text in RELEASE_TEXTS)]
+    return split_files.find(paths) | files_named(
+        paths, {part: f"{part}TABLE" for part in [*parts, *RELEASE_ASSOCIATIONS]}
+    )
 
 
 def read(files: Files, settings: DataSettings) -> Tables:
@@ -56,8 +58,7 @@ def read(files: Files, settings: DataSettings) -> Tables:
 def _pairs(path: Path, asins: dict[str, str], settings: DataSettings) -> Table:
     table = read_table(path, COLUMNS["interactions"], encoding=settings.encoding, headers=["user_id", "item_id"])
     items = table.rows["item_id"].map(asins)
-    if items.isna().any():
-        raise table.error(items.isna().idxmax(), "item_id", "is not in item_dic.txt. Use the files of one dataset.")
+    table.refuse(items.isna(), "item_id", "is not in item_dic.txt. Use the files of one dataset.")
     table.rows["item_id"] = items
     return table
 

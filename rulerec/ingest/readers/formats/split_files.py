@@ -4,29 +4,22 @@ import re
 from pathlib import Path
 
 from rulerec.ingest.readers.columns.roles import columns_of
-from rulerec.ingest.readers.layout import TABLE_SUFFIXES, Files, present, tables_called
-from rulerec.ingest.readers.tables.streams import format_suffix, stem
+from rulerec.ingest.readers.layout import Files, files_named, is_table
+from rulerec.ingest.readers.tables.streams import stem
 from rulerec.ingest.readers.tables.table import Table, Tables, join_tables
 from rulerec.ingest.readers.tables.table_files import read_table
 from rulerec.settings.data import DataSettings
 
-SPLIT_NAMES = {"train": ("train",), "valid": ("valid", "validation", "val", "dev"), "test": ("test",)}
+SPLIT_NAMES = {"train": "train", "valid": "(valid|validation|val|dev)", "test": "test"}
 _NCR_HEADERS = {"user_id": "uid", "item_id": "iid", "rating": "label"}
 
 
 def find(paths: list[Path]) -> Files:
     """`train.csv` and its siblings, or names that differ only in that word: `ml.train.csv` and `ml.test.csv`."""
-    files = present({split: tables_called(paths, *names) for split, names in SPLIT_NAMES.items()})
-    if "train" in files:
-        return files
-    trains = [path for path in paths if re.search(r"[._-]train$", stem(path)) and format_suffix(path) in TABLE_SUFFIXES]
-    if len(trains) != 1:
-        return {}
-    start = stem(trains[0]).removesuffix("train")
-    files = present(
-        {split: tables_called(paths, *(start + name for name in names)) for split, names in SPLIT_NAMES.items()}
-    )
-    return files if len(files) > 1 else {}
+    trains = [stem(path) for path in paths if re.search(r"(^|[._-])train$", stem(path)) and is_table(path)]
+    start = min(trains, key=len, default="").removesuffix("train")
+    files = files_named(paths, {split: f"{re.escape(start)}{form}TABLE" for split, form in SPLIT_NAMES.items()})
+    return files if "train" in files and (not start or len(trains) == 1 < len(files)) else {}
 
 
 def read(files: Files, settings: DataSettings) -> Tables:
@@ -41,7 +34,7 @@ def read(files: Files, settings: DataSettings) -> Tables:
 
 
 def splits_of(files: Files) -> Files:
-    return {split: files[split] for split in ("train", "valid", "test") if split in files}
+    return {split: files[split] for split in SPLIT_NAMES if split in files}
 
 
 def join_splits(tables: dict[str, Table]) -> Table:

@@ -1,6 +1,5 @@
 """The catalogue: every product that is listed or was ordered, with its text, its parent and whether it is on sale."""
 
-from collections.abc import Collection
 from dataclasses import replace
 
 import pandas as pd
@@ -8,8 +7,7 @@ import pandas as pd
 from rulerec.data.cells import among, unescaped, without_markup
 from rulerec.ingest.readers.columns.headers import plain
 from rulerec.ingest.readers.columns.item_columns import commonest, drop_varying_columns
-from rulerec.ingest.readers.columns.meanings import is_charge
-from rulerec.ingest.readers.columns.roles import COLUMNS
+from rulerec.ingest.readers.columns.roles import ITEMS
 from rulerec.ingest.readers.shop.stock import SALE_FACTS, take_sale_facts, with_availability
 from rulerec.ingest.readers.shop.variants import (
     clear_shared_ids,
@@ -50,20 +48,17 @@ def tidy_listing(items: Table, ordered: pd.Series, settings: DataSettings) -> No
     if _follows_stock(settings):
         take_sale_facts(items, settings.decimal)
     else:
-        items.rows = items.rows.drop(columns=[*SALE_FACTS, "hidden parent"], errors="ignore")
+        items.remove(*SALE_FACTS, "hidden parent")
     drop_varying_columns(items)
-    if repeats := items.rows["item_id"].duplicated().sum():
-        items.note(f"merged {counted(repeats, 'row')} repeating an item")
+    items.tell(items.rows["item_id"].duplicated(), "merged ROWS repeating an item")
 
 
 def title_from_description(items: Table) -> None:
     """Tills and stock systems call a product's name its description. A long text is a description all the same."""
-    rows = items.rows
-    if "description" in rows and not ("title" in rows and rows["title"].ne("").any()):
-        lengths = rows["description"].str.len()
-        if lengths[lengths > 0].median() <= LONGEST_USUAL_TITLE:
-            rows["title"] = rows.pop("description")
-            items.note("took the descriptions as titles")
+    lengths = items.cells("description").str.len()
+    if items.cells("title").eq("").all() and lengths[lengths > 0].median() <= LONGEST_USUAL_TITLE:
+        items.rows["title"] = items.rows.pop("description")
+        items.note("took the descriptions as titles")
 
 
 def _follows_stock(settings: DataSettings) -> bool:
@@ -107,40 +102,23 @@ def as_listed(
 
 def completed(items: Table, described: Table) -> Table:
     """`items`, with the rows, columns and blank cells that the order lines can supply."""
-    if described.rows.empty or len(described.rows.columns) == 1:
+    if described.rows.empty:
         return items
     if items.rows.empty:
         return described
     spellings = {plain(column): column for column in items.rows}
     extra = described.rows.rename(columns=lambda column: spellings.get(plain(column), column)).set_index("item_id")
-    ids = items.rows["item_id"]
-    unlisted = extra[~among(extra.index.to_series(), ids).to_numpy()].reset_index()
+    unlisted = extra.drop(items.rows["item_id"], errors="ignore").reset_index()
     unlisted.index += items.rows.index.max() + 1
     rows = pd.concat([items.rows, unlisted]).fillna("")
     for column in extra:
-        rows[column] = rows[column].mask(
-            rows[column] == "", extra[column].reindex(rows["item_id"], fill_value="").array
-        )
+        rows[column] = rows[column].mask(rows[column] == "", rows["item_id"].map(extra[column])).fillna("")
     return replace(items, rows=rows)
-
-
-def charges_among(
-    ids: pd.Series, items: Table, is_shop: bool, settings: DataSettings, products: Collection[str] = ()
-) -> list[str]:
-    """The `ids` that stand for postage, fees and discounts. Those in `products` are known not to.
-
-    Titles are trusted only if `is_shop`, since in a table of ratings "Delivery" may be a film.
-    """
-    titles = commonest(items.rows, "title") if "title" in items.rows else pd.Series(dtype="str")
-    names = titles.reindex(ids).fillna(ids.mask(ids.str.contains(r"\d"), "").set_axis(ids.array))
-    charges = [name for name in names.unique() if is_charge(name)] if is_shop else []
-    found = {item for item in names.index[names.isin(charges)] if item not in products}
-    return sorted(item for item in {*found, *settings.is_product} if not settings.is_product.get(item, False))
 
 
 def catalogue_of(items: Table, ordered: pd.Series, browsed: pd.Series) -> pd.DataFrame:
     """The columns of `Dataset.items`, sorted by id, for the rows of `items` and the ids ordered or browsed."""
-    rows = items.rows.reindex(columns=COLUMNS["items"].roles, fill_value="").astype("str")
+    rows = items.rows.reindex(columns=ITEMS.roles, fill_value="").astype("str")
     ids = pd.concat([rows["item_id"], ordered, browsed]).drop_duplicates().sort_values().reset_index(drop=True)
     catalogue = pd.DataFrame({"item_id": ids})
     for column in ("title", "description", "parent_id", *SALE_FACTS):

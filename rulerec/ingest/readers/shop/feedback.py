@@ -11,6 +11,7 @@ from rulerec.data.events import order_starts
 from rulerec.data.past import PAIR, kept_units
 from rulerec.ingest.readers.tables.table import counted
 
+CLOCKS = ["timestamp", "position"]
 UNNUMBERED = "unnumbered:"
 """The start of the id that is made up for an order with none."""
 _COLUMNS = [*PAIR, "timestamp", "order_id", "position", "quantity", "rating", "split", "guest", "utc_offset"]
@@ -30,7 +31,7 @@ class Feedback:
 
 def order_columns(lines: pd.DataFrame) -> list[str]:
     """The columns that tell one of a user's orders from another."""
-    return ["order_id"] if "order_id" in lines else [column for column in ("timestamp", "position") if column in lines]
+    return ["order_id"] if "order_id" in lines else list(lines.filter(CLOCKS))
 
 
 def settle(lines: pd.DataFrame, min_rating: float | None) -> Feedback:
@@ -63,24 +64,21 @@ def settle(lines: pd.DataFrame, min_rating: float | None) -> Feedback:
     if "quantity" in lines:
         lines["quantity"] = lines["units"]
     bought = lines[~lines["disliked"]]
-    if "rating" in bought and (low := low_ratings(bought["rating"].to_numpy()).sum()):
-        notes.append(
-            f"Kept {counted(low, 'purchase')} with a low rating, which no reason will name. "
-            "data.min_rating makes such rows dislikes."
-        )
+    if "rating" in bought:
+        advice = "Kept {} with a low rating, which no reason will name. data.min_rating makes such rows dislikes."
+        _tell(notes, low_ratings(bought["rating"].to_numpy()), advice, "purchase")
     columns = [column for column in _COLUMNS if column in lines and (column not in _ONLY_IF_SET or lines[column].any())]
-    return Feedback(
-        _finished(bought, columns),
-        _finished(lines[lines["disliked"]], columns),
-        _finished(returns, [*columns, "units"]),
-        notes,
+    tables = (bought[columns], lines.loc[lines["disliked"], columns], returns[[*columns, "units"]])
+    interactions, dislikes, returns = (
+        rows.assign(**{c: decoded(rows[c]) for c in rows}).reset_index(drop=True) for rows in tables
     )
+    return Feedback(interactions, dislikes, returns, notes)
 
 
 def with_whole_orders(lines: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
     """Give every line an order, and the purchases of one order one time, so that no split can cut it."""
     lines = lines.copy(deep=False)
-    times = [column for column in ("timestamp", "position") if column in lines]
+    times = list(lines.filter(CLOCKS))
     if "order_id" in lines:
         unnumbered = lines[lines["order_id"] == ""]
         moments = unnumbered[times[0]].astype("str").fillna("") if times else ""
@@ -90,53 +88,58 @@ def with_whole_orders(lines: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
             starts = order_starts(lines[column].where(sold), lines["user_id"], lines["order_id"])
             lines[column] = lines[column].mask(sold, starts)
     for column in times:
-        if undated := lines[column].isna().sum():
-            what = column.removesuffix("stamp")
-            notes.append(f"Gave the data's first {what} to {counted(undated, 'interaction')} without a {what}.")
-            lines[column] = lines[column].fillna(lines[column].min()).fillna(0.0)
+        _tell(
+            notes,
+            lines[column].isna(),
+            f"Took {{}} without a {column.removesuffix('stamp')} as the oldest.",
+            "interaction",
+        )
+        lines[column] = lines[column].fillna(lines[column].min()).fillna(0.0)
     return lines
 
 
 def _disliked(lines: pd.DataFrame, min_rating: float | None, notes: list[str]) -> pd.Series:
-    ratings = lines["rating"] if "rating" in lines else pd.Series(np.nan, index=lines.index)
+    ratings = pd.Series(lines.get("rating", np.nan), lines.index)
     scale = set(ratings.dropna().unique())
     if min_rating is None and (scale <= {0, 1} or scale == {-1, 1}):
         min_rating = 1
-    disliked = ratings < (-np.inf if min_rating is None else min_rating)
-    if disliked.any():
-        notes.append(f"Took {counted(disliked.sum(), 'row')} rated under {min_rating:g} as dislikes, not as purchases.")
-    return disliked
+    lowest = -np.inf if min_rating is None else min_rating
+    _tell(notes, ratings < lowest, f"Took {{}} rated under {lowest:g} as dislikes, not as purchases.")
+    return ratings < lowest
 
 
 def _one_per_order(lines: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
     """Merge the lines of one item in one order. Sort by pair and time, with a return after a sale of the same time."""
     lines["returned"] = lines["units"] < 0
-    times = [column for column in ("timestamp", "position") if column in lines]
-    key = ["pair", *times, "returned", *lines.columns.intersection(["order_id"]), "disliked"]
-    lines = sorted_by(lines, [*key, *lines.columns.intersection(["split"])])
+    key = list(lines.filter(["pair", *CLOCKS, "returned", "order_id", "disliked"]))
+    lines = sorted_by(lines, list(lines.filter([*key, "split"])))
     first = run_starts(lines, key)
     if "split" in lines:
         later = lines["split"] > lines["split"].where(first).ffill()
         for split, earlier in (("valid", "train"), ("test", "train or valid")):
-            if count := (later & (lines["split"] == split)).sum():
-                notes.append(f"Dropped {counted(count, f'{split} row')} whose pair is also in {earlier}.")
+            _tell(
+                notes,
+                later & (lines["split"] == split),
+                f"Dropped {{}} whose pair is also in {earlier}.",
+                f"{split} row",
+            )
         lines = lines[~later]
         first = first[~later]
     if first.all():
         return lines
-    where = " in one order" if order_columns(lines) else ""
-    notes.append(f"Merged {counted((~first).sum(), 'row')} repeating a user and item{where}.")
+    _tell(notes, ~first, f"Merged {{}} repeating a user and item{' in one order' if order_columns(lines) else ''}.")
     repeated = ~first | ~first.shift(-1, fill_value=True)
     same = lines[repeated].groupby(first[repeated].cumsum())
-    merged = {"units": same["units"].transform("sum" if "quantity" in lines else "first")}
+    for column, how in {
+        "units": "sum" if "quantity" in lines else "first",
+        "payment_failed": "any",
+        "rating": "max",
+    }.items():
+        if column in lines:
+            lines.loc[repeated, column] = same[column].transform(how)
     if "order_id" in lines:
         # An export may repeat an order for each status that it has had. If one of them is a cancellation, it stands.
-        merged["units"] = merged["units"].mask(same["units"].transform("min") == 0, 0.0)
-    merged["payment_failed"] = same["payment_failed"].transform("any")
-    if "rating" in lines:
-        merged["rating"] = same["rating"].transform("max")
-    for column, values in merged.items():
-        lines.loc[repeated, column] = values
+        lines.loc[repeated, "units"] *= same["units"].transform("min") != 0
     return lines[first]
 
 
@@ -145,18 +148,17 @@ def _latest_opinions(lines: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
     if not lines["disliked"].any():
         return lines
     torn = lines[lines["pair"].isin(lines["pair"][lines["disliked"]])]
-    times = [column for column in ("timestamp", "position") if column in lines]
-    torn = torn.assign(liked=~torn["disliked"]).sort_values([*times, "liked"], kind="stable")
+    torn = torn.assign(liked=~torn["disliked"]).sort_values([*torn.filter(CLOCKS), "liked"], kind="stable")
     # Compare within each split, so that a test row never changes which training rows are kept.
     splits = torn["split"].cat.codes if "split" in torn else pd.Series(0, index=torn.index)
     overruled = torn["liked"] != torn["liked"].groupby([torn["pair"], splits]).transform("last")
     first_liked = splits.where(torn["liked"] & ~overruled).groupby(torn["pair"]).transform("min")
     overruled |= torn["disliked"] & (first_liked < splits)
-    if overruled.any():
-        notes.append(f"Dropped {counted(overruled.sum(), 'row')} overruled by another rating of the same item.")
+    _tell(notes, overruled, "Dropped {} overruled by another rating of the same item.")
     lines = lines.drop(torn.index[overruled])
     return lines[~(lines["disliked"] & lines.duplicated(["pair", "disliked"], keep="last"))]
 
 
-def _finished(lines: pd.DataFrame, columns: list[str]) -> pd.DataFrame:
-    return pd.DataFrame({column: decoded(lines[column]) for column in columns}, copy=False).reset_index(drop=True)
+def _tell(notes: list[str], rows: pd.Series, text: str, noun: str = "row") -> None:
+    if rows.any():
+        notes.append(text.format(counted(rows.sum(), noun)))

@@ -44,9 +44,8 @@ def with_items(
     items = known.items.set_index("item_id")
     changes = fresh[~is_new].set_index("item_id")
     items.update(changes[["title", "description", "parent_id", "listing_status"]].replace("", None))
-    if "sold_out" in products.rows:
-        stated = products.rows["item_id"][products.rows["sold_out"] != ""]
-        items.update(changes.loc[changes.index.intersection(stated), ["sold_out"]])
+    stated = products.rows["item_id"][products.cells("sold_out") != ""]
+    items.update(changes.loc[changes.index.intersection(stated), ["sold_out"]])
     kept = known.item_attributes.merge(attributes[["item_id", "attribute"]].drop_duplicates(), how="left_anti")
     items = with_availability(pd.concat([items.reset_index(), added], ignore_index=True), ordered)
     return items, _with_true_bins(pd.concat([kept, attributes]))
@@ -70,8 +69,7 @@ def _attributes_like(known: Dataset, table: Table, listed: pd.Series, settings: 
             values["value"] = values["value"].mask(values["number"].notna(), bins)
         else:
             values = _known_spellings(table, column, old)
-        owners = table.rows["item_id"].loc[values.index].array
-        parts.append(values.assign(item_id=owners, attribute=name).astype({"value": "str"}))
+        parts.append(values.assign(item_id=table.rows["item_id"], attribute=name).astype({"value": "str"}))
     return pd.concat(parts, ignore_index=True).drop_duplicates()
 
 
@@ -106,7 +104,5 @@ def _known_spellings(table: Table, column: str, old: pd.DataFrame) -> pd.DataFra
     spellings = old["value"].drop_duplicates()
     was_list = old["item_id"].duplicated().any() and not spellings.str.contains("[,;]").any()
     values = categories_of(table, column, at_commas=was_list)
-    usual = dict(zip(folded(spellings), spellings, strict=True))
-    return values.assign(
-        value=[usual.get(*pair) for pair in zip(folded(values["value"]), values["value"], strict=True)]
-    )
+    usual = folded(values["value"]).map(dict(zip(folded(spellings), spellings, strict=True)))
+    return values.assign(value=usual.where(usual.notna(), values["value"].array))

@@ -2,18 +2,20 @@
 
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
 from rulerec.data.cells import among, decoded
 from rulerec.data.dataset import Dataset
 from rulerec.data.events import SECONDS_PER_DAY
 from rulerec.data.past import PAIR
-from rulerec.ingest.readers.shop.feedback import UNNUMBERED, Feedback, order_columns, settle, with_whole_orders
+from rulerec.ingest.readers.shop.feedback import CLOCKS, UNNUMBERED, Feedback, order_columns, settle, with_whole_orders
 from rulerec.ingest.readers.shop.order_lines import sorted_browsing
-from rulerec.ingest.readers.tables.table import Table, counted
+from rulerec.ingest.readers.tables.table import Table
 
 SHARED_ORDER_IDS = 0.01
 """If more of the order ids have several customers, the shop numbers each customer's orders separately."""
+_ORDER = ["user_id", "order_id"]
 _CANCELS_LINES = {"line_status", "returned_quantity", "cancelled_quantity"}
 
 
@@ -27,28 +29,23 @@ def with_lines(known: Dataset, lines: pd.DataFrame, table: Table, min_rating: fl
         return Feedback(known.interactions, known.dislikes, known.returns, [])
     stored = _stored_lines(known)
     lines = lines.apply(decoded)
-    if "split" in lines and "split" not in stored:
-        lines = lines[lines["split"] != "test"].drop(columns="split")
-    new = _placed_like(stored, lines, table)
+    new = _placed_like(stored, _learnable(lines, stored), table)
     again = pd.Series(False, index=stored.index)
     if "order_id" in stored:
         stored = _with_corrected_customers(stored, new)
         cancelled = _is_cancelled(new, stored)
-        if cancelled.any():
-            table.note(f"left out {counted(cancelled.sum(), 'row')} that an earlier export cancelled")
+        table.tell(cancelled, "left out ROWS that an earlier export cancelled")
         new = new[~cancelled]
         if "order_id" in lines:
-            again = (stored["units"] > 0) & _matches(stored, _whole_orders(new, table), ["user_id", "order_id"])
+            again = (stored["units"] > 0) & _matches(stored, _whole_orders(new, table), _ORDER)
 
     key = [*PAIR, *order_columns(stored), "return_time"]
     stored = _with_return_times(stored)
     new = _with_return_times(new)
     again |= _matches(stored, new, key)
     if "split" in stored:
-        marked = new[key].merge(stored[[*key, "split"]].drop_duplicates(key), how="left")["split"].set_axis(new.index)
-        new["split"] = new.get("split", marked).fillna("train")
-    if again.any():
-        table.note(f"replaced {counted(again.sum(), 'row')} that the dataset had already")
+        new["split"] = new.get("split", _looked_up(new, stored, key, "split")).fillna("train")
+    table.tell(again, "replaced ROWS that the dataset had already")
     lines = pd.concat([stored[~again], new], ignore_index=True)
     return settle(lines.fillna({"utc_offset": 0.0}), min_rating)
 
@@ -57,11 +54,10 @@ def with_browsing(known: Dataset, new: pd.DataFrame) -> pd.DataFrame:
     """The known browsing and the new. Identical rows count as often as in whichever of the two has more of them."""
     if new.empty:
         return known.browsing
-    if "split" in new and "split" not in known.interactions:
-        new = new[new["split"] != "test"].drop(columns="split")
+    new = _learnable(new, known.interactions)
     if "split" in known.interactions and "split" not in new:
         new = new.assign(split="train")
-    for column in ("timestamp", "position"):
+    for column in CLOCKS:
         if column not in known.interactions:
             new = new.drop(columns=column, errors="ignore")
         elif column not in new:
@@ -90,6 +86,11 @@ def with_later_events(known: Dataset, other: Dataset, since: float, min_rating: 
     )
 
 
+def _learnable(new: pd.DataFrame, stored: pd.DataFrame) -> pd.DataFrame:
+    """Test rows stay out of a dataset that could not mark them."""
+    return new.query("split != 'test'").drop(columns="split") if "split" in new and "split" not in stored else new
+
+
 def _stored_lines(known: Dataset) -> pd.DataFrame:
     """`known` as order lines again: its purchases, dislikes, returns and cancellations."""
     returns = known.returns.assign(disliked=False, units=known.returns.get("units", 0.0))
@@ -102,36 +103,31 @@ def _stored_lines(known: Dataset) -> pd.DataFrame:
 
 def _placed_like(stored: pd.DataFrame, lines: pd.DataFrame, table: Table) -> pd.DataFrame:
     """New lines with just the columns that place the stored ones in time. A line with no time is the latest."""
-    lines = lines.reset_index(drop=True).assign(disliked=lines.get("disliked", pd.Series(False, lines.index)).array)
+    lines = lines.reset_index(drop=True)
     if "timestamp" in stored:
-        given = lines.get("timestamp", pd.Series(float("nan"), lines.index))
+        given = pd.Series(lines.get("timestamp"), lines.index, float)
         if "order_id" in stored and "order_id" in lines:  # a correction need not repeat its order's time
-            sold = stored[stored["units"] >= 0].drop_duplicates(["user_id", "order_id"])
-            earlier = lines[["user_id", "order_id"]].merge(sold, how="left")["timestamp"]
+            earlier = _looked_up(lines, stored.query("units >= 0"), _ORDER, "timestamp")
             given = given.fillna(earlier.where(lines["units"] >= 0))
-        if undated := given.isna().sum():
-            table.note(f"gave the dataset's last time to {counted(undated, 'row')} without one")
+        table.tell(given.isna(), "gave the dataset's last time to ROWS without one")
         lines["timestamp"] = given.fillna(stored["timestamp"].max())
     if "position" in stored and "position" not in lines:
-        last = stored.sort_values("position").drop_duplicates("user_id", keep="last")[["user_id", "position"]]
-        seen = lines[PAIR].merge(stored.merge(last)[[*PAIR, "position"]].drop_duplicates(PAIR), how="left")["position"]
-        following = lines[["user_id"]].merge(last, how="left")["position"].fillna(0) + 1
-        lines["position"] = seen.fillna(following)
+        last = stored[stored["position"] == stored.groupby("user_id")["position"].transform("max")]
+        following = _looked_up(lines, last, ["user_id"], "position").fillna(0) + 1
+        lines["position"] = _looked_up(lines, last, PAIR, "position").fillna(following)
     if "order_id" in stored and "order_id" not in lines:
-        moment = [*PAIR, *stored.columns.intersection(["timestamp", "position"])]
-        lines = lines.merge(stored[[*moment, "order_id"]].drop_duplicates(moment), how="left").fillna({"order_id": ""})
-    unplaced = [column for column in ("timestamp", "position", "order_id") if column not in stored]
-    if "timestamp" in unplaced:
-        unplaced.append("utc_offset")
-    return with_whole_orders(lines.drop(columns=unplaced, errors="ignore"), [])
+        lines["order_id"] = _looked_up(lines, stored, list(stored.filter(PAIR + CLOCKS)), "order_id").fillna("")
+    unplaced = [column for column in (*CLOCKS, "order_id") if column not in stored]
+    lines = lines.drop(columns=unplaced + ["utc_offset"] * ("timestamp" in unplaced), errors="ignore")
+    return with_whole_orders(lines.assign(disliked=lines.get("disliked", False)), [])
 
 
 def _with_corrected_customers(stored: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
     """Move each stored order that comes again under another customer, with its returns, to that customer."""
-    orders = stored[_is_numbered(stored) & (stored["units"] >= 0)].drop_duplicates(["user_id", "order_id"])
+    orders = stored[_is_numbered(stored) & (stored["units"] >= 0)].drop_duplicates(_ORDER)
     if orders["order_id"].duplicated().mean() > SHARED_ORDER_IDS:
         return stored
-    resent = new[new["units"] >= 0].drop_duplicates(["user_id", "order_id"]).drop_duplicates("order_id", keep=False)
+    resent = new.query("units >= 0").drop_duplicates(_ORDER).drop_duplicates("order_id", keep=False)
     both = resent.merge(orders.drop_duplicates("order_id", keep=False), on="order_id", suffixes=("", "_before"))
     if "timestamp" in stored:  # a till that starts counting again gives an old number to another day's order
         undated = both["timestamp"] == stored["timestamp"].max()
@@ -152,10 +148,9 @@ def _whole_orders(new: pd.DataFrame, table: Table) -> pd.DataFrame:
 
 def _is_cancelled(new: pd.DataFrame, stored: pd.DataFrame) -> pd.Series:
     """A mask of the new sales whose line, or whose whole order, is stored as cancelled."""
-    order = ["user_id", "order_id"]
     cancelled = stored[(stored["units"] == 0) & _is_numbered(stored)]
-    whole_orders = cancelled[~_matches(cancelled, stored[stored["units"] > 0], order)]
-    return (new["units"] > 0) & (_matches(new, cancelled, [*order, "item_id"]) | _matches(new, whole_orders, order))
+    whole_orders = cancelled[~_matches(cancelled, stored.query("units > 0"), _ORDER)]
+    return (new["units"] > 0) & (_matches(new, cancelled, [*_ORDER, "item_id"]) | _matches(new, whole_orders, _ORDER))
 
 
 def _is_numbered(lines: pd.DataFrame) -> pd.Series:
@@ -164,11 +159,14 @@ def _is_numbered(lines: pd.DataFrame) -> pd.Series:
 
 def _matches(rows: pd.DataFrame, others: pd.DataFrame, key: list[str]) -> pd.Series:
     """A mask of the `rows` that agree with one of the `others` in every column of `key`."""
-    merged = rows[key].merge(others[key].drop_duplicates(), how="left", indicator=True)
-    return merged["_merge"].eq("both").set_axis(rows.index)
+    return _looked_up(rows, others, key, "units").notna()
+
+
+def _looked_up(rows: pd.DataFrame, others: pd.DataFrame, key: list[str], column: str) -> pd.Series:
+    """For each row, that column of the first of the `others` that has the same `key`."""
+    return rows[key].merge(others[[*key, column]].drop_duplicates(key), how="left")[column].set_axis(rows.index)
 
 
 def _with_return_times(lines: pd.DataFrame) -> pd.DataFrame:
     """One order may have a purchase of an item and several returns of it, each at its own time."""
-    times = lines["timestamp"] if "timestamp" in lines else pd.Series(0.0, index=lines.index)
-    return lines.assign(return_time=times.where(lines["units"] < 0, float("-inf")))
+    return lines.assign(return_time=np.where(lines["units"] < 0, lines.get("timestamp", 0.0), -np.inf))

@@ -9,9 +9,11 @@ from rulerec.data.dataset import Dataset
 from rulerec.data.past import PAIR
 from rulerec.ingest.readers.columns.headers import says
 from rulerec.ingest.readers.columns.item_columns import commonest, described_items, reduce_order_lines
-from rulerec.ingest.readers.columns.meanings import NO_VALUE
-from rulerec.ingest.readers.columns.roles import COLUMNS, THING
-from rulerec.ingest.readers.shop.catalogue import charges_among, completed, tidy_listing, title_from_description
+from rulerec.ingest.readers.columns.meanings import NO_VALUE, are, is_charge
+from rulerec.ingest.readers.columns.roles import COLUMNS
+from rulerec.ingest.readers.columns.vocabulary import THING
+from rulerec.ingest.readers.shop.catalogue import completed, tidy_listing, title_from_description
+from rulerec.ingest.readers.shop.feedback import CLOCKS
 from rulerec.ingest.readers.shop.order_lines import (
     drop_charge_lines,
     drop_repeated_variants,
@@ -22,7 +24,7 @@ from rulerec.ingest.readers.shop.order_lines import (
 )
 from rulerec.ingest.readers.shop.prices import is_selling_price, price_changes, unit_prices, usual_prices
 from rulerec.ingest.readers.tables.ids import bare_ids, check_ids, refuse_rounded_ids
-from rulerec.ingest.readers.tables.table import Table, counted, samples
+from rulerec.ingest.readers.tables.table import Table, samples
 from rulerec.settings.data import DataSettings
 
 REPEATED_TITLES = 0.15
@@ -48,9 +50,10 @@ def read_sales(
 
     The users' and items' ids in `orders` are left `coded`.
 
+    Titles mark charges only in a shop's orders, since in a table of ratings "Delivery" may be a film.
     For an update, `known` is the dataset so far. Its customers are never taken for guests, nor its items for charges.
     """
-    for column in orders.rows.columns.intersection(["user_id", "order_id"]):
+    for column in orders.rows.filter([*PAIR, "order_id"]):
         orders.rows[column] = bare_ids(orders.rows[column])
     fill_orders(orders)
     drop_charge_lines(orders, settings)
@@ -64,7 +67,8 @@ def read_sales(
 
     ordered = decoded(orders.rows["item_id"].drop_duplicates())
     reduce_order_lines(items, ordered)
-    tidy_listing(items, pd.concat([ordered, known.items["item_id"]]) if known else ordered, settings)
+    known_items = known.items["item_id"] if known else ordered[:0]
+    tidy_listing(items, pd.concat([ordered, known_items]), settings)
     prices = unit_prices(orders, settings.decimal)
     if any(is_selling_price(column) and items.rows[column].ne("").any() for column in items.rows):
         prices = prices[:0]
@@ -76,17 +80,16 @@ def read_sales(
     if known is None or known.items["description"].eq("").all():
         title_from_description(products)
 
-    is_shop = bool({"order_id", "quantity"} & set(orders.rows))
-    if known is not None:
-        is_shop |= bool({"order_id", "quantity"} & set(known.interactions))
-    charges = charges_among(ordered, products, is_shop, settings, set(known.items["item_id"]) if known else ())
-    _drop_charges(orders, products, charges)
+    is_shop = not {"order_id", "quantity"}.isdisjoint([*orders.rows, *(known.interactions if known else ())])
+    charges = _drop_charges(
+        orders, products, ordered[~among(ordered, known_items)] if is_shop else ordered[:0], settings
+    )
     customers = set(known.interactions["user_id"].unique()) if known else set()
     lines, browsing = typed_lines(orders, settings, customers)
     if len(views.rows):
         views.rows = views.rows.filter(COLUMNS["browsing"].roles).assign(event=views.rows.get("event", "view"))
         viewed = typed_lines(views, settings, {*customers, *lines["user_id"].unique()})[1]
-        clocks = [column for column in ("timestamp", "position") if column not in lines or column not in viewed]
+        clocks = [column for column in CLOCKS if column not in lines or column not in viewed]
         browsing = sorted_browsing(pd.concat([browsing, viewed]).drop(columns=clocks, errors="ignore"))
     _note_repeated_titles(products)
     is_shop |= bool({"status", "price"} & set(orders.headers))
@@ -95,26 +98,27 @@ def read_sales(
 
 def _name_lines_without_id(orders: Table) -> None:
     """Let a product's name stand for a missing SKU. A column headed just `Name` may be the customer's, so not that."""
-    if "order_id" in orders.rows and says(orders.headers.get("title", ""), f"{THING}.*"):
-        orders.rows["item_id"] = bare_ids(orders.rows["item_id"])
-        titles = orders.rows["title"]
-        unnumbered = (orders.rows["item_id"] == "") & ~titles.str.lower().isin(NO_VALUE)
-        if unnumbered.any():
-            orders.rows["item_id"] = orders.rows["item_id"].mask(unnumbered, titles)
-            orders.note(f"took the title as the item_id of {counted(unnumbered.sum(), 'row')} with none")
+    if orders.has("order_id") and says(orders.header("title"), f"{THING}.*"):
+        unnumbered = (orders.rows["item_id"] == "") & ~are(orders.rows["title"], NO_VALUE)
+        orders.rows["item_id"] = orders.rows["item_id"].mask(unnumbered, orders.rows["title"])
+        orders.tell(unnumbered, "took the title as the item_id of ROWS with none")
 
 
-def _drop_charges(orders: Table, products: Table, charges: list[str]) -> None:
-    titles = commonest(products.rows, "title") if charges and "title" in products.rows else {}
+def _drop_charges(orders: Table, products: Table, doubtful: pd.Series, settings: DataSettings) -> list[str]:
+    """Drop postage, fees and discounts, and give their ids. Only the `doubtful` ids are judged by their titles."""
+    titles = commonest(products.rows.assign(title=products.cells("title")), "title")
+    names = doubtful.map(titles).fillna(doubtful.mask(doubtful.str.contains(r"\d"), ""))
+    found = [item for item, name in zip(doubtful, names, strict=True) if is_charge(name)]
+    charges = sorted(item for item in {*found, *settings.is_product} if not settings.is_product.get(item))
     listed = ", ".join(f"{item} ({titles[item]})" if item in titles else item for item in charges[:20])
-    unwanted = pd.Series(charges, dtype="str")
-    orders.drop(among(orders.rows["item_id"], unwanted), f"of no product: {listed}; data.is_product can say otherwise")
-    products.rows = products.rows[~among(products.rows["item_id"], unwanted)]
+    orders.drop(orders.rows["item_id"].isin(charges), f"of no product: {listed}; data.is_product can say otherwise")
+    products.rows = products.rows[~products.rows["item_id"].isin(charges)]
+    return charges
 
 
 def _note_repeated_titles(products: Table) -> None:
     """A library's barcodes stand for copies, which share a title and are better taken as one item."""
-    if "title" in products.rows and "parent_id" not in products.rows:
+    if products.has("title") and not products.has("parent_id"):
         titles = products.rows.drop_duplicates("item_id")["title"].replace("", None).dropna()
         if titles.duplicated().mean() > REPEATED_TITLES:
             products.note(

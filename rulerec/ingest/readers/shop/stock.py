@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from rulerec.data.cells import among
-from rulerec.ingest.readers.columns.headers import says
-from rulerec.ingest.readers.columns.meanings import NO, NO_VALUE, YES
+from rulerec.ingest.readers.columns.headers import saying, says
+from rulerec.ingest.readers.columns.meanings import NO, NO_VALUE, YES, are
 from rulerec.ingest.readers.tables.numbers import bare_numbers, parse_numbers
 from rulerec.ingest.readers.tables.table import Table, counted
 
@@ -26,10 +26,12 @@ _STOCK_COUNT = (
     "|((qty|quantity|units) )?(in stock|on hand|available)|(available|on hand) (qty|quantity|stock|units)"
 )
 _OVERSOLD = "(variant )?inventory policy|(allow )?back orders( allowed)?|continue selling.*"
+_BOUNDS = "+<>= "
+"""A feed may keep exact stock to itself, as `10+` or `<5`."""
 _TRACKED = "(variant )?inventory tracker|manage stock|track (inventory|quantity)"
 
-_ON = "|".join(YES) + (
-    "|active|publish(ed)?|enabled|visible|live|catalog|(catalog)?search|instock|available|(on)?backorder|preorder"
+_ON = (
+    f"{YES}|active|publish(ed)?|enabled|visible|live|catalog|(catalog)?search|instock|available|(on)?backorder|preorder"
     "|lowstock|limitedavailability|online|ja|aktiv"
 )
 _OFF_WORDS = (
@@ -38,7 +40,7 @@ _OFF_WORDS = (
     "|unavailable|entwurf|inaktiv|archiviert|ausverkauft"
 )
 """Words that can only mean "not on sale", so that one of them shows what its column is about."""
-_OFF = "|".join([*NO, _OFF_WORDS, "-1|pending|nein"])
+_OFF = f"{NO}|{_OFF_WORDS}|-1|pending|nein"
 
 
 def is_about_sale(header: str) -> bool:
@@ -53,43 +55,37 @@ def take_sale_facts(items: Table, decimal: str | None) -> None:
     """
     rows = items.rows
     hiding = _hiding_columns(rows)
-    flags = [column for column in rows if says(column, f"{_IN_STOCK}|{_SOLD_OUT}") and _is_flag(rows[column])]
-    counts = [
-        column
-        for column in rows
-        if says(column, _STOCK_COUNT) and column not in flags and _share_of_numbers(rows[column]) >= 0.5
-    ]
-    if "available" in rows and "available" not in (*flags, *counts):
-        unknown = ~_say(rows["available"], f"{_ON}|{_OFF}|")
+    flags = [column for column in saying(rows, f"{_IN_STOCK}|{_SOLD_OUT}") if _is_flag(rows[column], "")]
+    counts = [c for c in saying(rows, _STOCK_COUNT) if c not in flags and _share_of_numbers(rows[c]) >= 0.5]
+    if "available" not in flags + counts:
+        unknown = ~_say(items.cells("available"), f"{_ON}|{_OFF}|")
         items.refuse(unknown, "available", "is neither true nor false. Write one of the two.")
 
-    ids = rows["item_id"]
-    withdrawn = hidden_items(rows).groupby(ids).transform("any")
+    def of_item(cells: pd.Series, how: str = "any") -> pd.Series:
+        """An item may have a row for each warehouse."""
+        return cells.groupby(rows["item_id"]).transform(how)
+
+    withdrawn = of_item(hidden_items(rows))
     sold_out = pd.Series(False, index=rows.index)
-    for column in flags:  # an item may have a row for each warehouse, and is sold out only if all of them say so
-        lacking = (
-            _say(rows[column], "|".join(YES) if says(column, _SOLD_OUT) else _OFF)
-            .where(rows[column] != "")
-            .astype(float)
-        )
-        sold_out |= lacking.groupby(ids).transform("min") == 1
+    for column in flags:
+        lacking = _say(rows[column], YES if says(column, _SOLD_OUT) else _OFF)
+        sold_out |= of_item(lacking) & ~of_item(~lacking & (rows[column] != ""))
     # A column that says "in stock" allows for back orders, so a count is used only if there is none.
     for column in [] if set(flags) - {"available"} else counts:
-        total = _counts(items, column, decimal).groupby(ids).transform("sum", min_count=1)
-        sold_out |= (total <= 0) & ~_sells_without_stock(rows).groupby(ids).transform("any")
+        bare = replace(items, rows=rows[column].str.strip(_BOUNDS).to_frame())
+        units = parse_numbers(bare, column, decimal, counts=True).mask(_say(rows[column], _OFF_WORDS), 0.0)
+        sold_out |= of_item(units.notna()) & (of_item(units, "sum") <= 0) & ~of_item(_sells_without_stock(rows))
 
-    used = [*hiding, *flags, *counts]
-    if off := ids[withdrawn | sold_out].nunique():
+    used = hiding + flags + counts
+    if off := rows["item_id"][withdrawn | sold_out].nunique():
         items.note(f"will not recommend {counted(off, 'item')} draft, hidden or sold out, by {', '.join(used)}")
-    settled = [column for column in rows if column in used or says(column, f"{_OVERSOLD}|{_TRACKED}")]
-    items.rows = rows.drop(columns=[*settled, *SALE_FACTS], errors="ignore")
+    items.remove(*used, *saying(rows, f"{_OVERSOLD}|{_TRACKED}"), *SALE_FACTS)
     for fact, columns, cells in (
         ("listing_status", hiding, np.where(withdrawn, "withdrawn", "active")),
-        ("sold_out", [*flags, *counts], np.where(sold_out, "true", "false")),
+        ("sold_out", flags + counts, np.where(sold_out, "true", "false")),
     ):
         if columns:
-            stated = rows[columns].ne("").any(axis="columns").groupby(ids).transform("any")
-            items.rows[fact] = pd.Series(cells, index=rows.index, dtype="str").where(stated, "")
+            items.rows[fact] = np.where(of_item(rows[columns].ne("").any(axis="columns")), cells, "")
 
 
 def with_availability(items: pd.DataFrame, ordered: pd.Series) -> pd.DataFrame:
@@ -109,22 +105,20 @@ def hidden_items(rows: pd.DataFrame) -> pd.Series:
     for column in _hiding_columns(rows):
         # To Magento, 2 is "disabled", and a variant is shown on its parent's page.
         is_variant = _say(rows[column], "notvisibleindividually") & (rows.get("parent_id", "") != "")
-        hidden |= _say(rows[column], "|".join(YES) if says(column, _WITHDRAWN) else f"{_OFF}|2") & ~is_variant
+        hidden |= _say(rows[column], YES if says(column, _WITHDRAWN) else f"{_OFF}|2") & ~is_variant
     return hidden
 
 
 def _hiding_columns(rows: pd.DataFrame) -> list[str]:
-    return [column for column in rows if says(column, f"{_SHOWN}|{_WITHDRAWN}") and _is_flag(rows[column], also="2")]
+    return [column for column in saying(rows, f"{_SHOWN}|{_WITHDRAWN}") if _is_flag(rows[column], "2")]
 
 
 def _say(cells: pd.Series, pattern: str) -> pd.Series:
     """Which cells say one of these words. A feed may write `https://schema.org/InStock`, and an exporter `'-1`."""
-    return (
-        cells.str.lower().str.replace(r"^.*schema\.org/|[^\pL\d.-]|(\pL)[.-]", r"\1", regex=True).str.fullmatch(pattern)
-    )
+    return cells.str.lower().str.replace(r"^.*schema\.org/|[^\pL\d.-]|(\pL)[.-]", r"\1", regex=True).pipe(are, pattern)
 
 
-def _is_flag(cells: pd.Series, also: str = "") -> bool:
+def _is_flag(cells: pd.Series, also: str) -> bool:
     """Whether the cells say yes or no. `published` may instead hold a year, and `status` that a film is released."""
     known = _say(cells[cells != ""], f"{_ON}|{_OFF}|{also}")
     return bool(
@@ -133,26 +127,10 @@ def _is_flag(cells: pd.Series, also: str = "") -> bool:
 
 
 def _share_of_numbers(cells: pd.Series) -> float:
-    filled = cells[~cells.str.lower().isin(NO_VALUE) & ~_say(cells, _OFF_WORDS)]
-    return float((bare_numbers(_without_bounds(filled)) != "").mean())
-
-
-def _counts(items: Table, column: str, decimal: str | None) -> pd.Series:
-    cells = items.rows[column]
-    counts = parse_numbers(replace(items, rows=_without_bounds(cells).to_frame()), column, decimal, counts=True)
-    return counts.mask(_say(cells, _OFF_WORDS), 0.0)
-
-
-def _without_bounds(cells: pd.Series) -> pd.Series:
-    """A feed may keep exact stock to itself, as `10+` or `<5`."""
-    return cells.str.strip("+<>= ")
+    filled = cells[~are(cells, NO_VALUE) & ~_say(cells, _OFF_WORDS)]
+    return bare_numbers(filled.str.strip(_BOUNDS)).ne("").mean()
 
 
 def _sells_without_stock(rows: pd.DataFrame) -> pd.Series:
-    sells = pd.Series(False, index=rows.index)
-    for column in rows:
-        if says(column, _OVERSOLD):
-            sells |= _say(rows[column], "|".join([*YES, "continue|notify"]))
-        elif says(column, _TRACKED):
-            sells |= _say(rows[column], "|".join([*NO, ""]))
-    return sells
+    oversold = rows[saying(rows, _OVERSOLD)].apply(_say, args=(f"{YES}|continue|notify",))
+    return oversold.any(axis="columns") | rows[saying(rows, _TRACKED)].apply(_say, args=(f"{NO}|",)).any(axis="columns")

@@ -3,11 +3,12 @@
 import re
 from collections.abc import Collection
 
+import numpy as np
 import pandas as pd
 
 from rulerec.data.cells import among
-from rulerec.ingest.readers.columns.headers import plain, says, words
-from rulerec.ingest.readers.columns.roles import COLUMNS
+from rulerec.ingest.readers.columns.headers import plain, saying, says, words
+from rulerec.ingest.readers.columns.roles import ITEMS
 from rulerec.ingest.readers.shop.stock import hidden_items
 from rulerec.ingest.readers.tables.ids import bare_ids
 from rulerec.ingest.readers.tables.table import Table
@@ -25,8 +26,7 @@ def inherit(items: Table) -> None:
     rows = items.rows
     parents = bare_ids(rows["parent_id"]).str.removesuffix(".0").replace("0", "")
     parent_lines = _parent_lines(rows, parents)
-    inherited = rows.columns.difference(["item_id", "parent_id"])
-    inherited = inherited[[not says(column, _OWN_IDS) for column in inherited]]
+    inherited = rows.columns.difference(saying(rows, _OWN_IDS))
     if parent_lines.notna().any():
         sources = rows.loc[parent_lines.dropna()].set_axis(parent_lines.dropna().index)
         parents.update(sources["item_id"][sources["item_id"] != ""])
@@ -41,37 +41,37 @@ def inherit(items: Table) -> None:
     for column in inherited:
         rows[column] = rows[column].mask(rows[column] == "", sources[column]).fillna("")
     rows["parent_id"] = parents.mask(parents == rows["item_id"], "")
-    hidden = hidden_items(sources)
+    hidden = hidden_items(sources).reindex(rows.index, fill_value=False)
     if hidden.any():  # whatever status the variants themselves have
-        rows["hidden parent"] = hidden.map({True: "true", False: ""}).astype("str").reindex(rows.index, fill_value="")
+        rows["hidden parent"] = np.where(hidden, "true", "")
 
 
 def clear_shared_ids(items: Table, ordered: pd.Series) -> None:
     """With no SKU at all, a product's handle or title was taken as the id. Its variants need ids of their own."""
     rows = items.rows
     header = items.headers.get("item_id", "")
-    if ordered.empty or not any(says(column, _OPTION_VALUE) for column in rows):
+    if ordered.empty or not saying(rows, _OPTION_VALUE):
         return
     if says(header, "(url )?handle") and not among(ordered, rows["item_id"]).any():
         rows["parent_id"] = rows["item_id"]
     elif header != items.headers.get("title") or "parent_id" not in rows:
         return
-    rows["item_id"] = pd.Series("", index=rows.index, dtype="str")
+    rows["item_id"] = ""
 
 
 def names_in_orders(items: Table) -> pd.Series:
     """How Shopify's order lines name each row: `Cap - S / Red`. Empty for a row that only adds a photo."""
     rows = items.rows
-    options = pd.Series("", index=rows.index, dtype="str")
-    for column in sorted(column for column in rows if says(column, _OPTION_VALUE)):
-        options += (" / " + rows[column]).where(rows[column] != "", "")
-    names = rows["title"] + " - " + options.str.removeprefix(" / ")
-    return names.str.removesuffix(" - Default Title").where((options != "") & (rows["title"] != ""), "")
+    names = rows["title"] + " -"
+    for column in sorted(saying(rows, _OPTION_VALUE)):
+        names += (" / " + rows[column]).where(rows[column] != "", "")
+    is_named = ~names.str.startswith(" -") & ~names.str.endswith(" -")
+    return names.str.replace(" - / ", " - ").str.removesuffix(" - Default Title").where(is_named, "")
 
 
 def drop_store_views(items: Table) -> None:
     """Magento adds a row for each store view that differs from the default one, such as a translation."""
-    for column in [column for column in items.rows if says(column, "store view( code)?")]:
+    for column in saying(items.rows, "store view( code)?"):
         views = items.rows.pop(column)
         ids = items.rows["item_id"]
         items.drop((views != "") & among(ids, ids[views == ""]), "of a store view, since the default row stands")
@@ -79,7 +79,7 @@ def drop_store_views(items: Table) -> None:
 
 def unpack_attributes(items: Table, ignored: Collection[str]) -> None:
     """Turn Magento's `additional_attributes`, as `color=Red,size="M"`, into a column for each name."""
-    for column in [column for column in items.rows if says(column, ".*attributes")]:
+    for column in saying(items.rows, ".*attributes"):
         cells = items.rows[column]
         if not cells[cells != ""].str.match(r"\w+=").all():
             continue
@@ -88,30 +88,27 @@ def unpack_attributes(items: Table, ignored: Collection[str]) -> None:
         for name, values in pairs.fillna("").items():
             if plain(name) in map(plain, ignored):
                 items.ignored.append(name)
-            elif name not in {*items.rows, *COLUMNS["items"].roles} and not says(name, r"(.*\b)?cost\b.*"):
+            elif name not in {*items.rows, *ITEMS.roles} and not says(name, r"(.*\b)?cost\b.*"):
                 items.rows[name] = values.str.replace(r'^"|"$|"(\|)"', r"\1", regex=True).str.replace('""', '"')
 
 
 def name_options(items: Table) -> None:
     """Turn `Option1 Name` = Size and `Option1 Value` = Small into a column Size."""
-    headers = {words(column): column for column in items.rows}
-    for said, name_column in headers.items():
-        option = re.fullmatch(r"((?:option|attribute) \d+) name", said)
-        value_column = option and (headers.get(f"{option[1]} value") or headers.get(f"{option[1]} value s"))
-        if not option or not value_column:
-            continue
-        rows = items.rows
-        for name, values in rows[value_column].groupby(rows[name_column]):
-            if name not in ("", "Title") and str(name).casefold() not in COLUMNS["items"].roles:
-                rows[name] = values.reindex(rows.index).fillna(rows.get(name, "")).astype("str")
-        items.rows = rows.drop(columns=[column for said, column in headers.items() if said.startswith(f"{option[1]} ")])
+    rows = items.rows
+    for names in saying(rows, r"(option|attribute) \d+ name"):
+        option = words(names).removesuffix("name")
+        for column in saying(rows, f"{option}value s?"):
+            for name, values in rows[column].groupby(rows[names]):
+                if name not in ("", "Title") and name.casefold() not in ITEMS.roles:
+                    items.rows[name] = values.reindex(rows.index).fillna(items.cells(name))
+            items.remove(*saying(rows, rf"{option}\D.*"))
 
 
 def _parent_lines(rows: pd.DataFrame, parents: pd.Series) -> pd.Series:
     """The line of each row's parent, which WooCommerce names by its SKU or as `id:12`."""
     lines = pd.Series(float("nan"), index=rows.index)
     wanted = parents.str.removeprefix("id:")
-    for column in ["item_id", *(column for column in rows if says(column, "id|sku|(product|entity) id"))]:
+    for column in ["item_id", *saying(rows, "id|sku|(product|entity) id")]:
         ids = rows[column][rows[column] != ""].drop_duplicates()
         lines = lines.fillna(wanted.map(pd.Series(ids.index, index=ids.array)))
     return lines.mask(lines == rows.index).astype("Int64")
@@ -119,7 +116,7 @@ def _parent_lines(rows: pd.DataFrame, parents: pd.Series) -> pd.Series:
 
 def _parents_from_variations(items: Table) -> None:
     """Magento lists the variants on the parent's row, as `sku=A-S,size=S|sku=A-M,size=M`."""
-    if "configurable_variations" in items.rows and "parent_id" not in items.rows:
+    if items.has("configurable_variations") and not items.has("parent_id"):
         ids = items.rows["item_id"]
         children = items.rows.pop("configurable_variations").str.findall(r"(?:^|[|,])sku=([^,|]+)")
         parents = {child: parent for parent, listed in zip(ids, children, strict=True) for child in listed}

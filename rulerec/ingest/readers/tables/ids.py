@@ -1,6 +1,5 @@
 """Ids as spreadsheets, pandas and the publishers of graphs spell them."""
 
-import numpy as np
 import pandas as pd
 
 from rulerec.data.cells import among
@@ -35,9 +34,9 @@ def bare_ids(ids: pd.Series) -> pd.Series:
 
 
 def refuse_rounded_ids(table: Table, column: str) -> None:
-    rounded = table.rows[column].str.fullmatch(ROUNDED)
-    if rounded.any():
-        raise table.error(rounded.idxmax(), column, "is an id that was rounded as a number. Export it as text.")
+    table.refuse(
+        table.rows[column].str.fullmatch(ROUNDED), column, "is an id that was rounded as a number. Export it as text."
+    )
 
 
 def drop_rounded_ids(table: Table, column: str, needed: pd.Series) -> None:
@@ -46,11 +45,10 @@ def drop_rounded_ids(table: Table, column: str, needed: pd.Series) -> None:
     rounded = ids.str.fullmatch(ROUNDED)
     if not rounded.any():
         return
-    unlisted = needed[~among(needed, ids) & needed.str.fullmatch(r"\d+")].astype(float).to_numpy()
-    written = ids[rounded].str.replace(",", ".").astype(float).to_numpy()
+    unlisted = needed[~among(needed, ids) & needed.str.isdecimal()]
     # A spreadsheet shows six significant digits, so compare the ids at that precision.
-    meant = np.intersect1d(np.char.mod("%.5e", unlisted), np.char.mod("%.5e", written))
-    if len(meant) or rounded.mean() > 0.5:
+    meant, written = ({f"{float(id.replace(',', '.')):.5e}" for id in some} for some in (unlisted, ids[rounded]))
+    if meant & written or rounded.mean() > 0.5:
         refuse_rounded_ids(table, column)
     table.drop(rounded, f"whose {column} was rounded as a number, such as {samples(ids[rounded])}")
 

@@ -2,14 +2,14 @@
 
 import json
 import re
-from collections.abc import Iterator, Sized
+from collections.abc import Sized
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from rulerec.data.cells import as_text, column_as_text
-from rulerec.ingest.readers.columns.headers import Columns, says
+from rulerec.ingest.readers.columns.headers import Columns, saying
 from rulerec.ingest.readers.tables.records import python_literal
 
 _THING = "(item|product|article|sku)"
@@ -29,8 +29,8 @@ def unnested(rows: pd.DataFrame, columns: Columns) -> pd.DataFrame:
     """
     if rows.empty or not rows.columns.is_unique:
         return rows
-    if "variants" in rows and _is_list(_first(rows["variants"])) and "order_id" not in columns.roles:
-        return _by_variant(rows) if "parent_id" in columns.roles else rows
+    if "variants" in rows and "parent_id" in columns.roles and _is_list(_first(rows["variants"])):
+        return _by_variant(rows)
     if "order_id" not in columns.roles or "variants" in rows:
         return rows
     rows = _flattened(rows.rename(columns=as_text))
@@ -47,7 +47,7 @@ def unnested(rows: pd.DataFrame, columns: Columns) -> pd.DataFrame:
     if is_log and len(orders.columns) == 1:  # a visitor's events
         orders.columns = ["user_id"]
     elif not is_log and not _has(columns, "order_id", orders):
-        ids = [header for header in orders if says(header, _BARE_ORDER_ID) and orders[header].is_unique]
+        ids = [header for header in saying(orders, _BARE_ORDER_ID) if orders[header].is_unique]
         orders["order_id"] = orders.pop(ids[0]) if ids else _made_up_ids(orders, lists)
     orders = _repeated(orders, lists)
     lines = lines.set_axis(orders.index)
@@ -62,7 +62,7 @@ def unnested(rows: pd.DataFrame, columns: Columns) -> pd.DataFrame:
 
 def _by_variant(products: pd.DataFrame) -> pd.DataFrame:
     """A row for each of a product's `variants`, with the product as its parent."""
-    lists = [list(cell) if _is_list(cell) else [] for cell in products["variants"]]
+    lists = _lists(products["variants"])
     parents = _repeated(products.drop(columns="variants").rename(columns={"id": "parent_id"}), lists)
     variants = _elements(lists, "sku").rename(columns={"id": "variant_id"}).set_axis(parents.index)
     shared = [*parents.columns.intersection(variants.columns), "product_id"]
@@ -100,7 +100,7 @@ def _parsed(cells: pd.Series) -> pd.Series:
         return cells
     if re.fullmatch(_NESTED_TEXT, first):
         parse = python_literal if re.match(r"[\s\[{]*'", first) else json.loads
-    elif re.match(_FIELD, first) and sum(says(name, _OF_A_LINE) for name in re.findall(_FIELD, first)) > 1:
+    elif re.match(_FIELD, first) and len(saying(re.findall(_FIELD, first), _OF_A_LINE)) > 1:
         parse = _written_records
     else:
         return cells
@@ -125,38 +125,33 @@ def _written_records(text: str) -> list[dict[str, str]]:
 def _listed_lines(rows: pd.DataFrame, columns: Columns) -> tuple[list[list[Any]], list[str]] | None:
     """Each row's lines, and the columns that they replace."""
     records = {header: first[0] for header in rows if _is_list(first := _first(rows[header]))}
-    is_plural = [header for header in rows if says(header, _LINES) or header == columns.chosen.get("item_id")]
-    flat = rows.drop(columns=[*records, *(header for header in is_plural if says(header, _LINES))], errors="ignore")
-    if len(numbered := [header for header in rows if says(header, _NUMBERED)]) > 1:
-        if _has(columns, "item_id", flat):
-            return None
-        lines = [
-            [cell[0] if _is_list(cell) else cell for cell in cells if as_text(cell)]
-            for cells in rows[numbered].to_numpy(object)
-        ]
-        return lines, [*numbered, *(header for header in rows if says(header, "item s"))]
+    plurals = saying(rows, _LINES)
+    flat = rows.drop(columns=[*records, *plurals])
+    has_items = _has(columns, "item_id", flat)
+    if not has_items and len(numbered := saying(rows, _NUMBERED)) > 1:
+        cells = rows[numbered].map(lambda cell: cell[0] if _is_list(cell) else cell).to_numpy(object)
+        return [list(filter(as_text, row)) for row in cells], numbered + saying(rows, "item s")
     of_items = [
         header
         for header, first in records.items()
         if _has(columns, "item_id", _flattened(pd.DataFrame([first])) if isinstance(first, dict) else rows[[header]])
     ]
-    for header in sorted(of_items or records, key=lambda header: (header not in is_plural, len(header))):
-        lists = [list(cell) if _is_list(cell) else [] for cell in rows[header]]
+    listing = of_items or saying(records, f"{_LINES}|events|actions|history")
+    for header in sorted(listing, key=lambda header: (header not in plurals, len(header))):
+        lists = _lists(rows[header])
         # Where a row names an item and has a list as well, the list is of something else, such as related items.
-        is_lines = header in (*of_items, *is_plural) or (len(records) == 1 and says(header, "events|actions|history"))
-        if is_lines and not _names_items(columns, flat[[bool(cell) for cell in lists]]):
-            return lists, [header, *(other for other in records if other != header)]
-    if _has(columns, "item_id", flat):
-        return None
-    for header in [header for header in is_plural if header not in records and says(header, _LINES)]:
+        listed = _text(flat[list(map(bool, lists))])
+        if listed[columns.fitting("item_id", listed)].eq("").all(axis=None):
+            return lists, list(dict.fromkeys([header, *records]))
+    for header in [] if has_items else plurals:
         cells = column_as_text(rows[header]).str.strip("[]{}")
         for mark in [mark for mark in "|;," if cells.str.contains(mark, regex=False).any()]:
-            return [list(_split(cell, mark)) for cell in cells], [header]
+            return [list(filter(None, (id.strip(" '\"") for id in cell.split(mark)))) for cell in cells], [header]
     return None
 
 
-def _split(cell: str, mark: str) -> Iterator[str]:
-    return filter(None, (part.strip(" '\"") for part in cell.split(mark)))
+def _lists(cells: pd.Series) -> list[list[Any]]:
+    return [list(cell) if _is_list(cell) else [] for cell in cells]
 
 
 def _made_up_ids(orders: pd.DataFrame, lists: list[list[Any]]) -> pd.Series:
@@ -164,11 +159,6 @@ def _made_up_ids(orders: pd.DataFrame, lists: list[list[Any]]) -> pd.Series:
     content = orders.apply(column_as_text).assign(lines=[as_text(cell) for cell in lists])
     hashes = pd.util.hash_pandas_object(content, index=False)
     return "basket:" + hashes.map("{:016x}".format) + "-" + hashes.groupby(hashes).cumcount().astype("str")
-
-
-def _names_items(columns: Columns, rows: pd.DataFrame) -> bool:
-    text = _text(rows)
-    return any(text[group[0]].ne("").any() for group in columns.candidates("item_id", text))
 
 
 def _has(columns: Columns, role: str, rows: pd.DataFrame) -> bool:
@@ -181,10 +171,8 @@ def _text(rows: pd.DataFrame) -> pd.DataFrame:
 
 def _first(cells: pd.Series) -> Any:
     """The first filled cell of a column that can hold text or nested values."""
-    if cells.dtype != object and not isinstance(cells.dtype, pd.StringDtype):
-        return None
     if cells.dtype != object:
-        return next(iter(cells[cells.fillna("") != ""].head(1)), None)
+        cells = cells[cells.fillna("") != ""].head(1) if isinstance(cells.dtype, pd.StringDtype) else cells[:0]
     return next((cell for cell in cells.dropna() if not isinstance(cell, Sized) or len(cell)), None)
 
 

@@ -35,24 +35,21 @@ def parse_numbers(table: Table, column: str, decimal: str | None, counts: bool =
     point, comma = (bare.str.fullmatch(_WRITTEN_WITH[mark]) for mark in ".,")
     unclear = point & comma & bare.str.contains("[.,]")
     if decimal is None:
-        by_point = (point & ~comma).any() or pd.Series(written).str.contains("[$£]").any()
-        by_comma = (comma & ~point).any()
+        shown = {".": (point & ~comma).any() or written.str.contains("[$£]").any(), ",": (comma & ~point).any()}
+        marks = "".join(filter(shown.get, shown))
         convention = f"decimal mark of {plain(column)}"
-        usual = table.conventions.get(convention)
         # The floats of a frame or a Parquet file have a point whatever the shop writes, so they follow no convention.
-        is_written = table.delimiter or bare.str.contains(",").any()
-        if is_written and by_point != by_comma:
-            table.conventions[convention] = "," if by_comma else "."
-        elif is_written and usual:
-            by_point, by_comma = usual == ".", usual == ","
-        if counts and not by_point and not by_comma:
-            by_comma = bare.str.contains(r"\." if bare.str.fullmatch(r"-?\d+").any() else ",").any()
-            by_point = not by_comma
-        doubtful = unclear & (bare.str.contains(",") | by_comma | (table.delimiter == ";"))
-        if by_point == by_comma and doubtful.any():
+        if table.delimiter or bare.str.contains(",").any():
+            if len(marks) == 1:
+                table.conventions[convention] = marks
+            marks = table.conventions.get(convention, marks)
+        if counts and not marks:
+            marks = "," if bare.str.contains(r"\." if bare.str.fullmatch(r"-?\d+").any() else ",").any() else "."
+        if len(marks) != 1:
+            doubtful = unclear & (bare.str.contains(",") | bool(marks) | (table.delimiter == ";"))
             problem = 'can be read with a decimal comma or a decimal point. Set data.decimal to "," or ".".'
-            raise table.error(table.rows.index[doubtful.to_numpy()[codes].argmax()], column, problem)
-        decimal = "," if by_comma else "."
+            table.refuse(doubtful[codes].set_axis(table.rows.index), column, problem)
+        decimal = marks[-1:]
     with_comma = comma & (~point | (decimal == ","))
     standard = bare.str.replace(",", "").mask(with_comma, bare.str.replace(".", "").str.replace(",", "."))
     return pd.Series(standard.mask(standard == "").astype(float).to_numpy()[codes], index=table.rows.index)

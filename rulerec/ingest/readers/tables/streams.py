@@ -10,7 +10,9 @@ import zlib
 from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
+
+from charset_normalizer import from_bytes
 
 from rulerec.support.errors import InputError
 
@@ -18,7 +20,10 @@ MAX_LINE_BYTES = 16 * 2**20
 MAX_GROWTH = 200
 GROWTH_EXEMPT_BYTES = 32 * 2**20
 BLOCK_BYTES = 2**20
+WESTERN_DISORDER = 1.0
+"""Text in another script looks more disordered than this, if it is read as Windows-1252."""
 JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
+_OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open}
 _OTHER_KINDS = {
     rb"%PDF": "a PDF",
     rb"PK\x03\x04": "a zip archive or an xlsx workbook under another suffix",
@@ -33,14 +38,17 @@ _OTHER_KINDS = {
 }
 
 
+def unpacked_name(path: Path) -> str:
+    """`items.csv` for `Items.CSV.gz`."""
+    return re.sub(r"(\.gz|\.bz2|\.zip)+$", "", path.name.lower())
+
+
 def format_suffix(path: Path) -> str:
-    """`.csv` for `Items.CSV.gz`."""
-    return _unpacked_name(path).suffix
+    return Path(unpacked_name(path)).suffix
 
 
 def stem(path: Path) -> str:
-    """`items` for `Items.CSV.gz`."""
-    return _unpacked_name(path).stem
+    return Path(unpacked_name(path)).stem
 
 
 def is_parquet(path: Path) -> bool:
@@ -54,10 +62,6 @@ def first_bytes(path: Path) -> bytes:
         return b""
     with path.open("rb") as file:
         return file.read(16)
-
-
-def _unpacked_name(path: Path) -> Path:
-    return Path(path.name.lower().removesuffix(".gz").removesuffix(".bz2").removesuffix(".zip"))
 
 
 def most_unpacked_bytes(path: Path) -> int:
@@ -79,13 +83,11 @@ def blocks(path: Path) -> Iterator[bytes]:
             while block := stream.read(BLOCK_BYTES):
                 size += len(block)
                 check_growth(path, size)
-                breaks = [at for at in (block.find(b"\n"), block.find(b"\r")) if at >= 0]
-                open_line += min(breaks, default=len(block))
+                open_line += re.search(rb"[\r\n]|\Z", block).start()  # type: ignore[union-attr]
                 if open_line > MAX_LINE_BYTES:
-                    limit = f"{MAX_LINE_BYTES // 2**20} MiB"
-                    raise InputError(f"{path}, line {lines + 1}: longer than {limit}. Put each record on its own line.")
-                if breaks:
-                    open_line = len(block) - max(block.rfind(b"\n"), block.rfind(b"\r")) - 1
+                    raise InputError(f"{path}, line {lines + 1}: longer than 16 MiB. Put each record on its own line.")
+                if (last_break := max(map(block.rfind, b"\r\n"))) >= 0:
+                    open_line = len(block) - last_break - 1
                 lines += block.count(b"\n")
                 yield block
     except (EOFError, zlib.error, zipfile.BadZipFile) as error:
@@ -111,16 +113,13 @@ def read_text(path: Path, encoding: str | None = None, start_only: bool = False)
     try:
         text = content.decode(encoding or json.detect_encoding(content))
     except UnicodeError:
-        if encoding:
-            raise InputError(f"{path} is not text in {encoding}. Save it as UTF-8, or correct data.encoding.") from None
-        text = content.decode("cp1252", errors="replace")
-        # Western languages have an accent here and there. Other scripts would come out as whole words of them.
-        accents = [len(run) for run in re.findall(rb"[\x80-\xff]+", content[:BLOCK_BYTES])]
-        if "\0" not in text and sum(run for run in accents if run > 2) > max(5, sum(accents) / 3):
+        western = None if encoding else from_bytes(content, cp_isolation=["cp1252"], threshold=WESTERN_DISORDER).best()
+        if western is None:
             raise InputError(
-                f"{path} is not in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8, or name its encoding, such as "
-                'cp1251, shift_jis or gb18030, in the settings file:\n\n[data]\nencoding = "..."'
+                f"{path} is not text in {encoding or 'UTF-8, UTF-16 or Windows-1252'}. Save it as UTF-8, or name its "
+                'encoding, such as cp1251 or shift_jis, in the settings file:\n\n[data]\nencoding = "..."'
             ) from None
+        text = str(western)
     except LookupError:
         raise InputError(f"data.encoding is {encoding!r}, which is not the name of an encoding.") from None
     text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
@@ -150,7 +149,7 @@ def stream_lines(path: Path) -> Iterator[tuple[int, str]]:
         number += len(lines)
 
 
-def _open(path: Path) -> IO[bytes] | gzip.GzipFile:
+def _open(path: Path) -> IO[bytes]:
     suffix = path.suffix.lower()
     if suffix == ".zip":
         with zipfile.ZipFile(path) as archive:
@@ -158,4 +157,4 @@ def _open(path: Path) -> IO[bytes] | gzip.GzipFile:
             if len(names) != 1 or archive.getinfo(names[0]).flag_bits & 1:
                 raise InputError(f"{path} does not hold just one file with no password. Unpack it first.")
             return archive.open(names[0])
-    return gzip.open(path) if suffix == ".gz" else bz2.open(path) if suffix == ".bz2" else path.open("rb")
+    return _OPENERS.get(suffix, open)(path, "rb")

@@ -34,6 +34,11 @@ class Table:
     query: str = ""
     """The query that reading arrived at for it, if it took one."""
 
+    def refuse(self, wrong: pd.Series, column: str, problem: str) -> None:
+        """Raise the `error` for the first row that is `wrong`, if there is one."""
+        if wrong.any():
+            raise self.error(wrong.idxmax(), column, problem)
+
     def error(self, line: int, column: str, problem: str) -> InputError:
         """An error about one cell; `problem` continues the sentence that starts with its value."""
         value = self.rows.at[line, column][:80]
@@ -43,22 +48,34 @@ class Table:
                 line = part.rows.index[line]
                 break
             line -= len(part.rows)
-        header = self.headers.get(column, column)
-        return InputError(f"{part.source}, {part.unit} {line}, column {header}: {value!r} {problem}")
+        return InputError(f"{part.source}, {part.unit} {line}, column {self.header(column)}: {value!r} {problem}")
 
-    def refuse(self, wrong: pd.Series, column: str, problem: str) -> None:
-        """Raise the `error` for the first row that is `wrong`, if there is one."""
-        if wrong.any():
-            raise self.error(wrong.idxmax(), column, problem)
+    def header(self, column: str) -> str:
+        return self.headers.get(column, column)
+
+    def cells(self, column: str) -> pd.Series:
+        """The column, or blanks if there is none."""
+        return self.rows[column] if column in self.rows else pd.Series("", self.rows.index, dtype="str")
+
+    def has(self, *columns: str) -> bool:
+        return all(column in self.rows for column in columns)
 
     def note(self, text: str) -> None:
         self.notes.append(f"{self.file_names()}: {text}.")
 
+    def tell(self, rows: pd.Series, text: str) -> None:
+        """Note what became of the marked rows, if there are any. `text` has ROWS for their number."""
+        if rows.any():
+            self.note(text.replace("ROWS", counted(rows.sum(), "row"), 1))
+
     def drop(self, unwanted: pd.Series, reason: str) -> None:
         """Remove rows and say so; `reason` continues "dropped 3 rows"."""
-        if count := int(unwanted.sum()):
-            self.note(f"dropped {counted(count, 'row')} {reason}")
+        self.tell(unwanted, f"dropped ROWS {reason}")
+        if unwanted.any():
             self.rows = self.rows[~unwanted]
+
+    def remove(self, *columns: str) -> None:
+        self.rows = self.rows.drop(columns=list(columns), errors="ignore")
 
     def distinct(self) -> pd.DataFrame:
         """The rows, sorted and each once."""
@@ -139,8 +156,7 @@ def as_cells(table: Table, columns: Columns | None = None) -> Table:
 
 def with_roles(table: Table, columns: Columns) -> Table:
     """A copy with our names for the columns that take a role, and without repeats of the header."""
-    unwanted = set(map(plain, columns.ignored))
-    ignored = [header for header in table.rows if plain(header) in unwanted]
+    ignored = [header for header in table.rows if plain(header) in map(plain, columns.ignored)]
     rows = table.rows.drop(columns=ignored)
     headers = columns.find(rows, table.source)
     named = {role: rows[header] for role, header in headers.items()}
