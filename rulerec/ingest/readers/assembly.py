@@ -8,6 +8,7 @@ import pandas as pd
 
 from rulerec.data.cells import among
 from rulerec.data.dataset import Dataset
+from rulerec.ingest.readers.advice import Advice
 from rulerec.ingest.readers.columns.attributes import attributes_of
 from rulerec.ingest.readers.columns.headers import plain
 from rulerec.ingest.readers.columns.roles import COLUMNS
@@ -25,7 +26,7 @@ from rulerec.ingest.readers.shop.new_items import with_items
 from rulerec.ingest.readers.shop.new_orders import with_browsing, with_lines
 from rulerec.ingest.readers.shop.sales import read_sales
 from rulerec.ingest.readers.tables.ids import check_ids, drop_rounded_ids, refuse_rounded_ids
-from rulerec.ingest.readers.tables.table import Table, Tables, empty_table, samples
+from rulerec.ingest.readers.tables.table import Table, Tables
 from rulerec.settings.data import DataSettings
 from rulerec.support.errors import InputError
 
@@ -39,7 +40,7 @@ def assemble(
     its catalogue too.
     """
     sources = [f"{name}: {given[name].origin()}" for name in COLUMNS if name in given]
-    tables = {name: given.get(name) or empty_table(name, columns) for name, columns in COLUMNS.items()}
+    tables = {name: Table(name, pd.DataFrame(columns=COLUMNS[name].required, dtype="str")) for name in COLUMNS} | given
     for name, table in tables.items():
         table.conventions |= known.conventions.get(name, {}) if known else {}
         for column in COLUMNS[name].required if name in given.keys() - {"interactions", "items"} else ():
@@ -58,7 +59,7 @@ def assemble(
     ordered = pd.concat([feedback.interactions["item_id"], feedback.dislikes["item_id"]]).drop_duplicates()
     browsing = with_browsing(known, sales.browsing) if known else sales.browsing
     if known:
-        items, item_attributes = with_items(known, sales.items, listing.rows["item_id"], ordered, browsing, settings)
+        items, item_attributes = with_items(known, sales.items, listing["item_id"], ordered, browsing, settings)
     else:
         _check_ignored(given, settings)
         if "interactions" in given and feedback.interactions.empty:
@@ -69,9 +70,10 @@ def assemble(
         )
         item_attributes = attributes_of(sales.items, "item_id", settings)
     if len(ordered) and not items["available"].any():
-        raise InputError(
+        raise Advice(
             f"{sales.items.source} marks every item as draft, hidden or sold out, so none could be recommended. "
-            'If its stock is not kept up, say so in the settings file:\n\n[data.columns.items]\navailable = ""'
+            "If its stock is not kept up, say so",
+            {"columns": {"items": {"available": ""}}},
         )
     drop_rounded_ids(tables["users"], "user_id", feedback.interactions["user_id"])
     user_attributes = attributes_of(tables["users"], "user_id", settings)
@@ -94,8 +96,10 @@ def assemble(
         sources.append(f"kg: {', '.join(path.name for path in rdf)}")
     if not known:
         check_linked_entities(tables["links"], knowledge)
+    feedback.notes[:0] = chain.from_iterable(table.notes for table in tables.values())
+    feedback.notes.extend(knowledge.notes)
     return Dataset(
-        interactions=feedback.interactions,
+        **vars(feedback),
         items=items,
         item_attributes=item_attributes,
         user_attributes=user_attributes,
@@ -103,10 +107,7 @@ def assemble(
         triples=knowledge.triples,
         names=knowledge.names,
         links=links,
-        notes=[*chain.from_iterable(table.notes for table in tables.values()), *feedback.notes, *knowledge.notes],
-        dislikes=feedback.dislikes,
         sources=sources,
-        returns=feedback.returns,
         not_products=sales.not_products,
         browsing=browsing,
         prices=sales.prices,
@@ -120,15 +121,11 @@ def _check_ignored(tables: Tables, settings: DataSettings) -> None:
     ignored = {plain(header) for table in tables.values() for header in table.ignored}
     for header in settings.ignore_columns:
         if plain(header) not in ignored:
-            others = ", ".join(repr(column) for table in tables.values() for column in table.rows)
+            others = ", ".join(repr(column) for table in tables.values() for column in table)
             raise InputError(f"data.ignore_columns names {header!r}, but no table has it. They have {others}.")
 
 
 def _note_if_unrelated(table: Table, column: str, known: pd.Series) -> None:
-    ids = table.rows[column]
+    ids = table[column]
     if len(ids) and len(known) and not among(ids, known).any():
-        # Notes reach the report, where no customer may be named.
-        examples = (
-            "" if column == "user_id" else f": it has such as {samples(ids)}, the dataset such as {samples(known)}"
-        )
-        table.note(f"no {column} is one that the other tables have{examples}")
+        table.note(f"no {column} is one that the other tables have")

@@ -5,14 +5,13 @@ from dataclasses import dataclass
 import pandas as pd
 
 from rulerec.data.cells import among, distinct_sorted
+from rulerec.data.dataset import Dataset
 from rulerec.ingest.readers.columns.attributes import usual_spellings
 from rulerec.ingest.readers.tables.ids import canonical_ids
-from rulerec.ingest.readers.tables.table import Table, counted, samples
-from rulerec.support.errors import InputError
+from rulerec.ingest.readers.tables.table import Table, counted
 from rulerec.support.escaping import from_spreadsheet
 
 _LABEL_RELATION = "(.*[#:])?(pref|has_?)?(label|name|title)>?"
-_KINDS = {"": "same", "same": "same", "mentions": "mentions", "mention": "mentions"}
 
 
 @dataclass(frozen=True)
@@ -25,11 +24,9 @@ class Knowledge:
 
 
 def associations_of(table: Table) -> pd.DataFrame:
-    rows = table.rows.reindex(columns=["item_id", "other_item_id", "type"], fill_value="").astype("str")
-    if rows.empty:
-        return rows.reset_index(drop=True)
-    table.rows = rows.assign(type=usual_spellings(rows["type"].mask(rows["type"] == "", "related"), table, "type"))
-    table.drop(rows["item_id"] == rows["other_item_id"], "joining an item to itself")
+    types = usual_spellings(table["type"].replace("", "related"), table, "type")
+    table.rows = table.rows[["item_id", "other_item_id"]].assign(type=types)
+    table.drop(table["item_id"] == table["other_item_id"], "joining an item to itself")
     return table.distinct()
 
 
@@ -37,12 +34,8 @@ def table_knowledge(kg: Table, entities: Table, needs_names: bool) -> Knowledge:
     """`needs_names` says that items must be linked by their text. With no `entities`, their names are then those of
     the graph's label relation, or else its ids.
     """
-    if kg.rows.empty and entities.rows.empty:
-        return Knowledge(kg.rows[["head", "relation", "tail"]], entities.rows[["entity_id", "label"]], [])
-    kg.rows = kg.rows[["head", "relation", "tail"]].assign(
-        head=canonical_ids(kg.rows["head"]), tail=canonical_ids(kg.rows["tail"])
-    )
-    kg.drop(kg.rows["head"] == kg.rows["tail"], "joining an entity to itself")
+    kg.rows = pd.concat([canonical_ids(kg["head"]), kg["relation"], canonical_ids(kg["tail"])], axis="columns")
+    kg.drop(kg["head"] == kg["tail"], "joining an entity to itself")
     triples = kg.distinct()
     if needs_names and entities.rows.empty:
         is_label = triples["relation"].str.fullmatch(_LABEL_RELATION, case=False)
@@ -72,11 +65,10 @@ def merged(first: Knowledge, second: Knowledge) -> Knowledge:
 
 def _names(entities: Table) -> pd.DataFrame:
     """Labels come before aliases. Row order must not matter, so of several labels the longest is the name."""
-    rows = entities.rows.assign(entity_id=canonical_ids(entities.rows["entity_id"]))
-    names = rows[["entity_id", "label"]].assign(alias=False)
-    if "aliases" in rows:
-        aliases = rows[["entity_id"]].assign(label=rows["aliases"].str.split("|"), alias=True).explode("label")
-        names = pd.concat([names, aliases.assign(label=aliases["label"].astype("str").str.strip())])
+    rows = entities.rows.assign(entity_id=canonical_ids(entities["entity_id"]))
+    aliases = rows.assign(label=entities["aliases"].str.split("|"), alias=True)[entities["aliases"] != ""]
+    names = pd.concat([rows.assign(alias=False), aliases.explode("label")])
+    names["label"] = names["label"].astype("str").str.strip()
     names = names[names["label"] != ""]
     ranked = distinct_sorted(
         names.assign(brevity=-names["label"].str.len())[["entity_id", "alias", "brevity", "label"]]
@@ -88,32 +80,22 @@ def given_links(links: Table, catalogue: pd.Series) -> pd.DataFrame:
     """The links of items in the catalogue. The table may be the linker's own output, edited in a spreadsheet."""
     rows = links.rows.reindex(columns=["item_id", "entity_id", "kind", "field"], fill_value="")
     rows = rows.map(from_spreadsheet).astype("str")
-    kinds = rows["kind"].str.lower().map(_KINDS)
-    links.refuse(kinds.isna(), "kind", "is not a kind of link. Write same or mentions.")
-    known = among(rows["item_id"], catalogue)
-    if len(rows) and not known.any():
-        raise _no_match(links, "item", rows["item_id"], catalogue)
-    links.rows = rows.assign(entity_id=canonical_ids(rows["entity_id"]), kind=kinds.astype("str"))
-    links.drop(~known, "whose item is not in the catalogue")
+    kinds = rows["kind"].str.lower().replace({"": "same", "mention": "mentions"})
+    links.refuse(~kinds.isin(["same", "mentions"]), "kind", "is not a kind of link. Write same or mentions.")
+    links.require_some(rows["item_id"], catalogue, "no link matches an item")
+    links.rows = rows.assign(entity_id=canonical_ids(rows["entity_id"]), kind=kinds)
+    links.drop(~among(rows["item_id"], catalogue), "whose item is not in the catalogue")
     return links.distinct()
 
 
+def entity_ids(graph: Knowledge | Dataset) -> pd.Series:
+    return pd.concat([graph.triples["head"], graph.triples["tail"], graph.names["entity_id"]])
+
+
 def check_linked_entities(links: Table, knowledge: Knowledge) -> None:
-    linked = links.rows["entity_id"].drop_duplicates()
-    if linked.empty:
-        return
-    entities = pd.concat([knowledge.triples["head"], knowledge.triples["tail"], knowledge.names["entity_id"]])
-    if entities.empty:
-        raise InputError(f"{links.source} links to entities such as {samples(linked)}, but there is no kg. Add one.")
-    found = entities[among(entities, linked)].nunique()
-    if not found:
-        raise _no_match(links, "entity", linked, entities)
-    if absent := len(linked) - found:
-        links.note(f"the graph has nothing about {counted(absent, 'linked id')}")
-
-
-def _no_match(links: Table, what: str, linked: pd.Series, known: pd.Series) -> InputError:
-    return InputError(
-        f"{links.source}: no link matches an {what}. Its {what} ids are such as {samples(linked)}; "
-        f"the dataset's are such as {samples(known)}. Use the same ids in both."
-    )
+    linked = links["entity_id"].drop_duplicates()
+    if len(linked):
+        entities = entity_ids(knowledge)
+        links.require_some(linked, entities, "no link matches an entity" if len(entities) else "there is no kg")
+        if absent := (~among(linked, entities)).sum():
+            links.note(f"the graph has nothing about {counted(absent, 'linked id')}")

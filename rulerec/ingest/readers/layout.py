@@ -7,6 +7,7 @@ import re
 from pathlib import Path
 from typing import TYPE_CHECKING, get_args
 
+from rulerec.ingest.readers.advice import Advice
 from rulerec.ingest.readers.tables.streams import (
     first_bytes,
     format_suffix,
@@ -31,12 +32,12 @@ RDF_SYNTAXES = {
     ".owl": "xml",
     ".jsonld": "json-ld",
 }
-QUOTED_FILE = re.compile(rf"(?i)'([^']+{_TABLE_SUFFIX}(?:\.gz)?)'")
+QUOTED_FILE = rf"'((?i:[^']+{_TABLE_SUFFIX}(?:\.gz)?))'"
 """A file's name or pattern in an SQL query."""
 JOURNALS = ("-wal", "-shm", "-journal", ".wal")
 """The endings of the files that a database keeps beside itself."""
 
-_PUBLISHED_SUFFIXES = (".inter", ".item", ".user", ".kg", ".link", ".data")
+_PUBLISHED = r"\.(inter|item|user|kg|link|data)$"
 _PROSE = r"(readme|licen[sc]e|notes?|requirements|(run.?)?log|out(put)?)\.txt"
 _SECRET = "(?i:pass|pwd|secret|token|odbc_connect)"
 _MAY_BE_SECRET = rf"(?s)(?<=:)(?!//|\w+://).*(?=@)|(?<![^?&; ])\w*{_SECRET}\w*=.*"
@@ -47,16 +48,16 @@ Files = dict[str, Path]
 def dataset_files(dataset: str | Path, settings: DataSettings) -> list[Path]:
     """Every file that `read_dataset` may read. Tables are found by their content, so it may pass over some."""
     dataset = Path(dataset)
-    home = home_of(dataset)
     listed = [part for entry in entries_of(dataset) for part in parts_in(entry) or [entry]]
-    files = [path for path in listed if is_table(path) or is_rdf(path) or format_suffix(path) in _PUBLISHED_SUFFIXES]
-    quoted = [name for query in settings.sql.values() for name in QUOTED_FILE.findall(query)]
-    files += [path for pattern in [*settings.files.values(), *quoted] for path in matching(home, pattern)]
+    files = [path for path in listed if is_table(path) or is_rdf(path) or re.search(_PUBLISHED, unpacked_name(path))]
+    patterns = [*settings.files.values(), *re.findall(QUOTED_FILE, " ".join(settings.sql.values()))]
+    files += [path for pattern in patterns for path in matching(home_of(dataset), pattern)]
     files += [dataset] if dataset.is_file() else other_half_of_release(dataset)
-    for database in filter(database_kind, listed):
-        logs = [database.with_name(database.name + ending) for ending in ("-wal", ".wal")]  # hold the newest rows
-        files += [database, *(log for log in logs if log.exists() and log.stat().st_size)]
-    return sorted(set(files))
+    # A database's log holds its newest rows.
+    logs = (
+        Path(f"{database}{ending}") for database in filter(database_kind, listed) for ending in ("", "-wal", ".wal")
+    )
+    return sorted({*files, *filter(first_bytes, logs)})
 
 
 def home_of(dataset: Path) -> Path:
@@ -71,20 +72,15 @@ def entries_of(dataset: Path) -> list[Path]:
         raise InputError(f"{without_password(str(dataset))} is not a folder or a file. {fix}")
     if dataset.is_file():
         return [dataset]
-    parts = parts_in(dataset) if _is_marked(dataset) else []
-    others = [path for path in _visible(dataset) if not parts or (path.is_file() and not path.name.startswith("_"))]
-    return [dataset] * bool(parts) + [
-        path for path in others if path not in parts and (path.is_file() or parts_in(path))
-    ]
+    if _is_marked(dataset) and (parts := parts_in(dataset)):
+        return [dataset, *(path for path in _visible(dataset) if path.is_file() and path not in parts)]
+    return [path for path in _visible(dataset) if path.is_file() or parts_in(path)]
 
 
 def parts_in(folder: Path) -> list[Path]:
     """The files of a folder that holds one table in parts, as pandas, Spark and Hive write it. Otherwise none."""
-    if not folder.is_dir():
-        return []
-    entries = [path for path in _visible(folder) if not path.name.startswith("_")]
-    partitions = [path for path in entries if path.is_dir() and ("=" in path.name or path.name.isdecimal())]
-    files = [path for partition in partitions for path in partition.rglob("*")] or entries
+    entries = _visible(folder)
+    files = [path for entry in entries if re.search(r"=|^\d+$", entry.name) for path in entry.glob("**/*")] or entries
     visible = (path for path in files if not re.search(r"(^|/)[._]", path.relative_to(folder).as_posix()))
     parts = sorted(filter(first_bytes, visible))
     if len({format_suffix(path) for path in parts}) != 1 or not is_table(parts[0]):
@@ -135,7 +131,7 @@ def without_password(url: str) -> str:
     if not re.search(_MAY_BE_SECRET, url) or os.path.exists(url):
         return url
     try:
-        parsed = with_password(url, stored=False)
+        parsed = with_password(url)
     except InputError:
         return re.sub(_MAY_BE_SECRET, "***", url)
     if not secrets_in(parsed):
@@ -146,11 +142,11 @@ def without_password(url: str) -> str:
     return shown
 
 
-def with_password(url: str, stored: bool = True) -> "URL":
+def with_password(url: str) -> "URL":
     """The URL that `without_password` was given, parsed."""
     import sqlalchemy
 
-    text = os.environ.get(_variable_for(url), url) if stored else url
+    text = os.environ.get(_variable_for(url), url)
     # SQLAlchemy ends the password at the first @, though that may be a part of it, or of a parameter.
     text = re.sub(r"\?\w+=.*", lambda parameters: parameters[0].replace("@", "%40"), text)
     try:
@@ -179,20 +175,20 @@ def files_named(paths: list[Path], forms: dict[str, str]) -> Files:
 
 
 def ambiguity(dataset: str, names: list[str], table: str) -> InputError:
-    fix = "Keep one in the folder."
+    problem = f"{dataset}: {' and '.join(names)} could each hold the {table} table."
     if table in get_args(TableName):
-        fix = f'Name the right one in the settings file:\n\n[data.files]\n{table} = "{names[0]}"'
-    return InputError(f"{dataset}: {' and '.join(names)} could each hold the {table} table. {fix}")
+        return Advice(f"{problem} Name the right one", {"files": {table: names[0]}})
+    return InputError(f"{problem} Keep one in the folder.")
 
 
 def _visible(folder: Path) -> list[Path]:
-    """Without hidden files, Office's lock files and a database's journals."""
-    return sorted(path for path in folder.glob("[!.~]*") if not path.name.endswith(JOURNALS))
+    """Without hidden files, Office's lock files, Spark's marks and a database's journals."""
+    return sorted(path for path in folder.glob("[!.~]*") if not path.name.endswith((*JOURNALS, "_SUCCESS")))
 
 
 def _is_marked(folder: Path) -> bool:
     """Whether the folder has partitions, such as `day=2025-03-01`, or Spark's mark of a finished table."""
-    return any(path.name == "_SUCCESS" or ("=" in path.name and path.is_dir()) for path in folder.glob("*"))
+    return (folder / "_SUCCESS").exists() or any(map(Path.is_dir, folder.glob("*=*")))
 
 
 def _variable_for(shown: str) -> str:

@@ -2,8 +2,9 @@
 
 import hashlib
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Self, get_args
+from typing import TYPE_CHECKING, Self
 
 import pandas as pd
 import rdflib
@@ -11,14 +12,14 @@ import rdflib
 from rulerec.data import dataset
 from rulerec.ingest.readers.assembly import assemble
 from rulerec.ingest.readers.columns.matching import with_matching_ids
-from rulerec.ingest.readers.columns.roles import columns_of
-from rulerec.ingest.readers.finding.advice import with_all_advice
+from rulerec.ingest.readers.columns.roles import COLUMNS, columns_of
 from rulerec.ingest.readers.finding.search import find_tables
+from rulerec.ingest.readers.finding.suggestions import with_all_advice
 from rulerec.ingest.readers.formats.networkx_graph import networkx_tables
 from rulerec.ingest.readers.knowledge import Knowledge
 from rulerec.ingest.readers.rdf import from_rdflib
 from rulerec.ingest.readers.tables.table import Tables, frame_cells
-from rulerec.settings.data import DataSettings, TableName
+from rulerec.settings.data import DataSettings
 from rulerec.support.files import sha256
 
 if TYPE_CHECKING:
@@ -42,14 +43,14 @@ class Dataset(dataset.Dataset):
     ) -> Self:
         """Build a dataset from frames with the columns of the files of the same names, tidied as files are."""
         settings = settings or DataSettings()
-        frames = zip(get_args(TableName), (interactions, items, users, associations, kg, entities, links), strict=False)
+        frames = zip(COLUMNS, (interactions, items, users, associations, kg, entities, links), strict=False)
         given = {name: frame for name, frame in frames if frame is not None}
         graph_tables: Tables = {}
         rdf: Knowledge | tuple[()] = ()
         if isinstance(kg, rdflib.Graph):
             rdf = from_rdflib(given.pop("kg"), settings.language)
         elif hasattr(kg, "is_multigraph"):
-            graph_tables["kg"], graph_tables["entities"] = networkx_tables(given.pop("kg"))
+            graph_tables = networkx_tables(given.pop("kg"))
         tables = {name: frame_cells(frame, name, columns_of(name, settings)) for name, frame in given.items()}
         return cls(**vars(assemble(graph_tables | with_matching_ids(tables, settings), settings, rdf)))
 
@@ -72,11 +73,9 @@ def read_dataset(
 
 def rows_checksum(url: str, settings: DataSettings) -> str:
     """A hash of the rows that `read_dataset` would take from a database, whatever their order."""
-    found = with_all_advice(lambda settings: find_tables(url, settings), settings)
-    digest = hashlib.sha256()
+    found = with_all_advice(partial(find_tables, url), settings)
+    digest = hashlib.sha256(str(list(map(sha256, found.rdf))).encode())
     for name, table in sorted(found.own.items()):
-        digest.update(repr((name, list(table.rows))).encode())
+        digest.update(repr((name, *table)).encode())
         digest.update(pd.util.hash_pandas_object(table.rows, index=False).sort_values().to_numpy().tobytes())
-    for path in found.rdf:
-        digest.update(sha256(path).encode())
     return digest.hexdigest()

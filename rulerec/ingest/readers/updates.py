@@ -12,6 +12,7 @@ from rulerec.data.dataset import Dataset
 from rulerec.ingest.readers.assembly import assemble
 from rulerec.ingest.readers.columns.matching import with_matching_ids
 from rulerec.ingest.readers.columns.roles import COLUMNS
+from rulerec.ingest.readers.knowledge import entity_ids
 from rulerec.ingest.readers.shop.stock import is_about_sale
 from rulerec.ingest.readers.tables.ids import bare_ids
 from rulerec.ingest.readers.tables.table import Tables, frame_cells, samples
@@ -32,20 +33,17 @@ def updated(
     New items come after the known ones. The links, the notes and the sources are those of this update.
     With `only_new_items`, a row of `items` that has a known id or none is an error.
     """
-    tables = _tables(given, settings)
-    tables = with_matching_ids(tables, settings, known.items["item_id"])
+    tables = with_matching_ids(_tables(given, settings), settings, known.items["item_id"])
     _check_ids(known, tables, only_new_items)
     is_product = dict.fromkeys(known.not_products, False) | settings.is_product
     new = assemble(tables, settings.model_copy(update={"is_product": is_product}), known=known)
     if links := tables.get("links"):
-        entities = pd.concat(
-            [known.triples["head"], known.triples["tail"], known.names["entity_id"], known.links["entity_id"]]
-        )
+        entities = pd.concat([entity_ids(known), known.links["entity_id"]])
         problem = f"is not an entity of the model's graph. Its ids are such as {samples(entities) or 'none'}."
-        links.refuse(~among(links.rows["entity_id"], entities), "entity_id", problem)
+        links.refuse(~among(links["entity_id"], entities), "entity_id", problem)
     if pairs := tables.get("associations"):
         added = new.items["item_id"][len(known.items) :]
-        unrelated = ~among(pairs.rows["item_id"], added) & ~among(pairs.rows["other_item_id"], added)
+        unrelated = ~among(pairs["item_id"], added) & ~among(pairs["other_item_id"], added)
         pairs.refuse(unrelated, "item_id", "is not a new item, and neither is the other item of its row.")
     associations = pd.concat([known.associations, new.associations]).drop_duplicates(ignore_index=True)
     return replace(
@@ -70,7 +68,7 @@ def _tables(given: Mapping[TableName, Source], settings: DataSettings) -> Tables
 
 def _check_ids(known: Dataset, tables: Tables, only_new_items: bool) -> None:
     """An export that names its items by another kind of id would double the catalogue."""
-    ids = {name: bare_ids(tables[name].rows["item_id"]) for name in ("interactions", "items") if name in tables}
+    ids = {name: bare_ids(tables[name]["item_id"]) for name in ("interactions", "items") if name in tables}
     for name, own in ids.items():
         table = tables[name]
         if only_new_items:
@@ -83,8 +81,5 @@ def _check_ids(known: Dataset, tables: Tables, only_new_items: bool) -> None:
         else:
             is_stock_feed = len(table.rows.columns) > 1 and all(map(is_about_sale, table.rows.columns.drop("item_id")))
             others = pd.concat([known.items["item_id"], *(other for other in ids.values() if other is not own)])
-            if (is_stock_feed if name == "items" else own.nunique() >= ENOUGH_IDS) and not among(own, others).any():
-                raise InputError(
-                    f"{table.source} names none of the model's items. Its ids are such as {samples(own)}; the model's "
-                    f"are such as {samples(known.items['item_id'])}. Use the same ids, or give new items their titles."
-                )
+            if is_stock_feed if name == "items" else own.nunique() >= ENOUGH_IDS:
+                table.require_some(own, others, "it names none of the model's items, and no new ones with titles")

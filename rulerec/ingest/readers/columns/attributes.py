@@ -42,13 +42,13 @@ _COMMA = r"(?<!\\)[,;]"
 def attributes_of(table: Table, key: str, settings: DataSettings) -> pd.DataFrame:
     """A sorted row of `key`, `attribute`, `value` and `number` for each value. `key` is `item_id` or `user_id`."""
     table.rows = table.rows.drop_duplicates()
-    owners = table.rows[key]
+    owners = table[key]
     parts = [pd.DataFrame(columns=[key, "attribute", "value"], dtype="str").assign(number=np.nan)]
     for column in attribute_columns(table, key):
-        if _is_measure(table.rows[column], column):
+        if _is_measure(table[column], column):
             values = measures_of(table, column, settings)
         else:
-            values = categories_of(table, column, _is_comma_list(table.rows[column], column))
+            values = categories_of(table, column, _is_comma_list(table[column], column))
         values = values.assign(**{key: owners}, attribute=column).drop_duplicates()
         holders = values.groupby("value")[key].nunique()
         faults = {
@@ -66,7 +66,7 @@ def attributes_of(table: Table, key: str, settings: DataSettings) -> pd.DataFram
 def attribute_columns(table: Table, key: str) -> Iterator[str]:
     """The columns that may become attributes. Contact details and placeholders are blanked in the table."""
     for column in table.rows.columns.difference(COLUMNS["items" if key == "item_id" else "users"].roles):
-        cells = table.rows[column]
+        cells = table[column]
         if cells.eq("").all():
             continue
         if holds_contact_details(column, cells) or (key == "user_id" and says(column, "(display )?name")):
@@ -76,7 +76,7 @@ def attribute_columns(table: Table, key: str) -> Iterator[str]:
         else:
             unusable = is_contact_detail(cells) | (cells.str.fullmatch(_ROUNDED_CODE) & (not says(column, _MEASURE)))
             table.tell(unusable, f"column {column}: left out a contact detail or a rounded code in ROWS")
-            table.rows[column] = cells.mask(unusable, "")
+            table[column] = cells.mask(unusable, "")
             yield column
 
 
@@ -97,7 +97,7 @@ def folded(values: pd.Series) -> pd.Series:
 
 def categories_of(table: Table, column: str, at_commas: bool) -> pd.DataFrame:
     """A row of `value` for each of a cell's values, which stand between `|`, and between commas too if `at_commas`."""
-    cells = unescaped(table.rows[column])
+    cells = unescaped(table[column])
     if at_commas:
         cells = cells.str.replace(_COMMA, "|", regex=True).str.replace("\\,", ",")
     values = cells.str.split("|").explode().astype("str").str.strip()
@@ -153,7 +153,7 @@ def _is_measure(cells: pd.Series, column: str) -> bool:
 
 def measures_of(table: Table, column: str, settings: DataSettings) -> pd.DataFrame:
     """`value` and `number`, by row. The value is the number's bin. A cell such as `5+` or `XL` is a value by itself."""
-    cells = table.rows[column]
+    cells = table[column]
     years = cells.where(cells.str.fullmatch(DATE)).str.replace(r"^.*?(\d{4}).*$", r"\1", regex=True)
     numbers = parse_numbers(table, column, settings.decimal).fillna(pd.to_numeric(years, errors="coerce"))
     if "year" in words(column).split():

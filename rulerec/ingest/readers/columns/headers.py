@@ -1,6 +1,5 @@
 """Finds the column that plays each role, by the words of its header and by its values."""
 
-import json
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -11,12 +10,11 @@ from itertools import chain
 import numpy as np
 import pandas as pd
 
+from rulerec.ingest.readers.advice import UNKNOWN, Advice
 from rulerec.ingest.readers.columns.vocabulary import VOCABULARY
 from rulerec.support.errors import InputError
 
 SAMPLED_CELLS = 5_000
-UNKNOWN = "..."
-"""Stands in a suggested setting for what only the user can know."""
 _AMAZON_PRODUCT = r"B0\w{8}|\d{9}X|0\d{9}"
 _ENGLISH = {word: english for english, foreign in VOCABULARY["translations"].items() for word in foreign.split()}
 
@@ -118,9 +116,10 @@ class Columns:
         """Refuse a table that has no header, unless the settings give its columns by position."""
         if not self._has_positions:
             cells = ", ".join(f"{position}: {cell:.40}" for position, cell in rows.iloc[0].head(20).items())
-            raise InputError(
-                f"{source}: the header is missing, since the first row holds data ({cells}). Add a header, or name the "
-                f"columns by position in the settings file. Check which is which:{self._setting(self._positions(rows))}"
+            raise Advice(
+                f"{source}: the header is missing, since the first row holds data ({cells}). Add a header, or check "
+                "which column is which, and name them by position",
+                {"columns": {self.table: self._positions(rows)}},
             )
 
     def count_in(self, cells: Iterable[str]) -> int:
@@ -153,9 +152,13 @@ class Columns:
         """All the role's candidates, the likeliest first."""
         return list(chain(*self.candidates(role, rows)))
 
+    def tied(self, role: str, rows: pd.DataFrame) -> list[str]:
+        """The candidates that are as likely as any."""
+        return next(iter(self.candidates(role, rows)), [])
+
     def likeliest(self, role: str, rows: pd.DataFrame) -> str:
         """The first of the role's candidates, or empty text."""
-        return [*self.fitting(role, rows), ""][0]
+        return next(iter(self.fitting(role, rows)), "")
 
     def find(self, rows: pd.DataFrame, source: str) -> dict[str, str]:
         """The header of each role that the table has."""
@@ -188,7 +191,7 @@ class Columns:
                 " Where they are not recognised, name the order_id, timestamp, quantity, status and title too. "
                 "With no customers, the order may be the user_id."
             )
-        raise InputError(f"{problem} Name the right one in the settings file:{self._setting(guesses)}")
+        raise Advice(f"{problem} Name the right one", {"columns": {self.table: guesses}})
 
     def _positions(self, rows: pd.DataFrame) -> dict[str, object]:
         """What the values show. The columns that are left are taken in the order of the required ones."""
@@ -208,10 +211,6 @@ class Columns:
         if self.table != "kg":  # whose columns stand in every order
             found |= zip(self.required, ids, strict=False)
         return dict.fromkeys(self.required, UNKNOWN) | {role: int(position) for role, position in found.items()}
-
-    def _setting(self, guesses: Mapping[str, object]) -> str:
-        lines = (f"\n{role} = {json.dumps(guess, ensure_ascii=False)}" for role, guess in guesses.items())
-        return f"\n\n[data.columns.{self.table}]{''.join(lines)}"
 
     @property
     def _has_positions(self) -> bool:

@@ -49,7 +49,7 @@ def described_items(orders: Table, prices: pd.Series) -> Table:
 
 def reduce_order_lines(items: Table, ordered: pd.Series) -> None:
     """If the orders were given as the items too, keep a row per item and only the columns that describe it."""
-    ids = items.rows["item_id"]
+    ids = items["item_id"]
     buyer = ORDERS.likeliest("user_id", items.rows) or ORDERS.likeliest("order_id", items.rows)
     if buyer and (among(ids, ordered).all() or not ids[ids != ""].is_unique):
         lines = with_roles(
@@ -62,11 +62,11 @@ def reduce_order_lines(items: Table, ordered: pd.Series) -> None:
 
 def drop_varying_columns(items: Table) -> None:
     """In a table that lists items several times, a column that changes between their rows is about something else."""
-    ids = items.rows["item_id"]
+    ids = items["item_id"]
     if ids.is_unique:
         return
     for column in items.rows.columns.difference(ITEMS.roles):
-        stated = items.rows.loc[items.rows[column] != "", ["item_id", column]].drop_duplicates()
+        stated = items.rows.loc[items[column] != "", ["item_id", column]].drop_duplicates()
         varying = stated["item_id"][stated["item_id"].duplicated()].nunique() / ids.nunique()
         a_row_per_value = says(column, _ABOUT_ITEMS) and not says(column, _ABOUT_PEOPLE)
         if varying > VARYING_ITEMS and not a_row_per_value:
@@ -93,7 +93,7 @@ def _describes_items(orders: Table, column: str) -> bool:
         return is_title
     rows = orders.rows
     # Each guest's order stands for a buyer.
-    guests = orders.cells("order_id").where(rows["user_id"] == "", "")
+    guests = orders["order_id"].where(rows["user_id"] == "", "")
     cells = rows[["item_id", "user_id", column]].assign(guest=guests)[(rows[column] != "") | (not is_title)]
     cells = cells.apply(lambda ids: pd.factorize(ids)[0]).drop_duplicates()
     by_item = explained(cells["item_id"], cells[column])

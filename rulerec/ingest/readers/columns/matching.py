@@ -54,7 +54,7 @@ def _settled(table: Table, columns: Columns, known_items: pd.Series | None) -> C
     if columns.table == "interactions":
         split_coded_names(table, columns.likeliest("item_id", table.rows))
     fits = [] if known_items is None else columns.fitting("item_id", table.rows)
-    shares = {header: agreement(table.rows[header], known_items, 1) for header in fits}
+    shares = {header: agreement(table[header], known_items, 1) for header in fits}
     return columns.choosing(item_id=max(shares, key=shares.__getitem__)) if any(shares.values()) else columns
 
 
@@ -63,7 +63,7 @@ def item_columns_of(orders: Table, settings: DataSettings) -> list[str]:
     # A published format has our names already.
     columns = ORDERS if orders.headers else columns_of("interactions", settings)
     columns = _without_misfits(replace(orders, notes=[]), columns)
-    return next(iter(columns.candidates("item_id", orders.rows)), [])
+    return columns.tied("item_id", orders.rows)
 
 
 def _without_misfits(orders: Table, columns: Columns) -> Columns:
@@ -97,9 +97,12 @@ def _numbers_lines(rows: pd.DataFrame, item: str, columns: Columns) -> bool:
     ids = rows[item]
     order, title = (columns.likeliest(role, rows) for role in ("order_id", "title"))
     titles = rows[title] if title and says(title, f"(.* )?{THING}.*") else None
+    is_count = says(item, "(.* )?(item|line).*") and len(ids) > 1 and ids.str.isdecimal().all()
     if titles is not None and (fit := explained(ids, titles)) is not None:
-        return max(fit, explained(titles, ids) or 0) < EXPLAINED_OF_TITLES
-    if not (says(item, "(.* )?(item|line).*") and len(ids) > 1 and ids.str.isdecimal().all()):
+        # A product's variants may each have a title, and so may each of its lines. Then a title gives the id.
+        converse = explained(titles, ids)
+        return max(fit, (not is_count) if converse is None else converse) < EXPLAINED_OF_TITLES
+    if not is_count:
         return False
     is_long = len(ids) >= ENOUGH_ROWS
     if ids.is_unique:
@@ -115,7 +118,7 @@ def _best_pair(
 
     `ours` and `theirs` are the columns that are looked for in each of the two.
     """
-    left = next(iter(ours.candidates(role, orders)), [])  # a name never displaces an id, however well it matches
+    left = ours.tied(role, orders)  # a name never displaces an id, however well it matches
     right = theirs.fitting(role, listing)
     others = [key for key in listing if role not in theirs.chosen and listing[key].nunique() > len(listing) / 2]
     ids = {header: orders[header].drop_duplicates() for header in left or orders.columns.drop(list(ours.misfits))}
@@ -133,7 +136,7 @@ def _with_ties_settled(rows: pd.DataFrame, columns: Columns) -> Columns:
 
     Of a line's SKU, product id and own id, the SKU is the thing that was sold.
     """
-    if (date := columns.likeliest("timestamp", rows)) and rows[date].ne("").any():
+    if rows[columns.tied("timestamp", rows)].ne("").any(axis=None):
         columns = columns.choosing(position="")
     if not columns.candidates("user_id", rows) and (order := columns.likeliest("order_id", rows)):
         known = {columns.likeliest(role, rows) for role in columns.roles}
@@ -144,6 +147,6 @@ def _with_ties_settled(rows: pd.DataFrame, columns: Columns) -> Columns:
         cells = rows[header]
         return not cells.is_unique, round(cells.ne("").mean(), 1), says(header, ".*sku"), says(header, "product.*")
 
-    fits = next(iter(columns.candidates("item_id", rows)), [])
+    fits = columns.tied("item_id", rows)
     has_tie = len(fits) > 1 and columns.candidates("order_id", rows)
     return columns.choosing(item_id=max(fits, key=merit)) if has_tie else columns

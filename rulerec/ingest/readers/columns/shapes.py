@@ -20,25 +20,23 @@ _NOT_SET = "(not set)"
 
 def split_coded_names(orders: Table, item: str) -> None:
     """Odoo writes a product as `[RUG_01] Fen Rug`: its id, and its title."""
-    cells = orders.cells(item)
+    cells = orders[item]
     if share_of(cells, _CODED_NAME) > 0.5:
-        orders.rows[item] = cells.str.replace(_CODED_NAME, r"\1", regex=True)
-        orders.rows["product title"] = cells.str.replace(_CODED_NAME, r"\2", regex=True)
+        orders[item] = cells.str.replace(_CODED_NAME, r"\1", regex=True)
+        orders["product title"] = cells.str.replace(_CODED_NAME, r"\2", regex=True)
 
 
 def reshape_orders(orders: Table, users: Table | None, settings: DataSettings) -> None:
     """Bring all that a line needs into the line's own row. The columns have their roles."""
     rows = orders.rows
     # Some marketplaces give a customer a new id with each order, and keep the lasting one in the customers' table.
-    if users and (lasting := saying(users.rows, "(customer|user) unique id")):
-        ids = users.rows.pop(lasting[0]).replace("", None).fillna(users.rows["user_id"])
-        rows["user_id"] = (
-            rows["user_id"].map(dict(zip(users.rows["user_id"], ids, strict=True))).fillna(rows["user_id"])
-        )
-        users.rows["user_id"] = ids
+    if users and (lasting := saying(users, "(customer|user) unique id")):
+        ids = users.rows.pop(lasting[0]).replace("", None).fillna(users["user_id"])
+        rows["user_id"] = rows["user_id"].map(dict(zip(users["user_id"], ids, strict=True))).fillna(rows["user_id"])
+        users["user_id"] = ids
         users.note(f"took {lasting[0]} as the customer of each order")
     for header in saying(rows, "(event )?value"):
-        if "rating" not in rows and (is_rating := are(orders.cells("event"), "rat(e|ed|ing)")).any():
+        if "rating" not in rows and (is_rating := are(orders["event"], "rat(e|ed|ing)")).any():
             rows["rating"] = rows.pop(header).where(is_rating, "")
     _continue_orders(orders)
     if "event" in rows:
@@ -63,12 +61,12 @@ def _spread_refunds(orders: Table, settings: DataSettings) -> None:
     rows = orders.rows
     rows["item_id"] = rows["item_id"].replace(_NOT_SET, "")
     meaning = coded(rows["event"]).map(lambda value: meaning_of(value, "event", settings.meanings))
-    is_unnamed = (rows["item_id"] == "") & are(orders.cells("title"), NO_VALUE)
-    refunds = (meaning == "return") & is_unnamed & ~are(orders.cells("order_id"), NO_VALUE)
+    is_unnamed = (rows["item_id"] == "") & are(orders["title"], NO_VALUE)
+    refunds = (meaning == "return") & is_unnamed & ~are(orders["order_id"], NO_VALUE)
     if refunds.any():
         # The lines stay as cancelled ones, so that an update removes them from a model that has them.
         undone = (meaning == "purchase") & among(rows["order_id"], rows["order_id"][refunds])
-        rows["cancelled"] = orders.cells("cancelled").mask(undone, "true")
+        rows["cancelled"] = orders["cancelled"].mask(undone, "true")
         orders.drop(refunds, "of a refund with no item, which undoes its whole order")
 
 
@@ -87,10 +85,8 @@ def from_properties(table: Table) -> Table:
     if not (headers := property_columns(table.rows)):
         return table
     key, name, value = headers
-    names = table.rows[name].str.replace(r"^(\d+)$", r"property \1", regex=True)
-    rows = table.rows.assign(
-        **{key: bare_ids(table.rows[key]), name: names.groupby(names.str.casefold()).transform("max")}
-    )
+    names = table[name].str.replace(r"^(\d+)$", r"property \1", regex=True)
+    rows = table.rows.assign(**{key: bare_ids(table[key]), name: names.groupby(names.str.casefold()).transform("max")})
     for dated in (ORDERS.fitting("timestamp", rows) or saying(rows, "(updated|modified|changed|valid).*"))[:1]:
         times = times_and_offsets(table, dated, None)["timestamp"].fillna(0)
         rows = rows[times == times.groupby([rows[key], rows[name]]).transform("max")]

@@ -1,12 +1,14 @@
 """Opens a database as it is at one moment, and only to read it."""
 
+import os
 import re
 import shutil
 import sqlite3
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -16,6 +18,7 @@ import pandas as pd
 import sqlalchemy
 
 from rulerec.ingest.readers.layout import database_kind, secrets_in, with_password
+from rulerec.ingest.readers.tables.table_files import as_frame
 from rulerec.support.errors import InputError
 
 BATCH_ROWS = 50_000
@@ -26,9 +29,10 @@ _DRIVERS = {
     "mysql": "mysql+pymysql",
     "mariadb": "mysql+pymysql",
 }
+_SQLITE = sqlalchemy.URL.create("sqlite")
 _FIRST_STATEMENTS = {
-    "postgresql": "set transaction isolation level repeatable read, read only; set datestyle = iso",
-    "mysql": "set time_zone = '+00:00'; set session transaction isolation level repeatable read, read only; "
+    "postgresql": "set transaction isolation level repeatable read, read only\nset datestyle = iso",
+    "mysql": "set time_zone = '+00:00'\nset session transaction isolation level repeatable read, read only\n"
     "start transaction with consistent snapshot",
     "oracle": "set transaction read only",
     "sqlite": "pragma query_only = on",
@@ -45,28 +49,26 @@ class Database:
     tables: dict[str, str] = field(default_factory=dict)
     """Each table or view: its name, with its schema unless that is the default, and the same quoted for SQL."""
     foreign_keys: list[Any] = field(default_factory=list)
-    """For each declared key of one column: the table, the column, and the table and column that it refers to."""
+    """For each declared key of one column: the table, the column, and the `table.column` that it refers to."""
 
 
 @contextmanager
 def opened(location: Path | str) -> Iterator[Database]:
     """`location` is a SQLite or DuckDB file, or a URL without its password."""
     label = str(location)
-    url = with_password(location) if isinstance(location, str) else sqlalchemy.URL.create("sqlite", database=label)
-    if url.get_backend_name() not in ("sqlite", "duckdb"):
-        with _connected(url.set(drivername=_DRIVERS.get(url.drivername, url.drivername)), label) as database:
-            yield database
-        return
+    url = with_password(location) if isinstance(location, str) else _SQLITE.set(database=label)
     path = Path(url.database or "").expanduser()
-    if database_kind(path) == "sqlite":
-        with _copy_of(path) as copy, _connected(sqlalchemy.URL.create("sqlite", database=copy), label) as database:
-            yield database
-    elif database_kind(path):
-        config = NO_EXTENSIONS | {"enable_external_access": False}
-        with _reported(label, duckdb.Error), duckdb.connect(path, read_only=True, config=config) as db:
-            yield _duckdb(db, label)
-    else:
-        raise InputError(f"{label}: {path} is not a SQLite or DuckDB file.")
+    with ExitStack() as stack:
+        if url.get_backend_name() not in ("sqlite", "duckdb"):
+            url = url.set(drivername=_DRIVERS.get(url.drivername))
+        elif database_kind(path) == "sqlite":
+            url = _SQLITE.set(database=_copy_of(path, stack.enter_context(TemporaryDirectory(prefix="rulerec-"))))
+        elif not database_kind(path):
+            raise InputError(f"{label}: {path} is not a SQLite or DuckDB file.")
+        else:
+            yield _duckdb(path, label, stack)
+            return
+        yield _connected(url, label, stack)
 
 
 def single_select(query: str, setting: str, dialect: str) -> str:
@@ -84,8 +86,7 @@ def single_select(query: str, setting: str, dialect: str) -> str:
 def duckdb_batches(db: duckdb.DuckDBPyConnection, label: str, query: str) -> Iterator[pd.DataFrame]:
     with _reported(label, duckdb.Error):
         reader = db.sql(query).to_arrow_reader(BATCH_ROWS)
-        for batch in reader:
-            yield batch.to_pandas(integer_object_nulls=True, maps_as_pydicts="lossy")
+        yield from map(as_frame, reader)
     yield pd.DataFrame(columns=reader.schema.names)
 
 
@@ -97,55 +98,53 @@ def literal(text: object) -> str:
     return "'" + str(text).replace("'", "''") + "'"
 
 
-def _duckdb(db: duckdb.DuckDBPyConnection, label: str) -> Database:
+def _duckdb(path: Path, label: str, stack: ExitStack) -> Database:
+    with _reported(label, duckdb.Error):
+        db = stack.enter_context(
+            duckdb.connect(path, read_only=True, config=NO_EXTENSIONS | {"enable_external_access": False})
+        )
     tables = db.sql(
         """select concat(nullif(table_schema, 'main') || '.', table_name),
         format('"{}"."{}"', replace(table_schema, '"', '""'), replace(table_name, '"', '""'))
         from information_schema.tables"""
     ).fetchall()
     keys = db.sql(
-        """select table_name, constraint_column_names[1], referenced_table, referenced_column_names[1]
+        """select table_name, constraint_column_names[1], referenced_table || '.' || referenced_column_names[1]
         from duckdb_constraints() where len(referenced_column_names) = 1"""
     ).fetchall()
     return Database("duckdb", partial(duckdb_batches, db, label), dict(tables), keys)
 
 
-@contextmanager
-def _copy_of(path: Path) -> Iterator[str]:
+def _copy_of(path: Path, folder: str) -> str:
     """A copy of a SQLite file, so that a long read never holds up the program that writes it."""
-    with TemporaryDirectory(prefix="rulerec-") as folder:
-        copy = f"{folder}/copy"
-        try:
-            with closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True, timeout=2)) as live:
-                live.execute("vacuum into ?", [copy])
-        except sqlite3.Error:  # its owner keeps it locked, or the folder has no room for the index of its log
-            for file in filter(Path.exists, (Path(f"{path}{ending}") for ending in ("", "-wal", "-journal"))):
-                shutil.copyfile(file, copy + file.name.removeprefix(path.name))
-        yield copy
+    copy = f"{folder}/{path.name}"
+    try:
+        with closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True, timeout=2)) as live:
+            live.execute("vacuum into ?", [copy])
+    except sqlite3.Error:  # its owner keeps it locked, or the index of its log cannot be written beside it
+        for file in filter(os.path.exists, [path, f"{path}-wal", f"{path}-journal"]):
+            shutil.copyfile(file, Path(folder, Path(file).name))
+    return copy
 
 
-@contextmanager
-def _connected(url: sqlalchemy.URL, label: str) -> Iterator[Database]:
+def _connected(url: sqlalchemy.URL, label: str, stack: ExitStack) -> Database:
     """Everything is read in one transaction, which is never committed."""
 
     def batches(query: str) -> Iterator[pd.DataFrame]:
         options = {"stream_results": True, "no_parameters": True}
         # Without a savepoint, one table that may not be read would end PostgreSQL's transaction.
         with reported(), connection.begin_nested(), connection.exec_driver_sql(query, None, options) as result:
-            while rows := result.fetchmany(BATCH_ROWS):
+            for rows in chain(result.partitions(BATCH_ROWS), [[]]):
                 yield pd.DataFrame(map(tuple, rows), columns=list(result.keys()), dtype=object)
-            yield pd.DataFrame(columns=list(result.keys()))
 
     reported = partial(_reported, label, Exception, secrets_in(url))  # each driver has errors of its own
     with reported():
-        connection = sqlalchemy.create_engine(url, poolclass=sqlalchemy.NullPool).connect()
-    with connection:
+        connection = stack.enter_context(sqlalchemy.create_engine(url, poolclass=sqlalchemy.NullPool).connect())
         database = Database(connection.dialect.name.replace("mariadb", "mysql"), batches)
-        with reported():
-            for statement in filter(None, _FIRST_STATEMENTS.get(database.dialect, "").split(";")):
-                connection.exec_driver_sql(statement)
-            _inspect(connection, database)
-        yield database
+        for statement in _FIRST_STATEMENTS.get(database.dialect, "").splitlines():
+            connection.exec_driver_sql(statement)
+        _inspect(connection, database)
+    return database
 
 
 def _inspect(connection: Any, database: Database) -> None:
@@ -168,7 +167,7 @@ def _inspect(connection: Any, database: Database) -> None:
             if (schema, name) not in partitions:
                 database.tables[".".join(parts)] = ".".join(map(inspector.dialect.identifier_preparer.quote, parts))
         database.foreign_keys += [
-            (name, *key["constrained_columns"], key["referred_table"], *key["referred_columns"])
+            (name, *key["constrained_columns"], "{referred_table}.{referred_columns[0]}".format_map(key))
             for (_, name), keys in inspector.get_multi_foreign_keys(schema).items()
             for key in keys
             if len(key["referred_columns"]) == 1

@@ -38,6 +38,8 @@ class Query:
         """The expression of each column of the result."""
         self.joins: list[str] = []
         self.joined: list[Source] = []
+        self.references = dict(root.references)
+        """The declared keys of the result."""
 
     def __str__(self) -> str:
         listed = (
@@ -58,13 +60,6 @@ class Query:
         names = [source.whole.file_names() for source in self.joined]
         return join_tables([replace(table, rows=rows, notes=notes, joined=names, query=f"{AS_READ}{self}")])
 
-    def references(self) -> dict[str, tuple[str, str]]:
-        """The declared keys of the result."""
-        declared = {
-            _cell(one, column): to for one in (self.root, *self.joined) for column, to in one.references.items()
-        }
-        return {name: declared[cell] for name, cell in self.columns.items() if cell in declared}
-
     def add_purchases(self, found: Purchases) -> None:
         """Give each line the item that a bridge leads to, the columns of its order, and the names of its statuses."""
         if bridge := found.bridge:
@@ -83,7 +78,7 @@ class Query:
         for source in (self.root, *self.joined):
             for role in ("user_id", "item_id"):
                 self._rename(source.column_for(role, self.roles), role)
-            self.add_names(source, saying(source.whole.rows, _STATES))
+            self.add_names(source, saying(source.whole, _STATES))
 
     def add_descriptions(self, own_key: str) -> None:
         """Give each item the columns of its product, of the tables that describe either, and names for its ids."""
@@ -116,10 +111,11 @@ class Query:
 
     def _join(self, key: Key, how: str = "left join") -> None:
         table = quoted(key.parent.alias)
-        if not key.parent.whole.rows[key.key].is_unique:  # as when two exports overlap
+        if not key.parent.whole[key.key].is_unique:  # as when two exports overlap
             table = f"(select distinct on ({quoted(key.key)}) * from {table} order by {quoted(LINE)}) {table}"
         self.joins.append(f"{how} {table} on {_condition(key)}")
         self.joined.append(key.parent)
+        self.references = key.parent.references | self.references
         self.free.remove(key.parent)
 
     def _take(self, source: Source, headers: Iterable[str]) -> None:
@@ -133,6 +129,7 @@ class Query:
         samples = (source.sample.filter(self.columns) for source in (self.root, *self.joined))
         if header in self.columns and not any(self.roles.likeliest(role, rows) for rows in samples):
             self.columns[role] = self.columns.pop(header)
+            self.references[role] = self.references.get(header, "")
 
     def _add_product(self, key: Key, own_key: str) -> None:
         """The items are variants or copies, and the product is their parent."""
@@ -142,7 +139,7 @@ class Query:
             self.columns[title] = f"concat_ws(' - ', {_cell(key.parent, title)}, {self.columns.pop(option)})"
         self._take(key.parent, key.brought)
         # Products and variants that are numbered apart must not be taken for each other.
-        is_mistakable = among(self.root.whole.rows[key.column], self.root.whole.rows[own_key]).any()
+        is_mistakable = among(self.root.whole[key.column], self.root.whole[own_key]).any()
         self.columns["parent_id"] = ("'product ' || " if is_mistakable else "") + self.columns.pop(key.column)
 
     def _add_side_table(self, key: Key) -> None:
@@ -152,7 +149,7 @@ class Query:
         headers = rows.columns.drop([key.column, *saying(rows, _BOOKKEEPING)])
         counts = saying(headers, _STOCK_COUNT) if _is_stock(side) else []
         for header in saying(self.root.sample, _STOCK_COUNT) if counts else []:
-            if self.root.whole.rows[header].str.fullmatch("[0.,]*").all():
+            if self.root.whole[header].str.fullmatch("[0.,]*").all():
                 self.columns.pop(header, None)  # a column of zeros, which the shop no longer keeps up
         if 2 * len(self._new(headers)) < max(len(headers), 1):
             return  # another edition of the same table
@@ -195,7 +192,7 @@ def may_describe(source: Source, key: str) -> bool:
     rows = source.sample
     values = list(rows.columns.drop([key, *saying(rows, _BOOKKEEPING)]))
     is_tags = len(values) == 1 and (says(values[0], f".*{ID}") or not rows[values[0]].str.match(r"[\d.-]+").all())
-    return is_tags or _is_stock(source) or (rows[key].is_unique and source.whole.rows[key].is_unique)
+    return is_tags or _is_stock(source) or (rows[key].is_unique and source.whole[key].is_unique)
 
 
 def _is_stock(source: Source) -> bool:

@@ -36,7 +36,7 @@ class Key:
     @cached_property
     def strength(self) -> float:
         """0 unless the values agree. This reads both tables."""
-        return agreement(self.source.whole.rows[self.column], self.parent.whole.rows[self.key], self.naming)
+        return agreement(self.source.whole[self.column], self.parent.whole[self.key], self.naming)
 
     @property
     def brought(self) -> list[str]:
@@ -63,7 +63,7 @@ def item_keys(source: Source, columns: Iterable[str], parent: Source, keys: Iter
     found = []
     for column in columns:
         targets = _targets(source, column, parent)
-        for key in targets if column in source.references else keys:
+        for key in targets if source.references.get(column) else keys:
             naming = targets.get(key) or _naming_of_items(column, parent, key)
             if naming or _may_share_texts(source, column, parent, key):
                 found.append(Key(source, column, parent, key, naming))
@@ -88,7 +88,7 @@ def _targets(source: Source, column: str, parent: Source) -> dict[str, int]:
     """The parent's headers that the column may refer to, with their naming."""
     noun = noun_of(column)
     if declared := source.references.get(column):
-        return {key: DECLARED for key in parent.sample if (parent.stem.lower(), key.lower()) == declared}
+        return {key: DECLARED for key in parent.sample if f"{parent.stem}.{key}".lower() == declared}
     if parent is source or not noun:
         return {}
     naming = naming_of(parent.stem, noun)

@@ -17,6 +17,7 @@ from rulerec.support.errors import InputError
 
 AS_READ = "-- tables as read\n"
 """A query that starts so is run by DuckDB, over the tables as text, each also in the forms that `Source` has."""
+_FILE_TO_READ = rf"(?i)((?:from|join|[(\[,])\s*){QUOTED_FILE}"
 LINE = "#line"
 """The column in which such a query finds each row's place in its table."""
 
@@ -33,7 +34,9 @@ def queried(query: str, sources: list[Source], home: Path, columns: Columns) -> 
             db.execute("set allowed_directories = ?", [[str(home.resolve())]])
             db.execute("set allowed_paths = ?", [[str(path.resolve()) for source in sources for path in source.paths]])
             db.execute("set enable_external_access = false; set enable_progress_bar = false; set TimeZone = 'UTC'")
-            query = QUOTED_FILE.sub(lambda file: _file_in_sql(file, sources, home), query)
+            for source in sources:  # `from 'orders.csv'` is that table as we read it
+                query = re.sub(rf"(?i)(from|join)\s+'{re.escape(source.name)}'", rf"\1 {quoted(source.stem)}", query)
+            query = re.sub(_FILE_TO_READ, lambda file: file[1] + literal((home / file[2]).resolve()), query)
             if is_as_read:
                 merged = with_parts_merged(sources)
                 for source in named_in(query, [*sources, *merged, *map(widened, merged)]):
@@ -42,13 +45,12 @@ def queried(query: str, sources: list[Source], home: Path, columns: Columns) -> 
                 db.register(source.alias, _typed_table(source, db))
             return table_from(setting, duckdb_batches(db, "It", single_select(query, "It", "duckdb")), columns)
     except (duckdb.Error, InputError) as error:
-        names = ", ".join(source.stem if source.stem.isidentifier() else quoted(source.stem) for source in sources[:40])
+        names = ", ".join(quoted(source.stem) for source in sources[:40])
         raise InputError(f"{setting}: {error} A query can read only the dataset, whose tables are {names}.") from None
 
 
 def _as_read(source: Source) -> pd.DataFrame:
-    rows = source.whole.rows
-    return pd.DataFrame({header: _with_nulls(bare_ids(cells)) for header, cells in rows.items()} | {LINE: rows.index})
+    return source.whole.rows.apply(bare_ids).apply(_with_nulls).reset_index(names=LINE)
 
 
 def _typed_table(source: Source, db: duckdb.DuckDBPyConnection) -> object:
@@ -73,12 +75,3 @@ def _typed(cells: pd.Series) -> pd.Series:
     if len(filled) and not is_id and filled.str.fullmatch(r"-?(0|[1-9]\d{0,8})(\.\d{1,6})?").all():
         return cells.astype("double[pyarrow]")
     return cells
-
-
-def _file_in_sql(file: re.Match[str], sources: list[Source], home: Path) -> str:
-    """`from 'orders.csv'` is that table as we read it. A file given to one of DuckDB's readers gets its whole path."""
-    stems = {source.name: source.stem for source in sources}
-    before = file.string[: file.start()].rstrip().lower()
-    if before.endswith(("from", "join")) and file[1] in stems:
-        return quoted(stems[file[1]])
-    return literal((home / file[1]).resolve()) if before.endswith(("from", "join", "(", "[", ",")) else file[0]

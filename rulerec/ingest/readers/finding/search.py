@@ -1,7 +1,8 @@
 """Finds which source holds which table: by the settings, then by its name, then by what it holds."""
 
+import re
 from contextlib import ExitStack
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from rulerec.ingest.readers.columns.matching import item_columns_of
 from rulerec.ingest.readers.columns.roles import COLUMNS, ITEMS, columns_of
 from rulerec.ingest.readers.columns.shapes import from_properties, property_columns
 from rulerec.ingest.readers.columns.vocabulary import THING
-from rulerec.ingest.readers.finding import advice
+from rulerec.ingest.readers.finding import suggestions
 from rulerec.ingest.readers.finding.databases import opened
 from rulerec.ingest.readers.finding.joining import Query, may_describe
 from rulerec.ingest.readers.finding.keys import DECLARED, Key, is_about_more, item_keys, keys_from, noun_of, strongest
@@ -45,7 +46,7 @@ from rulerec.ingest.readers.layout import (
     without_password,
 )
 from rulerec.ingest.readers.tables.ids import bare_ids
-from rulerec.ingest.readers.tables.streams import format_suffix, stem
+from rulerec.ingest.readers.tables.streams import stem, unpacked_name
 from rulerec.ingest.readers.tables.table import Table, Tables, join_tables, with_roles
 from rulerec.settings.data import DataSettings, TableName
 from rulerec.support.errors import InputError
@@ -54,137 +55,133 @@ FORMATS = (movielens, recbole, amazon, rulerec_release, kgat, kgcn, split_files)
 """The published formats, in the order in which they are tried. Each has `find` and `read`."""
 MOST_ADVISED = 20
 """A shop's database may have hundreds of tables that are not read."""
-_UNREADABLE_SUFFIXES = ("", ".xls", ".ods", ".numbers", ".xz", ".zst", ".feather", ".pkl")
+_TABLE_NAME = f"({'|'.join(COLUMNS)})"
+_UNREADABLE = rf"{_TABLE_NAME}(\.(xls|ods|numbers|xz|zst|feather|pkl))?"
+_WORKBOOK = rf"(?i)(?!{_TABLE_NAME}\.).*\.xlsx"
 
 
-@dataclass
-class Found:
-    own: Tables = field(default_factory=dict)
-    """Tables under their own headers. Each replaces the same table of a published format."""
-    published: Tables = field(default_factory=dict)
-    """The tables of a published format, under our names for their columns."""
-    rdf: list[Path] = field(default_factory=list)
-    unread: list[str] = field(default_factory=list)
-    """The names of the files and tables that were not read."""
-    advice: list[str] = field(default_factory=list)
-    """How some of those could be."""
+def find_tables(dataset: str | Path, settings: DataSettings, needed: TableName = "interactions") -> "Search":
+    """`dataset` is a folder, a file or a database's URL. A lone table is the one that is `needed`."""
+    with ExitStack() as stack:
+        search = Search(without_password(str(dataset)), settings, needed)
+        if is_url(dataset):
+            search.sources = tables_of(stack.enter_context(opened(search.label)))
+        else:
+            search.open_folder(Path(dataset), stack)
+        search.run()
+    search.sources = search.free = []  # they hold every table that was looked at
+    return search
+
+
+class Search:
+    """Each step takes its sources out of `free`, and what is left at the end was not read."""
+
+    def __init__(self, label: str, settings: DataSettings, needed: TableName) -> None:
+        self.own: Tables = {}
+        """Tables under their own headers. Each replaces the same table of a published format."""
+        self.published: Tables = {}
+        """The tables of a published format, under our names for their columns."""
+        self.rdf: list[Path] = []
+        self.label = label
+        self.settings = settings
+        self.needed = needed
+        self.patterns = dict(settings.files)
+        self.home = Path()
+        self.files: list[Path] = []
+        self.sources: list[Source] = []
+        self.references: dict[str, str] = {}
+        """The declared keys of the interactions."""
 
     def __contains__(self, name: object) -> bool:
         return name in self.own or name in self.published
 
-
-def find_tables(dataset: str | Path, settings: DataSettings, needed: TableName = "interactions") -> Found:
-    """`dataset` is a folder, a file or a database's URL. A lone table is the one that is `needed`."""
-    label = without_password(str(dataset))
-    with ExitStack() as stack:
-        if is_url(dataset):
-            return _Search(label, Path(), [], tables_of(stack.enter_context(opened(label))), settings, needed).run()
-        path = Path(dataset)
-        entries = entries_of(path)
-        files = [entry for entry in entries if entry.is_file() and not database_kind(entry)]
-        sources = []
-        for entry in entries:
+    def open_folder(self, path: Path, stack: ExitStack) -> None:
+        self.home = home_of(path)
+        for entry in entries_of(path):
             if database_kind(entry):
-                sources += tables_of(stack.enter_context(opened(entry)))
-            elif paths := parts_in(entry) or [entry] * (is_table(entry) or entry == path):
-                sources.append(file_source(entry.absolute().name, paths, entry, settings.encoding))
+                self.sources += tables_of(stack.enter_context(opened(entry)))
+                continue
+            self.files += filter(Path.is_file, [entry])
+            if paths := parts_in(entry) or [entry] * (is_table(entry) or entry == path):
+                self.sources.append(file_source(entry.absolute().name, paths, entry, self.settings.encoding))
         # A workbook that is the dataset's only table may hold a table on each sheet, as a database does.
-        book = sources[0] if len(sources) == 1 and sources[0].name.lower().endswith(".xlsx") else None
-        is_free = book and book.stem.lower() not in COLUMNS and book.name not in settings.files.values()
-        if book and is_free and len(sheets := tables_in_workbook(book.paths[0])) > 1:
-            sources = sheets
-            files.remove(book.paths[0])
-        elif files == [path]:
-            settings = settings.model_copy(update={"files": settings.files | {needed: path.name}})
-        return _Search(label, home_of(path), files, sources, settings, needed).run()
+        name = self.sources[0].name if len(self.sources) == 1 else ""
+        is_book = re.fullmatch(_WORKBOOK, name) and name not in self.patterns.values()
+        if is_book and len(sheets := tables_in_workbook(self.home / name)) > 1:
+            self.sources = sheets
+            self.files.remove(self.home / name)
+        elif self.files == [path]:
+            self.patterns[self.needed] = path.name
 
-
-@dataclass
-class _Search:
-    """Each step takes its sources out of `free`, and what is left at the end was not read."""
-
-    label: str
-    home: Path
-    files: list[Path]
-    sources: list[Source]
-    settings: DataSettings
-    needed: TableName
-    found: Found = field(default_factory=Found)
-    free: list[Source] = field(default_factory=list)
-    references: dict[str, tuple[str, str]] = field(default_factory=dict)
-    """The declared keys of the interactions."""
-
-    def run(self) -> Found:
-        found = self.found
+    def run(self) -> None:
         self.free = list(self.sources)
-        named = {name: self._named(name, pattern) for name, pattern in self.settings.files.items()}
+        named = {name: self._named(name, pattern) for name, pattern in self.patterns.items()}
         platform = platform_queries(self.sources, named, self.label)
         queries = platform | self.settings.sql
         for name, query in queries.items():
             table = queried(query, self.sources, self.home, columns_of(name, self.settings))
             table.query = "" if name in self.settings.sql else query
-            found.own[name] = from_properties(table) if name == "items" else table
-        if "kg" not in (*named, *found.own):
-            rdf = [path for path in self.files if is_rdf(path)]
-            found.rdf = [path for path in rdf if stem(path).startswith("kg")] or ([] if self._called("kg") else rdf)
-        if "interactions" not in (*named, *found.own) and not self._called("interactions"):
+            self.own[name] = from_properties(table) if name == "items" else table
+        if "kg" not in (*named, *queries):
+            rdf = list(filter(is_rdf, self.files))
+            self.rdf = [path for path in rdf if stem(path).startswith("kg")] or ([] if self._called("kg") else rdf)
+        if "interactions" not in (*named, *queries) and not self._called("interactions"):
             self._read_published()
 
         self.free = with_parts_merged(self.free)
-        if "interactions" not in found:
+        if "interactions" not in self:
             self._read_purchases(named.get("interactions") or self._called("interactions"))
-        given = {name: named.get(name) or self._called(name) for name in list(COLUMNS)[1:] if name not in found.own}
-        self.free = [source for source in self.free if source not in given.values()]
+        given = {name: named.get(name) or self._called(name) for name in list(COLUMNS)[1:] if name not in queries}
+        self._take(*given.values())
         for name, source in given.items():
-            if source is None and (name in found or platform.keys() >= {"interactions", "items"}):
+            if not source and (name in self or len(platform) > 1):  # a platform's other tables are its own business
                 continue
             if name == "items":
                 self._read_items(source)
-            elif name == "browsing" and not source:
-                self._read_browsing()
-            elif source := source or self._likely(name):
-                join = self._query(source, name)
-                join.add_names(source, source.whole.rows if name == "users" else [])
-                found.own[name] = join.result()
-        self._list_unread(named_in(" ".join(queries.values()), self.free))
-        if "interactions" not in found and self.needed not in found:
-            raise advice.no_table(self.label, self.needed, self.sources, self.files)
-        return found
+            elif parts := [source] if source else self._likely(name):
+                self.own[name] = join_tables([self._read(part, name) for part in parts])
+        self._take(*named_in(" ".join(queries.values()), self.free))
+        self._list_unread()
+        if "interactions" not in self and self.needed not in self:
+            raise suggestions.no_table(self.label, self.needed, self.sources, self.files + self.rdf)
+
+    def _take(self, *taken: Source | Path | None) -> None:
+        self.files = [path for path in self.files if path not in taken]
+        self.free = [source for source in self.free if {source, *source.paths}.isdisjoint(taken)]
 
     def _named(self, table: TableName, pattern: str) -> Source | None:
         """The source that `data.files` names, unless it names only RDF files."""
-        if source := next((source for source in self.sources if source.name == pattern), None):
-            self.free = [other for other in self.free if other is not source]
-            return source
+        for source in self.sources:
+            if source.name == pattern:
+                self._take(source, *source.paths)
+                return source
         paths = matching(self.home, pattern)
         if not paths:
             raise InputError(f"data.files.{table} names {self.home / pattern}, but there is no such file or table.")
-        self._take_files(paths)
-        self.found.rdf += [path for path in paths if table == "kg" and is_rdf(path)]
-        tables = [path for path in paths if path not in self.found.rdf]
+        self._take(*paths)
+        self.rdf += filter(is_rdf, paths) if table == "kg" else []
+        tables = [path for path in paths if path not in self.rdf]
         root = self.home / pattern if (self.home / pattern).exists() else self.home
         return replace(file_source(pattern, tables, root, self.settings.encoding), stem=pattern) if tables else None
 
-    def _take_files(self, paths: list[Path]) -> None:
-        self.files = [path for path in self.files if path not in paths]
-        self.free = [source for source in self.free if set(paths).isdisjoint(source.paths)]
-
     def _read_published(self) -> None:
         """Read the folder's published format, if it has one."""
-        taken = {path for source in self.sources if source not in self.free for path in source.paths}
         for module in FORMATS:
-            if files := module.find([path for path in self.files if path not in taken]):
-                self.found.published = module.read(files, self.settings)
-                self._take_files(list(files.values()))
+            if files := module.find(self.files):
+                self.published = module.read(files, self.settings)
+                self._take(*files.values())
                 if module is kgat:  # its item_list.txt and the like are no tables of ours
-                    self.free = [one for one in self.free if one.stem in COLUMNS or not one.name.endswith(".txt")]
-                    self.sources = list(self.free)
+                    self.sources = self.free = [
+                        one for one in self.free if one.stem in COLUMNS or ".txt" not in one.name
+                    ]
                 return
 
     def _called(self, name: TableName) -> Source | None:
-        sources = [source for source in self.free if source.stem.lower() == name]
         # MovieLens has a links.csv of its own, to IMDb and TMDb.
-        return self._one([source for source in sources if name != "links" or "tmdbId" not in source.sample], name)
+        sources = [
+            one for one in self.free if one.stem.lower() == name and (name != "links" or "tmdbId" not in one.sample)
+        ]
+        return self._one(sources, name)
 
     def _one(self, sources: list[Source], name: TableName) -> Source | None:
         if len(sources) > 1:
@@ -192,119 +189,111 @@ class _Search:
         return next(iter(sources), None)
 
     def _best_named(self, name: TableName) -> list[Source]:
-        ranks = {source: rank_of(source.stem, name) for source in self.free}
-        return [source for source, rank in ranks.items() if rank == min(ranks.values()) < UNNAMED]
+        best = min([UNNAMED - 1, *(rank_of(source.stem, name) for source in self.free)])
+        return [source for source in self.free if rank_of(source.stem, name) == best]
 
     def _query(self, source: Source, name: TableName) -> Query:
         columns = columns_of(name, self.settings)
         source.take(columns)
-        self.free = [other for other in self.free if other is not source]
+        self._take(source)
         return Query(source, self.free, columns, source.whole.rows)
+
+    def _read(self, source: Source, name: TableName) -> Table:
+        query = self._query(source, name)
+        if name == "users":
+            query.add_names(source, source.whole.rows)
+        if name != "browsing":
+            return query.result()
+        # Each table of views, carts or wishes has its own headers.
+        table = with_roles(query.result(), query.roles)
+        events = table["event"].replace("", browsing_kind(source.stem) or "view")
+        return replace(table, rows=table.rows.filter(query.roles.roles).assign(event=events), headers={})
 
     def _read_purchases(self, given: Source | None) -> None:
         columns = columns_of("interactions", self.settings)
-        self.free += [given] if given and given not in self.free else []
+        self.free = list(dict.fromkeys(filter(None, [*self.free, given])))
         likely = likely_purchases(self.free, given, columns, self.needed == "interactions")
-        if not (lines := self._one([found.lines for found in likely], "interactions")):
-            return
-        is_matrix = not likely[0].is_whole and not columns.chosen
-        if is_matrix and (refusal := advice.matrix(lines, self.settings.encoding)):
-            raise refusal
-        query = self._query(lines, "interactions")
-        query.add_purchases(likely[0])
-        self.found.own["interactions"] = query.result()
-        self.references = query.references()
-
-    def _read_browsing(self) -> None:
-        """Tables of views, carts and wishes that stand beside the purchases."""
-        columns = columns_of("browsing", self.settings)
-        parts = []
-        for source in [source for source in self.free if browsing_kind(source.stem)]:
-            if all(source.column_for(role, columns) for role in columns.required) and self._lists_ordered(source):
-                part = with_roles(self._query(source, "browsing").result(), columns)
-                part.rows = part.rows.filter(columns.roles).assign(
-                    event=part.rows.get("event", browsing_kind(source.stem))
-                )
-                parts.append(replace(part, headers={}))
-        if parts:
-            self.found.own["browsing"] = join_tables(parts)
+        if lines := self._one([found.lines for found in likely], "interactions"):
+            if not likely[0].is_whole and not columns.chosen:
+                suggestions.refuse_matrix(lines, self.settings.encoding)
+            query = self._query(lines, "interactions")
+            query.add_purchases(likely[0])
+            self.own["interactions"] = query.result()
+            self.references = query.references
 
     def _read_items(self, given: Source | None) -> None:
         """With no table of that name, the fullest table that lists the ordered items is the catalogue."""
         self.free = list(map(_by_item, self.free))
         named = [_by_item(given)] if given else self._best_named("items")
-        others = [] if given else [source for source in self.free if source not in named and not is_about_more(source)]
+        others = [] if given else [source for source in self.free if not is_about_more(source)]
         is_alone = len({*named, *self.free}) == len(named) == 1
-        keys = [key for source in ([] if is_alone else named + others) if (key := self._lists_ordered(source))]
+        keys = [] if is_alone else list(filter(None, map(self._lists_ordered, dict.fromkeys(named + others))))
 
-        def rank(key: Key) -> tuple[int, ...]:
+        def merit(key: Key) -> tuple[int, ...]:
             table = key.parent
-            is_named_by_key = key.column in self.references or naming_of(table.stem, noun_of(key.column)) > 1
-            has_titles = bool(table.column_for("title", ITEMS))
-            return not is_named_by_key, table not in named, not has_titles, -len(table.sample.columns)
+            is_named_by_key = key.naming == DECLARED or naming_of(table.stem, noun_of(key.column)) > 1
+            return is_named_by_key, table in named, _has_titles(table), table.sample.shape[1]
 
-        best = min(keys, key=rank, default=None)
+        best = max(keys, key=merit, default=None)
         listing = [key.parent for key in keys if key.parent in named]
-        source = best.parent if best and best.parent not in named else self._one(listing or named, "items")
-        if source is None:
-            return
-        query = self._query(source, "items")
-        own_key = best.key if best and best.key in source.whole.rows else ""
-        query.add_descriptions(own_key)
-        self.found.own["items"] = items = query.result()
-        if best and own_key and (source not in named or best.naming == DECLARED):
-            items.headers = {"item_id": own_key}
+        if source := best.parent if best and best.parent not in named else self._one(listing or named, "items"):
+            query = self._query(source, "items")
+            query.add_descriptions(best.key if best and best.key in source.sample else "")
+            self.own["items"] = items = query.result()
+        if best and (source not in named or best.naming == DECLARED):
+            items.headers = {"item_id": best.key}
             # An item that a catalogue lacks is off sale. A list of stock or of bestsellers is no catalogue.
-            ordered = bare_ids(best.source.whole.rows[best.column].drop_duplicates())
-            unlisted = ordered[~among(ordered, bare_ids(items.rows[own_key])) & (ordered != "")]
-            if rank(best)[2] or len(unlisted) > len(ordered) / 2:
-                self.found.own["items"] = join_tables([items, Table(items.source, unlisted.to_frame(own_key))])
+            ordered = bare_ids(best.source.sample[best.column])
+            is_listed = among(ordered, bare_ids(items[best.key])) | (ordered == "")
+            if not _has_titles(best.parent) or is_listed.mean() < 0.5:
+                self.own["items"] = join_tables([items, Table(items.source, ordered[~is_listed].to_frame(best.key))])
 
     @cached_property
-    def _ordered(self) -> Source:
-        """The distinct items of the interactions, under each header that may hold their ids."""
-        table = (self.found.published | self.found.own).get("interactions", Table("", pd.DataFrame()))
-        source = Source("", "", lambda *_: table, references=self.references)
-        source.sample = table.rows[item_columns_of(table, self.settings)].drop_duplicates()
-        source.whole = Table("", source.sample)
-        others = [
-            header for header in table.rows.columns.drop(source.sample.columns) if not says(noun_of(header), THING)
-        ]
-        # A table that another column refers to, such as the stores, lists no items.
-        self.no_catalogues = [
-            key.parent for key in keys_from(source, others, self.free) if not is_about_more(key.parent)
-        ]
-        return source
+    def _ordered(self) -> tuple[Source, list[Source]]:
+        """The distinct items of the interactions, and the tables that their other columns refer to, such as stores."""
+        table = (self.published | self.own).get("interactions", Table("", pd.DataFrame()))
+        ids = Table("", table.rows[item_columns_of(table, self.settings)].drop_duplicates())
+        source = Source("", "", lambda *_: ids, references=self.references)
+        others = [header for header in table if header not in ids.rows and not says(noun_of(header), THING)]
+        return source, [key.parent for key in keys_from(source, others, self.free) if not is_about_more(key.parent)]
 
     def _lists_ordered(self, source: Source) -> Key | None:
         """The key by which the source names the items of the interactions, if it does."""
-        keys = item_keys(self._ordered, self._ordered.sample, source, source.sample)
-        may_repeat = source.column_for("title", ITEMS) or is_about_more(source)
-        keys = [] if source in self.no_catalogues else keys
+        ordered, strangers = self._ordered
+        keys = [] if source in strangers else item_keys(ordered, ordered.sample, source, source.sample)
+        may_repeat = _has_titles(source) or is_about_more(source)
         return strongest(key for key in keys if may_repeat or may_describe(source, key.key))
 
-    def _likely(self, name: TableName) -> Source | None:
-        """The one source that a similar name, or for a graph its columns, suggest. Several are not worth an error."""
+    def _likely(self, name: TableName) -> list[Source]:
+        """The sources that a similar name, or for a graph its columns, suggest. A tie is not worth an error."""
         columns = columns_of(name, self.settings)
         sources = []
-        if name == "kg" and not self.found.rdf:
+        if name == "browsing":
+            views = [one for one in self.free if browsing_kind(one.stem) and one.column_for("user_id", columns)]
+            return [one for one in views if one.column_for("item_id", columns) and self._lists_ordered(one)]
+        if name == "kg" and not self.rdf:
             sources = self._best_named(name) or [source for source in self.free if is_graph(list(source.sample))]
-        elif name == "users" or (name == "entities" and "kg" in self.found.own):
+        elif name == "users" or (name == "entities" and "kg" in self.own):
             sources = [source for source in self._best_named(name) if source.column_for(columns.required[0], columns)]
-        return sources[0] if len(sources) == 1 else None
+        return sources if len(sources) == 1 else []
 
-    def _list_unread(self, in_queries: list[Source]) -> None:
-        tables = {path for source in self.sources for path in source.paths}
-        strangers = [path for path in self.files if path not in tables and path not in self.found.rdf]
-        for path in strangers:  # a file such as items.xls is plainly meant to be read
-            is_wanted = stem(path) in COLUMNS.keys() - self.found.own.keys() - ({"kg"} if self.found.rdf else set())
-            if is_wanted and format_suffix(path) in _UNREADABLE_SUFFIXES:
-                fix = "Save it as .csv, .xlsx, .parquet or .jsonl."
-                raise InputError(f"{path} is not in a form that can be read. {fix}")
-        unread = [part for source in self.free if source not in in_queries for part in source.parts or [source]]
-        self.found.unread = sorted([path.name for path in strangers] + [source.name for source in unread])
-        self.found.advice = [advice.how_to_read(source, self.found) for source in unread[:MOST_ADVISED]]
+    def _list_unread(self) -> None:
+        unread = [part for source in self.free for part in source.parts or [source]]
+        self._take(*self.rdf, *(path for source in self.sources for path in source.paths))
+        for path in self.files:  # a file such as items.xls is plainly meant to be read
+            is_read = stem(path) in self.own or (stem(path) == "kg" and self.rdf)
+            if re.fullmatch(_UNREADABLE, unpacked_name(path)) and not is_read:
+                raise InputError(
+                    f"{path} is not in a form that can be read. Save it as .csv, .xlsx, .parquet or .jsonl."
+                )
+        self.unread = sorted([path.name for path in self.files] + [source.name for source in unread])
+        self.advice = [suggestions.how_to_read(source, self) for source in unread[:MOST_ADVISED]]
+        """How some of the unread tables could be read."""
 
 
 def _by_item(source: Source) -> Source:
     return widened(source) if property_columns(source.sample) else source
+
+
+def _has_titles(source: Source) -> bool:
+    return bool(source.column_for("title", ITEMS))

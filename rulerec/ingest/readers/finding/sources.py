@@ -43,8 +43,8 @@ class Source:
     """Gives the table under its own headers, or just a sample. The columns help to find the header."""
     paths: Sequence[Path] = ()
     database: Database | None = None
-    references: dict[str, tuple[str, str]] = field(default_factory=dict)
-    """For each column with a declared foreign key, the table and the column that it refers to, in lower case."""
+    references: dict[str, str] = field(default_factory=dict)
+    """For each column with a declared foreign key, the `table.column` that it refers to, in lower case."""
     parts: Sequence["Source"] = ()
     form: str = ""
     """How it differs from the table of that name as it is stored."""
@@ -73,13 +73,10 @@ class Source:
 
     def column_for(self, role: str, columns: Columns = ORDERS) -> str:
         """The likeliest header for the role, or none. A declared key to `customers` counts as `customer_id`."""
-        declared = {column: f"{table.removesuffix('s')} id" for column, (table, _) in self.references.items()}
-        renamed = (
-            column
-            for column in self.sample.filter(declared)
-            if columns.likeliest(role, self.sample[column].to_frame(declared[column]))
+        declared = {re.sub(r"s?\..*", " id", to): column for column, to in self.references.items() if to}
+        return columns.likeliest(role, self.sample) or declared.get(
+            columns.likeliest(role, pd.DataFrame(columns=list(declared))), ""
         )
-        return columns.likeliest(role, self.sample) or next(renamed, "")
 
 
 def file_source(name: str, paths: list[Path], root: Path, encoding: str | None) -> Source:
@@ -131,7 +128,7 @@ def tables_of(database: Database) -> list[Source]:
     sources = []
     for name in sorted(database.tables):
         bare = name.rpartition(".")[2]
-        keys = {column: (to.lower(), key.lower()) for table, column, to, key in database.foreign_keys if table == bare}
+        keys = {column: to.lower() for table, column, to in database.foreign_keys if table == bare}
         sources.append(Source(name, name if bare in database.tables else bare, partial(read, name), (), database, keys))
     return sources
 

@@ -17,11 +17,8 @@ from rulerec.settings.data import DataSettings
 
 def find(paths: list[Path]) -> Files:
     files = split_files.find(paths)
-    if (
-        not files
-        or format_suffix(files["train"]) != ".txt"
-        or not re.match(r"(?m)\s*\d[\d \t]*$", first_lines(files["train"]))
-    ):
+    train = files.get("train")
+    if not (train and format_suffix(train) == ".txt" and re.match(r"(?m)\s*\d[\d \t]*$", first_lines(train))):
         return {}
     return files | files_named(paths, {"kg_final": "kg_finalTABLE", "relation_list": "relation_listTABLE"})
 
@@ -30,11 +27,10 @@ def read(files: Files, settings: DataSettings) -> Tables:
     histories = {split: read_lists(path, settings, "user_id", "item_id") for split, path in splits_of(files).items()}
     tables: Tables = {"interactions": join_splits(histories)}
     if "kg_final" in files:
-        kg = read_table(files["kg_final"], COLUMNS["kg"], headers=COLUMNS["kg"].required)
-        tables["kg"] = kg
+        tables["kg"] = kg = read_table(files["kg_final"], COLUMNS["kg"], headers=COLUMNS["kg"].required)
         if "relation_list" in files:
-            kg.rows["relation"] = kg.rows["relation"].map(_relation_names(files)).fillna(kg.rows["relation"])
-        items = tables["interactions"].rows["item_id"].drop_duplicates().reset_index(drop=True)
+            kg["relation"] = kg["relation"].map(_relation_names(files)).fillna(kg["relation"])
+        items = tables["interactions"]["item_id"].drop_duplicates().reset_index(drop=True)
         tables["links"] = Table(kg.source, pd.DataFrame({"item_id": items, "entity_id": items}))
     return tables
 
@@ -47,7 +43,7 @@ def read_lists(path: Path, settings: DataSettings, owner: str, member: str) -> T
     lengths = words.str.len() - 1
     if lengths.nunique() == 1:
         problem = "starts several lines, so they are not lists of its items. Add a header that names the columns."
-        table.refuse(table.rows[owner][lengths > 1].duplicated(), owner, problem)
+        table.refuse(table[owner][lengths > 1].duplicated(), owner, problem)
     table.drop(lengths == 0, "with no items")
     table.rows = table.rows.explode(member).astype("str")
     return table

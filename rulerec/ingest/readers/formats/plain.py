@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import chain, dropwhile
 from pathlib import Path
@@ -9,28 +10,35 @@ from pathlib import Path
 import pandas as pd
 
 from rulerec.ingest.readers.columns.headers import Columns, saying
+from rulerec.ingest.readers.columns.roles import COLUMNS
 from rulerec.ingest.readers.columns.vocabulary import DATE
-from rulerec.ingest.readers.formats import movielens
 from rulerec.ingest.readers.layout import TEXT_SUFFIXES
-from rulerec.ingest.readers.tables.delimited import HEADER_WITHIN_LINES, split_lines
+from rulerec.ingest.readers.tables.delimited import HEADER_WITHIN_LINES, positions, split_lines
 from rulerec.ingest.readers.tables.streams import first_lines, format_suffix, is_parquet, read_text
-from rulerec.ingest.readers.tables.table import Table, as_cells
+from rulerec.ingest.readers.tables.table import Table, as_cells, frame_cells, with_roles
 from rulerec.ingest.readers.tables.table_files import read_cells
+from rulerec.settings.data import TableName
 from rulerec.support.errors import InputError
+
+_KNOWN_STARTS = {
+    r"\s*\d+::": {  # MovieLens
+        "interactions": "user_id item_id rating timestamp",
+        "items": "item_id title genres",
+        "users": "user_id gender age occupation zip_code",
+    },
+    r"/a/\[": {"kg": "edge relation head tail weight"},  # ConceptNet
+}
+"""The headers of published tables that come with none."""
 
 
 def plain_cells(path: Path, columns: Columns, encoding: str | None) -> Table:
     """The table under its own headers."""
     start = first_lines(path) if format_suffix(path) in TEXT_SUFFIXES and not is_parquet(path) else ""
-    for name, headers in movielens.DAT_HEADERS.items():
-        if name == columns.table and re.match(r"\s*\d+::", start):
-            return read_cells(path, columns, encoding=encoding, headers=headers)
-    if columns.table == "kg" and start.startswith("/a/["):
-        return read_cells(
-            path, columns, encoding=encoding, headers=["conceptnet", "relation", "head", "tail", "weight"]
-        )
-    if start and not columns.chosen and not start.lstrip().startswith(("{", "[")):
-        top = [row for row in _filled_cells(start)[:-1] or _filled_cells(start) if row]
+    for form, tables in _KNOWN_STARTS.items():
+        if re.match(form, start) and columns.table in tables:
+            return read_cells(path, columns, encoding=encoding, headers=tables[columns.table].split())
+    if start and not columns.chosen and not re.match(r"\s*[{[]", start):
+        top = list(_filled_cells(start.rpartition("\n")[0] or start).values())
         if columns.table == "kg" and columns.count_in(re.split(r"[\s,;|]", start)) < 2:
             width = max(map(len, top), default=3)
             full = list(dropwhile(lambda row: len(row) < min(width, 3), top))  # without the title lines
@@ -38,14 +46,15 @@ def plain_cells(path: Path, columns: Columns, encoding: str | None) -> Table:
                 return _bare_triples(path, columns, encoding, width)
             columns = replace(columns, chosen={"head": full[0][0], "tail": full[0][-1]})  # only to find that header
         if columns.table == "interactions" and all(columns.count_in(row) < 2 for row in top[:HEADER_WITHIN_LINES]):
-            lines = _filled_cells(read_text(path, encoding, start_only=True))[:1000]
-            if _are_baskets([line for line in lines if line]):
+            lines = _filled_cells(read_text(path, encoding, start_only=True))
+            if _are_baskets(list(lines.values())[:1000]):
                 return _baskets(path, columns, encoding)
     return read_cells(path, columns, encoding=encoding)
 
 
-def _filled_cells(text: str) -> list[list[str]]:
-    return [[cell for cell in line if cell] for line in split_lines(text)]
+def _filled_cells(text: str) -> dict[int, list[str]]:
+    """By the number of each line that has any."""
+    return {at: list(filter(None, line)) for at, line in enumerate(split_lines(text), 1) if any(line)}
 
 
 def _has_header(top: list[list[str]]) -> bool:
@@ -57,7 +66,7 @@ def _has_header(top: list[list[str]]) -> bool:
 
 
 def _bare_triples(path: Path, columns: Columns, encoding: str | None, width: int) -> Table:
-    table = read_cells(path, columns, encoding=encoding, headers=[str(at) for at in range(1, max(width, 3) + 1)])
+    table = read_cells(path, columns, encoding=encoding, headers=positions(max(width, 3)))
     if len(filled := table.rows.columns[table.rows.ne("").any()]) > 3:
         columns.require_positions(table.rows[filled], str(path))
     table.rows = table.rows.iloc[:, :3].set_axis(list(columns.required), axis="columns")
@@ -86,8 +95,8 @@ def _are_baskets(lines: list[list[str]]) -> bool:
 
 def _baskets(path: Path, columns: Columns, encoding: str | None) -> Table:
     """A basket on each line. A line may start with its date, or with a customer, who is never among the items."""
-    lines = {at: line for at, line in enumerate(_filled_cells(read_text(path, encoding)), 1) if line}
-    if (first := next(iter(lines.values()))) == [str(at) for at in range(len(first))]:  # pandas' numbers for columns
+    lines = _filled_cells(read_text(path, encoding))
+    if (first := lines[min(lines)]) == ["0", *positions(len(first) - 1)]:  # pandas' numbers for columns
         del lines[min(lines)]
     rows = pd.DataFrame({"items": pd.Series(lines, dtype=object)})
     for _ in ("timestamp", "user_id"):
@@ -101,3 +110,10 @@ def _baskets(path: Path, columns: Columns, encoding: str | None) -> Table:
     table = as_cells(Table(str(path), rows), columns)
     table.note("found no header, and took each line as a basket")
     return table
+
+
+def rows_table(rows: Iterable[Sequence[object]], name: TableName, source: object, *optional: str) -> Table:
+    """The table of that name, from rows that have its required columns and then the `optional` ones."""
+    columns = COLUMNS[name]
+    frame = pd.DataFrame(rows, columns=[*columns.required, *optional], dtype=object)
+    return with_roles(frame_cells(frame, str(source)), columns)

@@ -36,14 +36,13 @@ def _atomic(name: TableName, path: Path, settings: DataSettings) -> Table:
     raw = read_cells(path, columns, encoding=settings.encoding)
     table = with_roles(raw, columns)
     headers = {without_type(header): header for header in raw.rows} | table.headers
-    for column in table.rows.columns.intersection(list(headers)):
-        header = headers[column]
-        cells = table.rows[column]
+    for column, header in headers.items():
+        cells = table[column]
         if header.endswith(":float_seq"):
             table.note(f"did not use the vectors in column {column}")
-            del table.rows[column]
-        elif header.endswith(":token_seq") and column not in ("title", "description"):
+            table.remove(column)
+        elif header.endswith(":token_seq") and column in {*table} - {"title", "description"}:
             quoted = cells.str.fullmatch("""['"].*['"]""")  # RecBole's Amazon files have 'Toys & Games', 'Puzzles'
             phrases = cells.str[1:-1].str.replace("""['"], ['"]""", "|", regex=True)
-            table.rows[column] = phrases.where(quoted, cells.str.replace(" ", "|"))
+            table[column] = phrases.where(quoted, cells.str.replace(" ", "|"))
     return table

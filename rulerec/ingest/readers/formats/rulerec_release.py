@@ -5,24 +5,26 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-import pandas as pd
-
 from rulerec.data.cells import as_text
 from rulerec.ingest.readers.columns.roles import COLUMNS, Columns
 from rulerec.ingest.readers.formats import split_files
 from rulerec.ingest.readers.formats.amazon import clean_text
 from rulerec.ingest.readers.formats.kgat import read_lists
+from rulerec.ingest.readers.formats.plain import rows_table
 from rulerec.ingest.readers.formats.split_files import join_splits, splits_of
 from rulerec.ingest.readers.layout import Files, files_named, other_half_of_release
 from rulerec.ingest.readers.tables.records import parse_record
-from rulerec.ingest.readers.tables.streams import first_lines, read_text
-from rulerec.ingest.readers.tables.table import Table, Tables, frame_table, join_tables
+from rulerec.ingest.readers.tables.streams import first_lines, read_text, stem
+from rulerec.ingest.readers.tables.table import Table, Tables, join_tables
 from rulerec.ingest.readers.tables.table_files import read_table
 from rulerec.settings.data import DataSettings
 from rulerec.support.errors import InputError
 
 RELEASE_TEXTS = ("title", "brand", "description")
-RELEASE_ASSOCIATIONS = ("also_buy", "also_view", "buy_after_view", "buy_together")
+_PARTS = (
+    "item_dic rule_score title brand description title_entities brand_entities description_entities also_buy also_view "
+    "buy_after_view buy_together"
+)
 _KEY_OR_END = re.compile(rb"""(['"])(.{0,2000}?)\1: *(\{?)|\}""")
 
 
@@ -30,10 +32,7 @@ def find(paths: list[Path]) -> Files:
     if not files_named(paths, {"item_dic": "item_dicTABLE"}):
         return {}
     paths = paths + other_half_of_release(paths[0].parent)
-    parts = ["item_dic", "rule_score", *RELEASE_TEXTS, *(f"{text}_entities" for text in RELEASE_TEXTS)]
-    return split_files.find(paths) | files_named(
-        paths, {part: f"{part}TABLE" for part in [*parts, *RELEASE_ASSOCIATIONS]}
-    )
+    return split_files.find(paths) | files_named(paths, {part: f"{part}TABLE" for part in _PARTS.split()})
 
 
 def read(files: Files, settings: DataSettings) -> Tables:
@@ -42,46 +41,43 @@ def read(files: Files, settings: DataSettings) -> Tables:
     tables: Tables = {"items": _items(files, set(asins.values()), settings)}
     if pairs := {split: _pairs(path, asins, settings) for split, path in splits_of(files).items()}:
         tables["interactions"] = join_splits(pairs)
-    if associations := [_associations(files[name], name, settings) for name in RELEASE_ASSOCIATIONS if name in files]:
-        tables["associations"] = join_tables(associations)
-    if mentions := [
-        _mentions(files[name], text, settings) for text in RELEASE_TEXTS if (name := f"{text}_entities") in files
-    ]:
-        tables["links"] = join_tables(mentions)
-        tables["entities"] = join_tables(mentions)
+    if lists := [_associations(files[name], name, settings) for name in files if re.match("also|buy", name)]:
+        tables["associations"] = join_tables(lists)
+    if mentions := [_mentions(files[name], settings) for name in files if name.endswith("_entities")]:
+        tables |= {"links": join_tables(mentions), "entities": join_tables(mentions)}
     if path := files.get("rule_score"):
-        tables["kg"] = frame_table(pd.DataFrame(_paths(path), columns=COLUMNS["kg"].required), COLUMNS["kg"], str(path))
+        tables["kg"] = rows_table(_paths(path), "kg", path)
         tables["kg"].note("took each recorded path between two entities as one edge")
     return tables
 
 
 def _pairs(path: Path, asins: dict[str, str], settings: DataSettings) -> Table:
     table = read_table(path, COLUMNS["interactions"], encoding=settings.encoding, headers=["user_id", "item_id"])
-    items = table.rows["item_id"].map(asins)
+    items = table["item_id"].map(asins)
     table.refuse(items.isna(), "item_id", "is not in item_dic.txt. Use the files of one dataset.")
-    table.rows["item_id"] = items
+    table["item_id"] = items
     return table
 
 
 def _items(files: Files, asins: set[str], settings: DataSettings) -> Table:
-    items = pd.DataFrame(index=pd.Index(sorted(asins), name="item_id"))
-    for text in RELEASE_TEXTS:
-        if text in files:
-            cells = (line.partition("\t") for line in sorted(read_text(files[text], settings.encoding).split("\n")))
-            items[text] = pd.Series({asin: clean_text(value) for asin, _, value in cells if asin in asins})
-    return frame_table(items, COLUMNS["items"], str(files["item_dic"]))
+    texts = {}
+    for text in files.keys() & RELEASE_TEXTS:
+        cells = (line.partition("\t") for line in sorted(read_text(files[text], settings.encoding).split("\n")))
+        texts[text] = {asin: clean_text(value) for asin, _, value in cells if asin in asins}
+    rows = ([asin, *(texts.get(text, {}).get(asin) for text in RELEASE_TEXTS)] for asin in sorted(asins))
+    return rows_table(rows, "items", files["item_dic"], *RELEASE_TEXTS)
 
 
 def _associations(path: Path, name: str, settings: DataSettings) -> Table:
     table = read_lists(path, settings, "item_id", "other_item_id")
-    table.rows["type"] = name
+    table["type"] = name
     return table
 
 
-def _mentions(path: Path, text: str, settings: DataSettings) -> Table:
+def _mentions(path: Path, settings: DataSettings) -> Table:
     headers = ["item_id", "label", "entity_id"]
     table = read_table(path, Columns(headers), encoding=settings.encoding, headers=headers)
-    table.rows = table.rows.assign(kind="mentions", field=text)
+    table.rows = table.rows.assign(kind="mentions", field=stem(path).removesuffix("_entities"))
     return table
 
 

@@ -28,7 +28,7 @@ def read(files: Files, settings: DataSettings) -> Tables:
         {split: read_table(path, columns, encoding=settings.encoding) for split, path in splits_of(files).items()}
     )
     if table.headers == _NCR_HEADERS:
-        table.rows["position"] = table.rows.index.astype("str")
+        table["position"] = table.rows.index.astype("str")
         table.headers = {**table.headers, "position": "the order of the rows"}
     return {"interactions": table}
 
@@ -41,5 +41,5 @@ def join_splits(tables: dict[str, Table]) -> Table:
     """One table with a `split` column. A train file alone is no split."""
     if len(tables) > 1:
         for split, table in tables.items():
-            table.rows["split"] = split
+            table["split"] = split
     return join_tables(list(tables.values()))

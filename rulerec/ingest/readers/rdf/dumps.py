@@ -4,15 +4,15 @@ import codecs
 import json
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyoxigraph
 
-from rulerec.ingest.readers.rdf.statements import BASE, TERMS, Row, is_foreign, terms_of, useful_statements
-from rulerec.ingest.readers.tables.streams import blocks, format_suffix
+from rulerec.ingest.readers.rdf.statements import BASE, TERMS, Row, terms_of, useful_statements, wanted_tags
+from rulerec.ingest.readers.tables.streams import format_suffix, whole_lines
+from rulerec.ingest.readers.tables.table import counted
 from rulerec.shards import map_shards
 from rulerec.support.errors import InputError
 
@@ -28,51 +28,43 @@ _ONLY_TURTLE = r'''^\s*@?(?i:prefix|base)\s|^[^#].*[;,\[]\s*$|"""'''
 _WHOLE_LINE = r"^\s*(?:#.*|(?:<[^>]*>|_:\S+)\s+<[^>]*>\s.*\.)?\s*$"
 
 
-@dataclass(frozen=True)
-class Block:
-    statements: pa.Table
-    lines: int
-    read: int
-    """How many statements there were, useful or not."""
-    bad_lines: list[int]
-    """Counted from 0 in the block."""
-
-
 def is_dump(path: Path) -> bool:
     """N-Triples, also under Turtle's suffix, as DBpedia publishes it."""
     if format_suffix(path) != ".ttl":
         return format_suffix(path) in (".nt", "")
-    lines = _lines(next(_blocks(path)))
+    lines = _lines(next(whole_lines(path, BLOCK_BYTES)))
     whole, turtle = (pc.mean(pc.match_substring_regex(lines, form)).as_py() for form in (_WHOLE_LINE, _ONLY_TURTLE))
     return whole >= 1 - MOST_BAD_SHARE and not turtle
 
 
-def read_dump(path: Path, language: str, notes: list[str]) -> Iterator[Block]:
-    """Yield the file's blocks, and add its bad lines to `notes`."""
-    lines = 0
-    read = 0
-    bad = 0
-    examples: list[int] = []
-    for block in map_shards(parse_block, language, _blocks(path), f"Reading {path.name}"):
-        examples = [*examples, *(lines + line + 1 for line in block.bad_lines)][:5]
-        lines += block.lines
-        read += block.read
-        bad += len(block.bad_lines)
-        where = f"(first at line {', '.join(map(str, examples))})"
+def read_dump(path: Path, language: str, notes: list[str]) -> Iterator[pa.Table]:
+    """Yield the file's statements in blocks, and add its bad lines to `notes`."""
+    lines = read = bad = 0
+    examples: list[str] = []
+    blocks = map_shards(parse_block, language, whole_lines(path, BLOCK_BYTES), f"Reading {path.name}")
+    for statements, count, length, bad_lines in blocks:
+        examples = [*examples, *(str(lines + line + 1) for line in bad_lines)][:5]
+        lines += length
+        read += count
+        bad += len(bad_lines)
+        where = f"(first at line {', '.join(examples)})"
         if bad > max(BAD_LINES_ALWAYS_FORGIVEN, MOST_BAD_SHARE * lines) or bad > read:
             raise InputError(
                 f"{path}: {bad:,} of the first {lines:,} lines are not N-Triples {where}. Each line must be "
                 "`<subject> <predicate> <object> .` in UTF-8. If the file is Turtle, give it the ending .ttl."
             )
-        yield block
+        yield statements
     if not read:
         raise InputError(f"{path} holds no RDF statements. Fill it or remove it.")
     if bad:
-        notes.append(f"{path.name}: skipped {bad:,} unreadable line{'s' * (bad > 1)} {where}.")
+        notes.append(f"{path.name}: skipped {counted(bad, 'unreadable line')} {where}.")
 
 
-def parse_block(language: str, data: bytes) -> Block:
-    """Cut the lines of the usual form apart with Arrow, which needs no Python per line. Pyoxigraph reads the rest."""
+def parse_block(language: str, data: bytes) -> tuple[pa.Table, int, int, list[int]]:
+    """The useful statements, the number of all statements and of lines, and the bad lines, counted from 0.
+
+    Arrow cuts the lines of the usual form apart, with no Python per line. Pyoxigraph reads the rest.
+    """
     lines = _lines(data)
     regular = pc.match_substring_regex(lines, _REGULAR_LINE)
     irregular = pc.indices_nonzero(pc.invert(regular))
@@ -84,18 +76,7 @@ def parse_block(language: str, data: bytes) -> Block:
         except SyntaxError:
             bad_lines.append(number)
     terms = pa.concat_tables([_cut(lines.filter(regular).view(pa.string()), language), terms_of(rows)])
-    return Block(useful_statements(terms, language), len(lines), len(terms), bad_lines)
-
-
-def _blocks(path: Path) -> Iterator[bytes]:
-    """Runs of whole lines, without the last line break."""
-    data = bytearray()
-    for chunk in blocks(path):
-        data += chunk
-        if len(data) >= BLOCK_BYTES and (end := data.rfind(b"\n")) >= 0:
-            yield bytes(memoryview(data)[:end])
-            del data[: end + 1]
-    yield bytes(data).removesuffix(b"\n")
+    return useful_statements(terms, language), len(terms), len(lines), bad_lines
 
 
 def _lines(data: bytes) -> pa.Array:
@@ -104,7 +85,7 @@ def _lines(data: bytes) -> pa.Array:
         data.decode()
     except UnicodeDecodeError:
         data = re.sub("(?m)^.*[\udc80-\udcff].*$", "?", data.decode(errors="surrogateescape")).encode()
-    data = data.replace(b"\r\n", b"\n").removesuffix(b"\r") if b"\r" in data else data
+    data = data.replace(b"\r\n", b"\n").removesuffix(b"\r")
     return pc.split_pattern(pa.array([data.removeprefix(codecs.BOM_UTF8)]), "\n").values
 
 
@@ -116,7 +97,7 @@ def _cut(lines: pa.Array, language: str) -> pa.Table:
     text_and_tag = pc.split_pattern(_slice(rest.filter(literal), 1, -2), '"', max_splits=1, reverse=True)
     text, tag = (pc.list_element(text_and_tag, position) for position in range(2))
     tag = pc.if_else(pc.starts_with(tag, "@"), pc.ascii_lower(pc.ascii_ltrim(tag, "@")), "")
-    escaped = pc.and_not(pc.match_substring_regex(text, r"\\"), is_foreign(tag, language))
+    escaped = pc.and_(pc.match_substring_regex(text, r"\\"), pc.match_substring_regex(tag, wanted_tags(language)))
     plain = json.loads("[" + ",".join(f'"{value}"' for value in text.filter(escaped).to_pylist()) + "]", strict=False)
     text = pc.replace_with_mask(text, escaped, pa.array(plain, pa.string()))
     value = pc.replace_with_mask(_slice(rest, 1, -3), literal, text)

@@ -39,17 +39,21 @@ def read_rdf(paths: Iterable[Path], *, language: str, linked: set[str], texts: I
     If any is a dump, only the neighbourhood of the items is kept: that of the `linked` entities or, without links,
     of the entities whose names may occur in `texts`.
     """
-    paths = sorted(map(Path, paths))
+    paths = sorted(paths)
     language = language.lower()
     dumps = {path for path in paths if is_dump(path)}
     notes: list[str] = []
-    statements = (
-        _scoped(table, number) if number else table
-        for number, path in enumerate(paths)
-        for table in _read(path, path in dumps, language, notes)
-    )
-    with _database(statements, linked) as db:
-        _note_language(db, language, notes)
+
+    def statements() -> Iterator[pa.Table]:
+        for number, path in enumerate(paths):
+            for table in (
+                read_dump(path, language, notes)
+                if path in dumps
+                else [useful_statements(read_document(path), language)]
+            ):
+                yield _scoped(table, number) if number else table
+
+    with _database(statements(), linked, language, notes) as db:
         if dumps and _seed(db, bool(linked), texts):
             _prune(db, ", ".join(path.name for path in paths), notes)
         else:
@@ -60,14 +64,16 @@ def read_rdf(paths: Iterable[Path], *, language: str, linked: set[str], texts: I
 def from_rdflib(graph: rdflib.Graph, language: str) -> Knowledge:
     """The whole of an rdflib graph, tidied as a file would be."""
     notes: list[str] = []
-    with _database([useful_statements(terms_of_graph(graph), language.lower())], set()) as db:
-        _note_language(db, language.lower(), notes)
+    language = language.lower()
+    with _database([useful_statements(terms_of_graph(graph), language)], set(), language, notes) as db:
         facts.find_mediators(db, _EVERY_HEAD)
-        return _knowledge(db, language.lower(), notes)
+        return _knowledge(db, language, notes)
 
 
 @contextmanager
-def _database(statements: Iterable[pa.Table], linked: set[str]) -> Iterator[duckdb.DuckDBPyConnection]:
+def _database(
+    statements: Iterable[pa.Table], linked: set[str], language: str, notes: list[str]
+) -> Iterator[duckdb.DuckDBPyConnection]:
     """A scratch database of `statements`, kept on disk, and `linked`, under each id that the graph may give them."""
     given = canonical_ids(pd.Series(sorted(linked), dtype="str"))
     spellings = pd.DataFrame({"node": [*given, *map(full_iri, given)], "given": [*given, *given]}, dtype="str")
@@ -83,13 +89,9 @@ def _database(statements: Iterable[pa.Table], linked: set[str]) -> Iterator[duck
             db.from_arrow(pa.Table.from_pandas(spellings)).create("linked")
             facts.define_edges(db)
             facts.find_mediating_relations(db)
+            if not _has_names(db) and (tags := _sample(db, "language", NAME_STATEMENTS)):
+                notes.append(f"The graph has no names in '{language}'. Set data.language to one that it has: {tags}.")
             yield db
-
-
-def _read(path: Path, as_dump: bool, language: str, notes: list[str]) -> Iterator[pa.Table]:
-    if as_dump:
-        return (block.statements for block in read_dump(path, language, notes))
-    return iter([useful_statements(read_document(path), language)])
 
 
 def _scoped(statements: pa.Table, file_number: int) -> pa.Table:
@@ -100,14 +102,8 @@ def _scoped(statements: pa.Table, file_number: int) -> pa.Table:
     return statements
 
 
-def _note_language(db: duckdb.DuckDBPyConnection, language: str, notes: list[str]) -> None:
-    if not _has_names(db) and (tags := _sample(db, "language", NAME_STATEMENTS)):
-        notes.append(f"The graph has no names in '{language}'. Set data.language to one that it has: {tags}.")
-
-
 def _has_names(db: duckdb.DuckDBPyConnection) -> bool:
-    in_iris = f"statements WHERE subject ^@ '{DBPEDIA}'"
-    return any(db.sql(f"FROM {rows} LIMIT 1").fetchall() for rows in (f"{NAME_STATEMENTS} AND object <> ''", in_iris))
+    return bool(db.sql(f"FROM {NAME_STATEMENTS} AND object <> '' OR subject ^@ '{DBPEDIA}' LIMIT 1").fetchall())
 
 
 def _seed(db: duckdb.DuckDBPyConnection, has_links: bool, texts: Iterable[str]) -> bool:
@@ -162,8 +158,8 @@ def _knowledge(db: duckdb.DuckDBPyConnection, language: str, notes: list[str]) -
         """
     )
     routes = relation_names((route for (route,) in db.execute("SELECT DISTINCT route FROM facts").fetchall()), labels)
-    relations = pa.table([list(routes), list(routes.values())], pa.schema(dict.fromkeys(["route", "name"], "string")))
-    db.register("relations", relations)
+    relations = pd.DataFrame(routes.items(), columns=["route", "name"], dtype="str")
+    db.register("relations", pa.Table.from_pandas(relations))
     # The linked entities keep the spelling that the links gave them.
     db.execute("CREATE TABLE respelt AS SELECT node, min(given) AS given FROM linked WHERE node <> given GROUP BY node")
     triples = db.sql(

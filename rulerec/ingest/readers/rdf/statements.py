@@ -1,5 +1,6 @@
 """The table that every RDF reader produces: a row per statement that may be of use."""
 
+import re
 from collections.abc import Iterable
 
 import pyarrow as pa
@@ -7,13 +8,33 @@ import pyarrow.compute as pc
 
 from rulerec.ingest.readers.rdf.ids import FREEBASE
 from rulerec.ingest.readers.rdf.vocabulary import Role, role_of
+from rulerec.ingest.readers.tables.delimited import scratch_database
 
 BASE = "http://relative.invalid/"
 """What relative IRIs are resolved against. It is taken off again, so `<Nokia>` has the id `Nokia`."""
 LONGEST_VALUE = 100
 """Longer text is prose, which no two entities share."""
 ABOUT = "http://schema.org/about"
-_WIKI_PAGE = r"^https?://[\w.-]*wik\w+\.org/wiki/"
+_MID = rf"^{FREEBASE}([mg]\.)"
+_USEFUL = rf"""
+    WITH known AS (SELECT unnest($predicates::TEXT[]) AS predicate, unnest($roles::INT[]) AS stated),
+    judged AS (
+        SELECT *, coalesce(NOT regexp_matches(language, $tags), false) AS is_foreign, CASE
+            WHEN stated <= {Role.ALIAS} AND language IS NOT NULL THEN stated
+            -- Wikidata also describes its own pages: an article's title is one more name of its subject, and no more.
+            WHEN list_contains($predicates::TEXT[], '{ABOUT}')
+                AND regexp_matches(subject, '^https?://[\w.-]*wik\w+\.org/wiki/')
+            THEN if(predicate = '{ABOUT}' AND subject NOT LIKE '%/Special:EntityData/%', {Role.REDIRECT}, {Role.SCHEMA})
+            ELSE if(stated <= {Role.ALIAS}, {Role.FACT}, stated) END AS role
+        FROM terms JOIN known USING (predicate)
+    )
+    SELECT regexp_replace(subject, '{_MID}', '\1') AS subject, predicate,
+        if(is_foreign, NULL, regexp_replace(object, '{_MID}', '\1')) AS object,
+        language, role
+    FROM judged
+    WHERE role <= {Role.ALIAS}
+        OR role <> {Role.SCHEMA} AND NOT is_foreign AND (language IS NULL OR length(object) <= {LONGEST_VALUE})
+"""
 
 Row = tuple[str, str, str, str | None]
 TERMS = pa.schema(dict.fromkeys(["subject", "predicate", "object", "language"], pa.string()))
@@ -22,15 +43,12 @@ STATEMENTS = TERMS.append(pa.field("role", pa.int8()))
 
 
 def terms_of(rows: Iterable[Row]) -> pa.Table:
-    columns = list(zip(*rows, strict=True)) or [()] * len(TERMS)
-    return pa.table([pa.array(column, pa.string()) for column in columns], schema=TERMS)
+    return pa.Table.from_struct_array(pa.array(list(rows), pa.struct(TERMS)))
 
 
-def is_foreign(tags: pa.ChunkedArray, language: str) -> pa.ChunkedArray:
-    """Which literals are neither in `language` nor in a stand-in for it: untagged, multilingual or English."""
-    wanted = {"", "mul", "en", language.split("-")[0]}
-    foreign = [tag for tag in pc.unique(tags).drop_null().to_pylist() if tag.split("-")[0] not in wanted]
-    return pc.is_in(tags, pa.array(foreign, pa.string()))
+def wanted_tags(language: str) -> str:
+    """A pattern for `language` and its stand-ins: untagged, multilingual and English."""
+    return f"^(|mul|en|{re.escape(language.partition('-')[0])})(-|$)"
 
 
 def useful_statements(terms: pa.Table, language: str) -> pa.Table:
@@ -38,35 +56,12 @@ def useful_statements(terms: pa.Table, language: str) -> pa.Table:
 
     A name in another language stays without its text, since it shows that its subject is no mediator.
     """
-    role = _roles(terms)
-    literal = terms["language"].is_valid()
-    foreign = is_foreign(terms["language"], language)
-    is_name = pc.less_equal(role, Role.ALIAS)
-    prose = pc.and_(literal, pc.greater(pc.utf8_length(terms["object"]), LONGEST_VALUE))
-    useless = pc.or_(pc.equal(role, Role.SCHEMA), pc.and_not(pc.or_(foreign, prose), is_name))
-    terms = terms.set_column(2, "object", pc.if_else(foreign, None, terms["object"]))
-    kept = terms.append_column("role", role).filter(pc.invert(useless))
-    for position in (0, 2):
-        kept = kept.set_column(position, TERMS.names[position], _without_freebase_prefix(kept[position]))
-    return kept
-
-
-def _roles(terms: pa.Table) -> pa.ChunkedArray:
-    predicates = pc.unique(terms["predicate"])
-    roles = pa.array([role_of(predicate) for predicate in predicates.to_pylist()], pa.int8())
-    role = roles.take(pc.index_in(terms["predicate"], predicates))
-    no_name = pc.and_(pc.less_equal(role, Role.ALIAS), terms["language"].is_null())
-    role = pc.if_else(no_name, pa.scalar(Role.FACT, pa.int8()), role)
-    # Wikidata also describes its own pages: an article's title is one more name of its subject, and that is all.
-    if ABOUT in predicates.to_pylist():
-        pages = pc.match_substring_regex(terms["subject"], _WIKI_PAGE)
-        role = pc.if_else(pc.and_(pages, pc.greater(role, Role.ALIAS)), pa.scalar(Role.SCHEMA, pa.int8()), role)
-        article = pc.and_(pages, pc.equal(terms["predicate"], ABOUT))
-        article = pc.and_not(article, pc.match_substring(terms["subject"], "/Special:EntityData/"))
-        role = pc.if_else(article, pa.scalar(Role.REDIRECT, pa.int8()), role)
-    return role
-
-
-def _without_freebase_prefix(nodes: pa.ChunkedArray) -> pa.ChunkedArray:
-    is_mid = pc.or_(pc.starts_with(nodes, FREEBASE + "m."), pc.starts_with(nodes, FREEBASE + "g."))
-    return pc.if_else(is_mid, pc.utf8_replace_slice(nodes, 0, len(FREEBASE), ""), nodes)
+    predicates = pc.unique(terms["predicate"]).to_pylist()
+    with scratch_database().cursor() as db:
+        db.register("terms", terms)
+        values = {
+            "predicates": predicates,
+            "roles": [int(role_of(iri)) for iri in predicates],
+            "tags": wanted_tags(language),
+        }
+        return db.sql(_USEFUL, params=values).to_arrow_table().cast(STATEMENTS)

@@ -1,10 +1,12 @@
 """What the predicates of the common vocabularies mean to us, and what to call the others."""
 
 import re
+import tomllib
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from enum import IntEnum
 from functools import cache
+from pathlib import Path
 from urllib.parse import unquote
 
 RDF = "http://www.w3.org/1999/02/22-rdf-syntax-ns#"
@@ -22,40 +24,8 @@ class Role(IntEnum):
     SCHEMA = 6
 
 
-_FREEBASE = r"rdf\.freebase\.com/ns/"
-_DBPEDIA = r"(\w+\.)?dbpedia\.org/(ontology|property)/"
-_PATTERNS = {
-    Role.NAME: [r"www\.w3\.org/.*/(rdf-schema#label|skos/core#prefLabel)", _FREEBASE + r"type\.object\.name"],
-    Role.OTHER_NAME: [
-        r"(schema\.org|xmlns\.com/foaf/0\.1)/name",
-        r"purl\.org/dc/.*/title",
-        r"(?!.*dbpedia\.org/property/label).*[/#](name|label)",
-    ],
-    Role.ALIAS: [r".*[/#](altLabel|alternateName|alias)", _FREEBASE + r"common\.topic\.alias"],
-    Role.REDIRECT: [_DBPEDIA + "wikiPageRedirects"],
-    Role.TYPE: [
-        r"www\.w3\.org/.*/22-rdf-syntax-ns#type",
-        _FREEBASE + r"type\.object\.type",
-        r"www\.wikidata\.org/prop/direct/P31",
-    ],
-    Role.FACT: [
-        r"www\.w3\.org/.*/(22-rdf-syntax-ns#(first|rest|value)|skos/core#(broader|narrower|related))",
-        r"www\.wikidata\.org/prop/direct/P\d+",
-    ],
-    Role.SCHEMA: [
-        r"www\.w3\.org/.*/(22-rdf-syntax-ns|rdf-schema|owl|skos/core|prov|shacl)#.*",
-        _FREEBASE + r"(type|common|freebase|kg|dataworld|pipeline|user|base\.ontologies)\..*",
-        r"rdf\.freebase\.com/key/.*",
-        # Wikidata's statement nodes repeat its direct claims, with qualifiers and references.
-        r"(www\.wikidata\.org/prop|wikiba\.se)/.*",
-        r"schema\.org/(description|version|softwareVersion|dateModified|isPartOf|inLanguage|sameAs|url|image)",
-        r"creativecommons\.org/ns#.*",
-        _DBPEDIA + r"(wikiPage.*|abstract|description|thumbnail)",
-        r"xmlns\.com/foaf/0\.1/(isPrimaryTopicOf|primaryTopic|depiction|thumbnail|homepage|page)",
-        r"purl\.org/dc/.*/description",
-    ],
-}
-_ROLES = {role: re.compile(f"(https?://)?({'|'.join(patterns)})") for role, patterns in _PATTERNS.items()}
+_PATTERNS = tomllib.loads(Path(__file__).with_suffix(".toml").read_text())
+_ROLES = {Role[name]: re.compile(f"(https?://)?({'|'.join(patterns)})") for name, patterns in _PATTERNS.items()}
 
 SCHEMA_TYPES = (
     r"http://(www\.w3\.org/(1999|2000|2002|2004)/|wikiba\.se/|dbpedia\.org/class/yago/|www\.ontologydesignpatterns\."

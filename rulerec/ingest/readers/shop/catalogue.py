@@ -7,6 +7,7 @@ import pandas as pd
 from rulerec.data.cells import among, unescaped, without_markup
 from rulerec.ingest.readers.columns.headers import plain
 from rulerec.ingest.readers.columns.item_columns import commonest, drop_varying_columns
+from rulerec.ingest.readers.columns.meanings import are
 from rulerec.ingest.readers.columns.roles import ITEMS
 from rulerec.ingest.readers.shop.stock import SALE_FACTS, take_sale_facts, with_availability
 from rulerec.ingest.readers.shop.variants import (
@@ -20,7 +21,6 @@ from rulerec.ingest.readers.shop.variants import (
 from rulerec.ingest.readers.tables.ids import bare_ids, check_ids, drop_rounded_ids
 from rulerec.ingest.readers.tables.table import Table, counted, samples
 from rulerec.settings.data import DataSettings
-from rulerec.support.errors import InputError
 
 LONGEST_USUAL_TITLE = 100
 _BREAKS = " *[\n\t\N{NO-BREAK SPACE}]\\s*"
@@ -30,34 +30,34 @@ def tidy_listing(items: Table, ordered: pd.Series, settings: DataSettings) -> No
     """Leave in `items` only the rows that are items, the columns that describe them, and the `SALE_FACTS`."""
     if items.rows.empty:
         return
-    items.rows["item_id"] = bare_ids(items.rows["item_id"])
+    items["item_id"] = bare_ids(items["item_id"])
     drop_store_views(items)
     unpack_attributes(items, settings.ignore_columns)
     clear_shared_ids(items, ordered)
     inherit(items)
-    if "title" in items.rows:  # order lines call a product that has no id by its name
-        titles = items.rows["title"]
+    if "title" in items:  # order lines call a product that has no id by its name
+        titles = items["title"]
         names = names_in_orders(items)
         names = names.mask(among(titles, ordered) & ~among(names, ordered), titles)
-        items.rows["item_id"] = items.rows["item_id"].mask(items.rows["item_id"] == "", names)
+        items["item_id"] = items["item_id"].mask(items["item_id"] == "", names)
     name_options(items)
     check_ids(items, "item_id")
     drop_rounded_ids(items, "item_id", ordered)
-    totals = items.rows["item_id"].str.fullmatch("(grand )?totals?:?", case=False)
-    items.drop(totals & ~among(items.rows["item_id"], ordered), "of totals")
+    totals = are(items["item_id"], "(grand )?totals?:?")
+    items.drop(totals & ~among(items["item_id"], ordered), "of totals")
     if _follows_stock(settings):
         take_sale_facts(items, settings.decimal)
     else:
         items.remove(*SALE_FACTS, "hidden parent")
     drop_varying_columns(items)
-    items.tell(items.rows["item_id"].duplicated(), "merged ROWS repeating an item")
+    items.tell(items["item_id"].duplicated(), "merged ROWS repeating an item")
 
 
 def title_from_description(items: Table) -> None:
     """Tills and stock systems call a product's name its description. A long text is a description all the same."""
-    lengths = items.cells("description").str.len()
-    if items.cells("title").eq("").all() and lengths[lengths > 0].median() <= LONGEST_USUAL_TITLE:
-        items.rows["title"] = items.rows.pop("description")
+    lengths = items["description"].str.len()
+    if items["title"].eq("").all() and lengths[lengths > 0].median() <= LONGEST_USUAL_TITLE:
+        items["title"] = items.rows.pop("description")
         items.note("took the descriptions as titles")
 
 
@@ -73,22 +73,19 @@ def as_listed(
     A shop's file holds all that is on sale, so an item that it lacks is `removed`. A benchmark's may describe only
     some items, and so may a table of further facts, which has neither titles nor stock.
     """
-    listed = listing.rows["item_id"]
+    listed = listing["item_id"]
     if listed.empty:
         return catalogue
     unlisted = ordered[~among(ordered, listed)]
-    if len(unlisted) == len(ordered) > 0:
-        raise InputError(
-            f"{listing.source} lists none of the items in the interactions. Its ids are such as {samples(listed)}; "
-            f"theirs are such as {samples(ordered)}. Use the same ids in both, or name the column in data.columns."
-        )
+    if len(ordered):
+        listing.require_some(listed, ordered, "it lists none of the items in the interactions")
     if len(unlisted):
         listing.note(f"does not list {counted(len(unlisted), 'item')} of the interactions, such as {samples(unlisted)}")
     if not _follows_stock(settings):
         return catalogue
 
-    has_stock = bool(set(SALE_FACTS) & set(listing.rows))
-    is_whole = has_stock or (is_shop and ("title" in listing.rows or len(unlisted) < len(ordered) / 2))
+    has_stock = set(listing).intersection(SALE_FACTS)
+    is_whole = bool(has_stock) or (is_shop and ("title" in listing or len(unlisted) < len(ordered) / 2))
     is_listed = among(catalogue["item_id"], pd.concat([listed, listing.rows.get("parent_id")]))
     status = catalogue["listing_status"]
     status = status.mask(is_listed & (status == ""), "active").mask(~is_listed & is_whole, "removed")
@@ -108,7 +105,7 @@ def completed(items: Table, described: Table) -> Table:
         return described
     spellings = {plain(column): column for column in items.rows}
     extra = described.rows.rename(columns=lambda column: spellings.get(plain(column), column)).set_index("item_id")
-    unlisted = extra.drop(items.rows["item_id"], errors="ignore").reset_index()
+    unlisted = extra.drop(items["item_id"], errors="ignore").reset_index()
     unlisted.index += items.rows.index.max() + 1
     rows = pd.concat([items.rows, unlisted]).fillna("")
     for column in extra:
@@ -119,8 +116,8 @@ def completed(items: Table, described: Table) -> Table:
 def catalogue_of(items: Table, ordered: pd.Series, browsed: pd.Series) -> pd.DataFrame:
     """The columns of `Dataset.items`, sorted by id, for the rows of `items` and the ids ordered or browsed."""
     rows = items.rows.reindex(columns=ITEMS.roles, fill_value="").astype("str")
-    ids = pd.concat([rows["item_id"], ordered, browsed]).drop_duplicates().sort_values().reset_index(drop=True)
-    catalogue = pd.DataFrame({"item_id": ids})
+    ids = pd.concat([rows["item_id"], ordered, browsed]).drop_duplicates().sort_values(ignore_index=True)
+    catalogue = ids.to_frame()
     for column in ("title", "description", "parent_id", *SALE_FACTS):
         catalogue[column] = commonest(rows, column).reindex(ids, fill_value="").array
     catalogue["title"] = unescaped(catalogue["title"]).str.replace(_BREAKS, " ", regex=True).str.normalize("NFC")

@@ -14,7 +14,7 @@ from rulerec.ingest.readers.tables.table import counted
 CLOCKS = ["timestamp", "position"]
 UNNUMBERED = "unnumbered:"
 """The start of the id that is made up for an order with none."""
-_COLUMNS = [*PAIR, "timestamp", "order_id", "position", "quantity", "rating", "split", "guest", "utc_offset"]
+_COLUMNS = [*PAIR, "timestamp", "order_id", "position", "quantity", "rating", "split"]
 _ONLY_IF_SET = ("guest", "utc_offset")
 _SPLITS = pd.CategoricalDtype(["train", "valid", "test"], ordered=True)
 
@@ -40,10 +40,9 @@ def settle(lines: pd.DataFrame, min_rating: float | None) -> Feedback:
     `lines` are as `typed_lines` gives them, in any order. A row rated under `min_rating` is a dislike.
     """
     notes: list[str] = []
-    lines = lines.assign(**{column: coded(lines[column]) for column in PAIR}).reset_index(drop=True)
-    lines = with_whole_orders(lines, notes)
-    users, items = (lines[column].cat for column in PAIR)
-    lines["pair"] = users.codes.astype(np.int64) * len(items.categories) + items.codes
+    users, items = (coded(lines[column]) for column in PAIR)
+    pairs = users.cat.codes.astype(np.int64) * len(items.cat.categories) + items.cat.codes
+    lines = with_whole_orders(lines.assign(user_id=users, item_id=items, pair=pairs).reset_index(drop=True), notes)
     lines["disliked"] = _disliked(lines, min_rating, notes) | lines.get("disliked", False)
     if "split" in lines:
         lines["split"] = lines["split"].astype(_SPLITS)
@@ -53,13 +52,8 @@ def settle(lines: pd.DataFrame, min_rating: float | None) -> Feedback:
     with_returns = lines["pair"].isin(lines["pair"][lines["units"] < 0]) & ~lines["disliked"] & ~cancelled
     # A cancellation is remembered by its order's id. An order whose payment failed may still be paid.
     returns = lines[with_returns | (cancelled & ~lines["payment_failed"] & ("order_id" in lines))]
-    if with_returns.any():
-        lines.loc[with_returns, "units"], unmatched = kept_units(lines[with_returns])
-        undone = counted((with_returns & (lines["units"] == 0) & ~lines["returned"]).sum(), "purchase")
-        notes.append(
-            f"Took {counted((with_returns & lines['returned']).sum(), 'row')} as returns, which cancel {undone} "
-            f"in full; {unmatched:,} had no earlier purchase."
-        )
+    lines.loc[with_returns, "units"], unmatched = kept_units(lines[with_returns])
+    _tell(notes, with_returns & lines["returned"], f"Took {{}} as returns; {unmatched:,} had no earlier purchase.")
     lines = _latest_opinions(lines[lines["units"] > 0], notes)
     if "quantity" in lines:
         lines["quantity"] = lines["units"]
@@ -67,7 +61,7 @@ def settle(lines: pd.DataFrame, min_rating: float | None) -> Feedback:
     if "rating" in bought:
         advice = "Kept {} with a low rating, which no reason will name. data.min_rating makes such rows dislikes."
         _tell(notes, low_ratings(bought["rating"].to_numpy()), advice, "purchase")
-    columns = [column for column in _COLUMNS if column in lines and (column not in _ONLY_IF_SET or lines[column].any())]
+    columns = [*lines.filter(_COLUMNS), *(column for column in lines.filter(_ONLY_IF_SET) if lines[column].any())]
     tables = (bought[columns], lines.loc[lines["disliked"], columns], returns[[*columns, "units"]])
     interactions, dislikes, returns = (
         rows.assign(**{c: decoded(rows[c]) for c in rows}).reset_index(drop=True) for rows in tables
@@ -77,7 +71,6 @@ def settle(lines: pd.DataFrame, min_rating: float | None) -> Feedback:
 
 def with_whole_orders(lines: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
     """Give every line an order, and the purchases of one order one time, so that no split can cut it."""
-    lines = lines.copy(deep=False)
     times = list(lines.filter(CLOCKS))
     if "order_id" in lines:
         unnumbered = lines[lines["order_id"] == ""]
@@ -88,22 +81,16 @@ def with_whole_orders(lines: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
             starts = order_starts(lines[column].where(sold), lines["user_id"], lines["order_id"])
             lines[column] = lines[column].mask(sold, starts)
     for column in times:
-        _tell(
-            notes,
-            lines[column].isna(),
-            f"Took {{}} without a {column.removesuffix('stamp')} as the oldest.",
-            "interaction",
-        )
+        undated = lines[column].isna()
+        _tell(notes, undated, f"Took {{}} without a {column.removesuffix('stamp')} as the oldest.", "interaction")
         lines[column] = lines[column].fillna(lines[column].min()).fillna(0.0)
     return lines
 
 
-def _disliked(lines: pd.DataFrame, min_rating: float | None, notes: list[str]) -> pd.Series:
+def _disliked(lines: pd.DataFrame, lowest: float | None, notes: list[str]) -> pd.Series:
     ratings = pd.Series(lines.get("rating", np.nan), lines.index)
-    scale = set(ratings.dropna().unique())
-    if min_rating is None and (scale <= {0, 1} or scale == {-1, 1}):
-        min_rating = 1
-    lowest = -np.inf if min_rating is None else min_rating
+    if lowest is None:
+        lowest = 1 if set(ratings.dropna().unique()) in ({0}, {0, 1}, {-1, 1}) else -np.inf
     _tell(notes, ratings < lowest, f"Took {{}} rated under {lowest:g} as dislikes, not as purchases.")
     return ratings < lowest
 
@@ -117,12 +104,8 @@ def _one_per_order(lines: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
     if "split" in lines:
         later = lines["split"] > lines["split"].where(first).ffill()
         for split, earlier in (("valid", "train"), ("test", "train or valid")):
-            _tell(
-                notes,
-                later & (lines["split"] == split),
-                f"Dropped {{}} whose pair is also in {earlier}.",
-                f"{split} row",
-            )
+            dropped = later & (lines["split"] == split)
+            _tell(notes, dropped, f"Dropped {{}} whose pair is also in {earlier}.", f"{split} row")
         lines = lines[~later]
         first = first[~later]
     if first.all():
@@ -130,13 +113,9 @@ def _one_per_order(lines: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
     _tell(notes, ~first, f"Merged {{}} repeating a user and item{' in one order' if order_columns(lines) else ''}.")
     repeated = ~first | ~first.shift(-1, fill_value=True)
     same = lines[repeated].groupby(first[repeated].cumsum())
-    for column, how in {
-        "units": "sum" if "quantity" in lines else "first",
-        "payment_failed": "any",
-        "rating": "max",
-    }.items():
-        if column in lines:
-            lines.loc[repeated, column] = same[column].transform(how)
+    merging = {"units": "sum" if "quantity" in lines else "first", "payment_failed": "any", "rating": "max"}
+    for column in lines.columns.intersection(merging):
+        lines.loc[repeated, column] = same[column].transform(merging[column])
     if "order_id" in lines:
         # An export may repeat an order for each status that it has had. If one of them is a cancellation, it stands.
         lines.loc[repeated, "units"] *= same["units"].transform("min") != 0

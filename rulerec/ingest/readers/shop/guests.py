@@ -25,14 +25,10 @@ def is_anonymous(user_ids: pd.Series, customers: set[str]) -> pd.Series:
 
 def with_guest_ids(table: Table, times: pd.Series | None, known_users: set[str]) -> pd.Series:
     """The `coded` user ids, with guests told apart by e-mail address, else by order, else left empty."""
-    users = table.rows["user_id"]
-    emails, orders = table.cells("email").str.lower(), table.cells("order_id")
+    users = table["user_id"]
+    emails, orders = table["email"].str.lower(), table["order_id"]
     marks = set()
-    if table.headers.keys() & {
-        "order_id",
-        "email",
-        "status",
-    }:  # in a benchmark, which has no orders, all are ordinary ids
+    if table.headers.keys() & {"order_id", "email", "status"}:  # in a benchmark all are ordinary ids
         doubtful = _marks(users, _MAYBE_NO_ACCOUNT)
         marks = _marks(users, _NO_ACCOUNT) | {
             id for id in doubtful if known_users or _is_many(id, users, emails, orders)
@@ -45,7 +41,7 @@ def with_guest_ids(table: Table, times: pd.Series | None, known_users: set[str])
     if times is not None:
         # With no order id, lines with the same time of day are one order. A bare date is too coarse to join them.
         moments = times[has_no_account].dropna()
-        items = decoded(table.rows["item_id"][moments.index]).where(moments % SECONDS_PER_DAY == 0, "")
+        items = decoded(table["item_id"][moments.index]).where(moments % SECONDS_PER_DAY == 0, "")
         keys = keys.mask(keys == "", moments.astype("str") + items).fillna("")
     made_up = {key: f"guest:{hashlib.sha256(key.encode()).hexdigest()[:16]}" for key in keys.unique() if key}
     accounts = decoded(users[~has_no_account & (emails != "")]).groupby(emails).min()

@@ -30,7 +30,7 @@ def with_items(
     The `listed` ids are those of the products file. Their rows change known items, in the cells that they fill.
     The other rows come from order lines, and describe only new items.
     """
-    ids = products.rows["item_id"]
+    ids = products["item_id"]
     products = replace(products, rows=products.rows[among(ids, listed) | ~among(ids, known.items["item_id"])])
     fresh = catalogue_of(products, ordered, browsing["item_id"])
     is_new = ~among(fresh["item_id"], known.items["item_id"])
@@ -44,57 +44,55 @@ def with_items(
     items = known.items.set_index("item_id")
     changes = fresh[~is_new].set_index("item_id")
     items.update(changes[["title", "description", "parent_id", "listing_status"]].replace("", None))
-    stated = products.rows["item_id"][products.cells("sold_out") != ""]
+    stated = products["item_id"][products["sold_out"] != ""]
     items.update(changes.loc[changes.index.intersection(stated), ["sold_out"]])
     kept = known.item_attributes.merge(attributes[["item_id", "attribute"]].drop_duplicates(), how="left_anti")
     items = with_availability(pd.concat([items.reset_index(), added], ignore_index=True), ordered)
-    return items, _with_true_bins(pd.concat([kept, attributes]))
+    return items, _with_true_bins(pd.concat([kept, attributes], ignore_index=True))
 
 
 def _attributes_like(known: Dataset, table: Table, listed: pd.Series, settings: DataSettings) -> pd.DataFrame:
     """The table's values for the attributes that `known` has."""
     parts = [known.item_attributes[:0]]
-    existing = dict(list(known.item_attributes.groupby("attribute")))
-    names = {plain(name): name for name in existing}
+    existing = {plain(name): rows for name, rows in known.item_attributes.groupby("attribute")}
     for column in attribute_columns(table, "item_id"):
-        name = names.get(plain(column))
-        if name is None:
+        if (old := existing.get(plain(column))) is None:
             if len(listed):
                 log.warning("The new items' column %r is not used: the model has no such attribute.", column)
             continue
-        old = existing[name]
-        if old["number"].notna().any():
+        if old["number"].count():
             values = measures_of(table, column, settings)
-            bins = _nearest_bins(values["number"].to_numpy(), old)
+            bins = _nearest_bins(values["number"], old)
             values["value"] = values["value"].mask(values["number"].notna(), bins)
         else:
             values = _known_spellings(table, column, old)
-        parts.append(values.assign(item_id=table.rows["item_id"], attribute=name).astype({"value": "str"}))
-    return pd.concat(parts, ignore_index=True).drop_duplicates()
+        parts.append(
+            values.assign(item_id=table["item_id"], attribute=old["attribute"].iat[0]).astype({"value": "str"})
+        )
+    return pd.concat(parts).drop_duplicates()
 
 
 def _with_known_parents(
     known: Dataset, items: pd.DataFrame, attributes: pd.DataFrame
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """New variants take the text and the attributes that they lack from a parent in the known catalogue."""
-    parents = known.items.set_index("item_id").reindex(items["parent_id"])
     for column in ("title", "description"):
-        items[column] = items[column].mask(items[column] == "", parents[column].fillna("").array)
+        theirs = items["parent_id"].map(known.items.set_index("item_id")[column])
+        items[column] = items[column].mask(items[column] == "", theirs).fillna("")
     theirs = items[["item_id", "parent_id"]].merge(known.item_attributes.rename(columns={"item_id": "parent_id"}))
     lacking = theirs.merge(attributes[["item_id", "attribute"]], how="left_anti")
-    return items, pd.concat([attributes, lacking[attributes.columns]], ignore_index=True)
+    return items, pd.concat([attributes, lacking.drop(columns="parent_id")])
 
 
 def _with_true_bins(attributes: pd.DataFrame) -> pd.DataFrame:
     """Name the bins again by their ends, since a new number may lie outside the bin that it joined."""
-    attributes = attributes.reset_index(drop=True)
     measures = attributes.dropna(subset="number")
     bins = measures.groupby(["attribute", "value"]).ngroup()
     attributes.loc[measures.index, "value"] = named_bins(measures["number"], bins)
     return attributes
 
 
-def _nearest_bins(numbers: np.ndarray, old: pd.DataFrame) -> np.ndarray:
+def _nearest_bins(numbers: pd.Series, old: pd.DataFrame) -> np.ndarray:
     ranked = old.dropna(subset="number").sort_values("number")
     ends = ranked["number"].to_numpy()
     return ranked["value"].to_numpy()[np.searchsorted((ends[1:] + ends[:-1]) / 2, numbers)]

@@ -55,15 +55,12 @@ def with_browsing(known: Dataset, new: pd.DataFrame) -> pd.DataFrame:
     if new.empty:
         return known.browsing
     new = _learnable(new, known.interactions)
-    if "split" in known.interactions and "split" not in new:
-        new = new.assign(split="train")
-    for column in CLOCKS:
-        if column not in known.interactions:
-            new = new.drop(columns=column, errors="ignore")
-        elif column not in new:
-            new = new.assign(**{column: known.interactions[column].max()})
-    numbered = [rows.assign(repeat=rows.groupby(list(rows)).cumcount()) for rows in (known.browsing, new) if len(rows)]
-    return sorted_browsing(pd.concat(numbered).drop_duplicates()) if numbered else known.browsing
+    usual = known.interactions.filter(CLOCKS).max().to_dict()
+    if "split" in known.interactions:
+        usual["split"] = "train"
+    new = new.filter([*PAIR, "kind"]).assign(**{column: new.get(column, value) for column, value in usual.items()})
+    numbered = (rows.assign(repeat=rows.groupby(list(rows)).cumcount()) for rows in (known.browsing, new))
+    return sorted_browsing(pd.concat(numbered).drop_duplicates())
 
 
 def with_later_events(known: Dataset, other: Dataset, since: float, min_rating: float | None) -> Dataset:
@@ -77,9 +74,7 @@ def with_later_events(known: Dataset, other: Dataset, since: float, min_rating: 
     items, attributes = (rows[among(rows["item_id"], new_ids)] for rows in (other.items, other.item_attributes))
     return replace(
         known,
-        interactions=feedback.interactions,
-        dislikes=feedback.dislikes,
-        returns=feedback.returns,
+        **vars(feedback),
         browsing=with_browsing(known, browsing),
         items=pd.concat([known.items, items], ignore_index=True),
         item_attributes=pd.concat([known.item_attributes, attributes], ignore_index=True),
@@ -95,9 +90,8 @@ def _stored_lines(known: Dataset) -> pd.DataFrame:
     """`known` as order lines again: its purchases, dislikes, returns and cancellations."""
     returns = known.returns.assign(disliked=False, units=known.returns.get("units", 0.0))
     bought = known.interactions.merge(returns.loc[returns["units"] != 0, PAIR].drop_duplicates(), how="left_anti")
-    lines = pd.concat([bought.assign(disliked=False), known.dislikes.assign(disliked=True)], ignore_index=True)
-    lines["units"] = lines.get("quantity", 1.0)
-    lines = pd.concat([lines, returns], ignore_index=True)
+    lines = pd.concat([bought.assign(disliked=False), known.dislikes.assign(disliked=True)])
+    lines = pd.concat([lines.assign(units=lines.get("quantity", 1.0)), returns], ignore_index=True)
     return lines.assign(guest=lines["guest"].eq(True) if "guest" in lines else False, payment_failed=False)
 
 
@@ -133,9 +127,7 @@ def _with_corrected_customers(stored: pd.DataFrame, new: pd.DataFrame) -> pd.Dat
         undated = both["timestamp"] == stored["timestamp"].max()
         both = both[undated | ((both["timestamp"] - both["timestamp_before"]).abs() <= SECONDS_PER_DAY)]
     owners = both[both["user_id"] != both["user_id_before"]].set_index("order_id")[["user_id", "guest"]]
-    moved = among(stored["order_id"], owners.index.to_series())
-    for column in owners if moved.any() else ():
-        stored.loc[moved, column] = stored.loc[moved, "order_id"].map(owners[column])
+    stored.update(stored[["order_id"]].join(owners, on="order_id", how="inner"))
     return stored
 
 

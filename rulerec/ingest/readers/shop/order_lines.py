@@ -1,6 +1,5 @@
 """The interactions table as typed lines: what was bought, returned, cancelled or looked at, by whom and when."""
 
-import json
 import re
 from functools import reduce
 from typing import get_args
@@ -10,7 +9,8 @@ import pandas as pd
 from rulerec.data.cells import among, coded, decoded, sorted_by
 from rulerec.data.dataset import BROWSING_KINDS, no_browsing
 from rulerec.data.past import PAIR
-from rulerec.ingest.readers.columns.headers import UNKNOWN, saying, says
+from rulerec.ingest.readers.advice import UNKNOWN, Advice
+from rulerec.ingest.readers.columns.headers import saying, says
 from rulerec.ingest.readers.columns.meanings import CHARGE_LINES, NO, NO_VALUE, PAYMENT_FAILED, YES, are, meaning_of
 from rulerec.ingest.readers.columns.vocabulary import VOCABULARY
 from rulerec.ingest.readers.shop.feedback import CLOCKS
@@ -20,7 +20,6 @@ from rulerec.ingest.readers.tables.numbers import parse_numbers
 from rulerec.ingest.readers.tables.table import Table
 from rulerec.ingest.readers.tables.times import times_and_offsets
 from rulerec.settings.data import DataSettings, Meaning
-from rulerec.support.errors import InputError
 
 _SPLITS = "train(ing)?|test(ing)?|val(id(ation)?)?|dev"
 _OF_THE_ORDER = ["user_id", "email", "timestamp", "status", "payment_status"]
@@ -30,10 +29,10 @@ _MEANINGS = pd.CategoricalDtype(get_args(Meaning))
 
 def fill_orders(table: Table) -> None:
     """Copy an order's customer, date and status to all its lines. Some shops write them on the first line only."""
-    if table.cells("order_id").str.fullmatch(ROUNDED).any():
+    if table["order_id"].str.fullmatch(ROUNDED).any():
         table.note(f"did not use the column {table.header('order_id')}, whose ids were rounded as numbers")
         table.remove("order_id")
-    if not table.has("order_id"):
+    if "order_id" not in table:
         return
     rows = table.rows
     orders = rows["order_id"] = rows["order_id"].mask(are(rows["order_id"], NO_VALUE), "")
@@ -48,16 +47,15 @@ def fill_orders(table: Table) -> None:
 
 def drop_stock_corrections(table: Table) -> None:
     """A line with no customer and a price of zero, in an order of nothing else, records stock lost or found."""
-    rows = table.rows
-    if table.has("order_id", "price", "quantity"):
-        free = rows["price"].str.fullmatch(r"0([.,]0+)?") & (rows["user_id"] == "")
-        sales = rows["order_id"][~free]
-        table.drop(free & ~among(rows["order_id"], sales), "with no customer and no price, as stock corrections")
+    if {"order_id", "price", "quantity"}.issubset(table):
+        free = table["price"].str.fullmatch(r"0([.,]0+)?") & (table["user_id"] == "")
+        sales = table["order_id"][~free]
+        table.drop(free & ~among(table["order_id"], sales), "with no customer and no price, as stock corrections")
 
 
 def drop_charge_lines(table: Table, settings: DataSettings) -> None:
     """Drop the lines that the shop marks as shipping or a fee, before their names can be taken for items' titles."""
-    types = table.cells("event")
+    types = table["event"]
     _drop_others(table, "event", are(types, CHARGE_LINES) & ~types.isin(settings.meanings))
 
 
@@ -83,7 +81,7 @@ def typed_lines(table: Table, settings: DataSettings, known_users: set[str]) -> 
     The lines have the columns of `Dataset.interactions`, `payment_failed` and `units`, which is negative for a return
     and 0 for a cancelled line. Their `user_id` and `item_id` are `coded`.
     """
-    table.remove(*(role for role in table.headers.keys() - PAIR if table.cells(role).eq("").all()))
+    table.remove(*(role for role in table.headers.keys() - PAIR if table[role].eq("").all()))
     meanings = pd.DataFrame({role: _meanings(table, role, settings) for role in ("event", *_STATUSES)})
     for role, meaning in meanings.items():
         _drop_others(table, role, meaning[table.rows.index] == "other")
@@ -102,7 +100,7 @@ def typed_lines(table: Table, settings: DataSettings, known_users: set[str]) -> 
         lines[column] = _numbers(table, column, settings)
     lines["units"] = _units(table, lines, meanings[kinds.isna()] == "return", settings)
     lines["payment_failed"] = rows.filter(_STATUSES).apply(are, args=(PAYMENT_FAILED,)).any(axis="columns")
-    if table.has("order_id", "quantity"):
+    if {"order_id", "quantity"}.issubset(table):
         # Overlapping exports repeat whole rows, which must not double a quantity.
         table.drop(rows.duplicated(), "repeating another in every cell")
     table.drop(lines["user_id"][table.rows.index] == "", "with no user_id")
@@ -123,28 +121,27 @@ def sorted_browsing(rows: pd.DataFrame) -> pd.DataFrame:
 def _who_what_and_when(table: Table, settings: DataSettings) -> pd.DataFrame:
     """The columns that browsing shares with orders. They are read together, so that all dates settle the format."""
     lines = table.rows[PAIR]
-    if table.has("timestamp"):
+    if "timestamp" in table:
         lines[["timestamp", "utc_offset"]] = times_and_offsets(table, "timestamp", settings.day_first)
-    if table.has("position"):
+    if "position" in table:
         lines["position"] = _numbers(table, "position", settings)
-    if table.has("split"):
-        table.refuse(~are(table.rows["split"], _SPLITS), "split", "is not a split. Write train, valid or test.")
-        lines["split"] = table.rows["split"].str.lower().str[:2].map({"tr": "train", "te": "test"}).fillna("valid")
+    if "split" in table:
+        table.refuse(~are(table["split"], _SPLITS), "split", "is not a split. Write train, valid or test.")
+        lines["split"] = table["split"].str.lower().str[:2].map({"tr": "train", "te": "test"}).fillna("valid")
     return lines
 
 
 def _meanings(table: Table, role: str, settings: DataSettings) -> pd.Series:
     """The `Meaning` of each row's cell in that column. A blank cell says nothing against a purchase."""
-    cells = coded(table.cells(role))
+    cells = coded(table[role])
     given = {"": "purchase"} | _own_meanings(table, role, cells) | settings.meanings
     meanings = {value: meaning_of(value, role, given) for value in cells.cat.categories}
-    if unknown := [json.dumps(value, ensure_ascii=False) for value in meanings if not meanings[value]][:30]:
-        # Only the shop knows what its own words mean, so the setting leaves each one open.
-        raise InputError(
-            f"{table.source}, column {table.header(role)}: it is not known whether these are purchases: "
-            f'{", ".join(unknown)}. If the column says something else, set data.columns.interactions.{role} to "". '
-            'Otherwise mark each value as "purchase", "return", "view", "cart", "wish" or "other" in the settings '
-            "file:\n\n[data.meanings]" + "".join(f'\n{value} = "{UNKNOWN}"' for value in unknown)
+    if unknown := [value for value in meanings if not meanings[value]][:30]:
+        raise Advice(
+            f"{table.source}, column {table.header(role)}: only you can know whether these are purchases: {unknown}. "
+            f'If the column says something else, set data.columns.interactions.{role} to "". '
+            'Otherwise mark each value as "purchase", "return", "view", "cart", "wish" or "other"',
+            {"meanings": dict.fromkeys(unknown, UNKNOWN)},
         )
     return cells.map(meanings).astype(_MEANINGS)
 
@@ -153,14 +150,14 @@ def _own_meanings(table: Table, role: str, cells: pd.Series) -> dict[str, Meanin
     """Yes and no, under a header such as `purchased`. And Magento's "closed", which is refunded and not finished."""
     if says(table.header(role), VOCABULARY["terms"]["BOUGHT"]):
         return {value: "purchase" if re.fullmatch(YES, value.lower()) else "other" for value in cells.cat.categories}
-    headers = [*table.headers.values(), *table.rows]
+    headers = [*table.headers.values(), *table]
     if role != "event" and (are(cells, "complete").any() or saying(headers, "increment id|qty ordered")):
         table.conventions["shop"] = "Magento"
     return {"closed": "return"} if role != "event" and table.conventions.get("shop") else {}
 
 
 def _drop_others(table: Table, role: str, other: pd.Series) -> None:
-    counts = tally(table.cells(role)[other])
+    counts = tally(table[role][other])
     table.drop(other, f"whose {role.replace('_', ' ')} is no purchase ({counts}); data.meanings can say otherwise")
 
 
@@ -172,11 +169,11 @@ def tally(values: pd.Series) -> str:
 def _units(table: Table, lines: pd.DataFrame, undone: pd.DataFrame, settings: DataSettings) -> pd.Series:
     """`undone` says which rows each of the event and status columns calls returned or cancelled."""
     units = pd.Series(lines.get("quantity", 1.0), lines.index).fillna(1.0)
-    returned = (units < 0) | undone["event"] | table.cells("price").str.match(r"[^\d]*[-−(][^\d]*[\d.,]*[1-9]")
+    returned = (units < 0) | undone["event"] | table["price"].str.match(r"[^\d]*[-−(][^\d]*[\d.,]*[1-9]")
     units = units.abs()
     for column in table.rows.filter(["returned_quantity", "cancelled_quantity"]):
         units = (units - _numbers(table, column, settings).fillna(0).abs()).clip(lower=0)
-    cancelled = undone[_STATUSES].any(axis="columns") | ~are(table.cells("cancelled"), f"{NO}|[0 :.,-]*|{NO_VALUE}")
+    cancelled = undone[_STATUSES].any(axis="columns") | ~are(table["cancelled"], f"{NO}|[0 :.,-]*|{NO_VALUE}")
     units = units.mask(cancelled, 0.0).mask(returned, -units)
     table.tell(units == 0, "left out ROWS cancelled, refunded or with a quantity of 0")
     return units
@@ -184,6 +181,6 @@ def _units(table: Table, lines: pd.DataFrame, undone: pd.DataFrame, settings: Da
 
 def _numbers(table: Table, column: str, settings: DataSettings) -> pd.Series:
     numbers = parse_numbers(table, column, settings.decimal, counts=column != "rating")
-    words = table.rows[column][numbers.isna()]
+    words = table[column][numbers.isna()]
     table.refuse(~are(words, f"{NO_VALUE}|{YES}|{NO}"), column, "is not a number. Correct it or leave the cell empty.")
     return numbers.fillna(are(words, YES)[~are(words, NO_VALUE)].astype(float))

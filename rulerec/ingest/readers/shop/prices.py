@@ -6,6 +6,7 @@ import pandas as pd
 from rulerec.data.cells import run_starts, sorted_by
 from rulerec.data.dataset import no_prices
 from rulerec.ingest.readers.columns.headers import says
+from rulerec.ingest.readers.columns.meanings import are
 from rulerec.ingest.readers.tables.numbers import parse_numbers
 from rulerec.ingest.readers.tables.table import Table
 
@@ -23,12 +24,11 @@ def unit_prices(orders: Table, decimal: str | None) -> pd.Series:
     if "price" not in rows:
         return pd.Series(dtype=float)
     amounts = parse_numbers(orders, "price", decimal)
-    units = parse_numbers(orders, "quantity", decimal, counts=True).fillna(1) if "quantity" in rows else 1
+    units = parse_numbers(orders, "quantity", decimal, counts=True).fillna(1)
     usable = (amounts > 0) & (units > 0)
     if "order_id" in rows:  # exports that overlap repeat some lines
         usable &= ~rows.duplicated(["order_id", "user_id", "item_id", "price"])
-    if "split" in rows:
-        usable &= ~rows["split"].str.lower().str.startswith("test")
+    usable &= ~are(orders["split"], "test.*")
     items = pd.factorize(rows["item_id"][usable])[0]
     # A column may hold the price of one unit or of the whole line. The right reading varies less within an item.
     readings = [amounts[usable], (amounts / units)[usable]]

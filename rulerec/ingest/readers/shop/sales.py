@@ -10,10 +10,8 @@ from rulerec.data.past import PAIR
 from rulerec.ingest.readers.columns.headers import says
 from rulerec.ingest.readers.columns.item_columns import commonest, described_items, reduce_order_lines
 from rulerec.ingest.readers.columns.meanings import NO_VALUE, are, is_charge
-from rulerec.ingest.readers.columns.roles import COLUMNS
 from rulerec.ingest.readers.columns.vocabulary import THING
 from rulerec.ingest.readers.shop.catalogue import completed, tidy_listing, title_from_description
-from rulerec.ingest.readers.shop.feedback import CLOCKS
 from rulerec.ingest.readers.shop.order_lines import (
     drop_charge_lines,
     drop_repeated_variants,
@@ -54,25 +52,25 @@ def read_sales(
     For an update, `known` is the dataset so far. Its customers are never taken for guests, nor its items for charges.
     """
     for column in orders.rows.filter([*PAIR, "order_id"]):
-        orders.rows[column] = bare_ids(orders.rows[column])
+        orders[column] = bare_ids(orders[column])
     fill_orders(orders)
     drop_charge_lines(orders, settings)
     _name_lines_without_id(orders)
     check_ids(orders, "item_id")
     for column in PAIR:
-        orders.rows[column] = coded(orders.rows[column])
+        orders[column] = coded(orders[column])
         refuse_rounded_ids(orders, column)
     drop_stock_corrections(orders)
     drop_repeated_variants(orders)
 
-    ordered = decoded(orders.rows["item_id"].drop_duplicates())
+    ordered = decoded(orders["item_id"].drop_duplicates())
     reduce_order_lines(items, ordered)
     known_items = known.items["item_id"] if known else ordered[:0]
     tidy_listing(items, pd.concat([ordered, known_items]), settings)
     prices = unit_prices(orders, settings.decimal)
-    if any(is_selling_price(column) and items.rows[column].ne("").any() for column in items.rows):
+    if any(is_selling_price(column) and items[column].ne("").any() for column in items):
         prices = prices[:0]
-    described = described_items(orders, usual_prices(prices, decoded(orders.rows["item_id"])))
+    described = described_items(orders, usual_prices(prices, decoded(orders["item_id"])))
     tidy_listing(described, ordered, settings)
     products = completed(items, described)
     if products is described:
@@ -80,17 +78,16 @@ def read_sales(
     if known is None or known.items["description"].eq("").all():
         title_from_description(products)
 
-    is_shop = not {"order_id", "quantity"}.isdisjoint([*orders.rows, *(known.interactions if known else ())])
+    is_shop = not {"order_id", "quantity"}.isdisjoint([*orders, *(known.interactions if known else ())])
     charges = _drop_charges(
         orders, products, ordered[~among(ordered, known_items)] if is_shop else ordered[:0], settings
     )
     customers = set(known.interactions["user_id"].unique()) if known else set()
     lines, browsing = typed_lines(orders, settings, customers)
     if len(views.rows):
-        views.rows = views.rows.filter(COLUMNS["browsing"].roles).assign(event=views.rows.get("event", "view"))
+        views.rows = views.rows.filter([*PAIR, "timestamp"]).assign(event=views["event"].replace("", "view"))
         viewed = typed_lines(views, settings, {*customers, *lines["user_id"].unique()})[1]
-        clocks = [column for column in CLOCKS if column not in lines or column not in viewed]
-        browsing = sorted_browsing(pd.concat([browsing, viewed]).drop(columns=clocks, errors="ignore"))
+        browsing = sorted_browsing(pd.concat([browsing, viewed]).filter([*lines, "kind"]).dropna(axis="columns"))
     _note_repeated_titles(products)
     is_shop |= bool({"status", "price"} & set(orders.headers))
     return Sales(lines, browsing, products, price_changes(prices, lines), charges, is_shop)
@@ -98,27 +95,27 @@ def read_sales(
 
 def _name_lines_without_id(orders: Table) -> None:
     """Let a product's name stand for a missing SKU. A column headed just `Name` may be the customer's, so not that."""
-    if orders.has("order_id") and says(orders.header("title"), f"{THING}.*"):
-        unnumbered = (orders.rows["item_id"] == "") & ~are(orders.rows["title"], NO_VALUE)
-        orders.rows["item_id"] = orders.rows["item_id"].mask(unnumbered, orders.rows["title"])
+    if "order_id" in orders and says(orders.header("title"), f"{THING}.*"):
+        unnumbered = (orders["item_id"] == "") & ~are(orders["title"], NO_VALUE)
+        orders["item_id"] = orders["item_id"].mask(unnumbered, orders["title"])
         orders.tell(unnumbered, "took the title as the item_id of ROWS with none")
 
 
 def _drop_charges(orders: Table, products: Table, doubtful: pd.Series, settings: DataSettings) -> list[str]:
     """Drop postage, fees and discounts, and give their ids. Only the `doubtful` ids are judged by their titles."""
-    titles = commonest(products.rows.assign(title=products.cells("title")), "title")
+    titles = commonest(products.rows.assign(title=products["title"]), "title")
     names = doubtful.map(titles).fillna(doubtful.mask(doubtful.str.contains(r"\d"), ""))
     found = [item for item, name in zip(doubtful, names, strict=True) if is_charge(name)]
     charges = sorted(item for item in {*found, *settings.is_product} if not settings.is_product.get(item))
     listed = ", ".join(f"{item} ({titles[item]})" if item in titles else item for item in charges[:20])
-    orders.drop(orders.rows["item_id"].isin(charges), f"of no product: {listed}; data.is_product can say otherwise")
-    products.rows = products.rows[~products.rows["item_id"].isin(charges)]
+    orders.drop(orders["item_id"].isin(charges), f"of no product: {listed}; data.is_product can say otherwise")
+    products.rows = products.rows[~products["item_id"].isin(charges)]
     return charges
 
 
 def _note_repeated_titles(products: Table) -> None:
     """A library's barcodes stand for copies, which share a title and are better taken as one item."""
-    if products.has("title") and not products.has("parent_id"):
+    if "title" in products and "parent_id" not in products:
         titles = products.rows.drop_duplicates("item_id")["title"].replace("", None).dropna()
         if titles.duplicated().mean() > REPEATED_TITLES:
             products.note(

@@ -58,7 +58,7 @@ def take_sale_facts(items: Table, decimal: str | None) -> None:
     flags = [column for column in saying(rows, f"{_IN_STOCK}|{_SOLD_OUT}") if _is_flag(rows[column], "")]
     counts = [c for c in saying(rows, _STOCK_COUNT) if c not in flags and _share_of_numbers(rows[c]) >= 0.5]
     if "available" not in flags + counts:
-        unknown = ~_say(items.cells("available"), f"{_ON}|{_OFF}|")
+        unknown = ~_say(items["available"], f"{_ON}|{_OFF}|")
         items.refuse(unknown, "available", "is neither true nor false. Write one of the two.")
 
     def of_item(cells: pd.Series, how: str = "any") -> pd.Series:
@@ -85,7 +85,7 @@ def take_sale_facts(items: Table, decimal: str | None) -> None:
         ("sold_out", flags + counts, np.where(sold_out, "true", "false")),
     ):
         if columns:
-            items.rows[fact] = np.where(of_item(rows[columns].ne("").any(axis="columns")), cells, "")
+            items[fact] = np.where(of_item(rows[columns].ne("").any(axis="columns")), cells, "")
 
 
 def with_availability(items: pd.DataFrame, ordered: pd.Series) -> pd.DataFrame:

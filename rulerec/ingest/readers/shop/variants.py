@@ -1,6 +1,5 @@
 """Variants of one product, as Shopify, WooCommerce and Magento list them."""
 
-import re
 from collections.abc import Collection
 
 import numpy as np
@@ -15,29 +14,27 @@ from rulerec.ingest.readers.tables.table import Table
 
 _OWN_IDS = r"(.*\b)?(id|sku)"
 _OPTION_VALUE = r"option \d+ value"
-_NAME_AND_VALUE = re.compile(r"(?:^|,)(\w+)=(.*?)(?=,\w+=|\Z)", re.DOTALL)
+_NAME_AND_VALUE = r"(?s)(?:^|,)(\w+)=(.*?)(?=,\w+=|\Z)"
 
 
 def inherit(items: Table) -> None:
     """Fill each variant's blank cells from its parent, whose id `parent_id` then holds."""
     _parents_from_variations(items)
-    if "parent_id" not in items.rows:
+    if "parent_id" not in items:
         return
     rows = items.rows
     parents = bare_ids(rows["parent_id"]).str.removesuffix(".0").replace("0", "")
     parent_lines = _parent_lines(rows, parents)
     inherited = rows.columns.difference(saying(rows, _OWN_IDS))
-    if parent_lines.notna().any():
-        sources = rows.loc[parent_lines.dropna()].set_axis(parent_lines.dropna().index)
-        parents.update(sources["item_id"][sources["item_id"] != ""])
-    elif "title" in rows:
+    if len(parent_lines) or "title" not in rows:
+        sources = rows.loc[parent_lines].set_axis(parent_lines.index)
+        parents.update(sources["item_id"].replace("", None))
+    else:
         # Shopify has no row for the parent: what the variants share stands on the first of them.
         untitled = rows[(rows["title"] == "") & (parents != "")]
         firsts = rows[rows["title"] != ""].drop_duplicates("parent_id").set_index("parent_id")
         sources = firsts.reindex(untitled["parent_id"], fill_value="").set_axis(untitled.index)
-        inherited = inherited[[untitled[column].eq("").all() for column in inherited]]
-    else:
-        sources = rows[:0]
+        inherited = inherited[untitled[inherited].eq("").all()]
     for column in inherited:
         rows[column] = rows[column].mask(rows[column] == "", sources[column]).fillna("")
     rows["parent_id"] = parents.mask(parents == rows["item_id"], "")
@@ -49,7 +46,7 @@ def inherit(items: Table) -> None:
 def clear_shared_ids(items: Table, ordered: pd.Series) -> None:
     """With no SKU at all, a product's handle or title was taken as the id. Its variants need ids of their own."""
     rows = items.rows
-    header = items.headers.get("item_id", "")
+    header = items.header("item_id")
     if ordered.empty or not saying(rows, _OPTION_VALUE):
         return
     if says(header, "(url )?handle") and not among(ordered, rows["item_id"]).any():
@@ -71,25 +68,25 @@ def names_in_orders(items: Table) -> pd.Series:
 
 def drop_store_views(items: Table) -> None:
     """Magento adds a row for each store view that differs from the default one, such as a translation."""
-    for column in saying(items.rows, "store view( code)?"):
+    for column in saying(items, "store view( code)?"):
         views = items.rows.pop(column)
-        ids = items.rows["item_id"]
+        ids = items["item_id"]
         items.drop((views != "") & among(ids, ids[views == ""]), "of a store view, since the default row stands")
 
 
 def unpack_attributes(items: Table, ignored: Collection[str]) -> None:
     """Turn Magento's `additional_attributes`, as `color=Red,size="M"`, into a column for each name."""
-    for column in saying(items.rows, ".*attributes"):
-        cells = items.rows[column]
-        if not cells[cells != ""].str.match(r"\w+=").all():
+    for column in saying(items, ".*attributes"):
+        cells = items[column]
+        if not cells.str.match(r"\w+=|$").all():
             continue
         del items.rows[column]
-        pairs = pd.DataFrame([dict(_NAME_AND_VALUE.findall(cell)) for cell in cells], index=cells.index, dtype="str")
+        pairs = pd.DataFrame(map(dict, cells.str.findall(_NAME_AND_VALUE)), cells.index, dtype="str")
         for name, values in pairs.fillna("").items():
             if plain(name) in map(plain, ignored):
                 items.ignored.append(name)
-            elif name not in {*items.rows, *ITEMS.roles} and not says(name, r"(.*\b)?cost\b.*"):
-                items.rows[name] = values.str.replace(r'^"|"$|"(\|)"', r"\1", regex=True).str.replace('""', '"')
+            elif name not in {*items, *ITEMS.roles} and not says(name, r"(.*\b)?cost\b.*"):
+                items[name] = values.str.replace(r'^"|"$|"(\|)"', r"\1", regex=True).str.replace('""', '"')
 
 
 def name_options(items: Table) -> None:
@@ -100,24 +97,24 @@ def name_options(items: Table) -> None:
         for column in saying(rows, f"{option}value s?"):
             for name, values in rows[column].groupby(rows[names]):
                 if name not in ("", "Title") and name.casefold() not in ITEMS.roles:
-                    items.rows[name] = values.reindex(rows.index).fillna(items.cells(name))
+                    items[name] = values.reindex(rows.index).fillna(items[name])
             items.remove(*saying(rows, rf"{option}\D.*"))
 
 
 def _parent_lines(rows: pd.DataFrame, parents: pd.Series) -> pd.Series:
-    """The line of each row's parent, which WooCommerce names by its SKU or as `id:12`."""
+    """The line of each listed parent, which WooCommerce names by its SKU or as `id:12`."""
     lines = pd.Series(float("nan"), index=rows.index)
     wanted = parents.str.removeprefix("id:")
     for column in ["item_id", *saying(rows, "id|sku|(product|entity) id")]:
         ids = rows[column][rows[column] != ""].drop_duplicates()
         lines = lines.fillna(wanted.map(pd.Series(ids.index, index=ids.array)))
-    return lines.mask(lines == rows.index).astype("Int64")
+    return lines[lines != rows.index].dropna().astype(int)
 
 
 def _parents_from_variations(items: Table) -> None:
     """Magento lists the variants on the parent's row, as `sku=A-S,size=S|sku=A-M,size=M`."""
-    if items.has("configurable_variations") and not items.has("parent_id"):
-        ids = items.rows["item_id"]
+    if "configurable_variations" in items and "parent_id" not in items:
+        ids = items["item_id"]
         children = items.rows.pop("configurable_variations").str.findall(r"(?:^|[|,])sku=([^,|]+)")
         parents = {child: parent for parent, listed in zip(ids, children, strict=True) for child in listed}
-        items.rows["parent_id"] = ids.map(parents).fillna("").astype("str")
+        items["parent_id"] = ids.map(parents).fillna("").astype("str")

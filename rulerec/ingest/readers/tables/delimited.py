@@ -4,10 +4,9 @@ import csv
 import re
 from collections.abc import Sequence
 from functools import cache
-from itertools import chain
+from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 import duckdb
 import numpy as np
@@ -25,25 +24,27 @@ SPARE_CELLS = 2
 """How many empty cells a row may have beyond the header's, since some programs end rows with a delimiter."""
 _QUOTES_AND_ESCAPES = [('"', '"'), ('"', "\\"), ("", "")]
 """Tried in turn. Left to guess, DuckDB would take the apostrophes of `'70s` and `Lovin'` for quotes."""
-_AS_WRITTEN: dict[str, Any] = {"header": False, "auto_detect": False, "null_padding": True, "parallel": False}
-_AS_WRITTEN |= {"hive_partitioning": False}  # or a temporary folder named `x=1` would add a column
-_AS_WRITTEN |= {"store_rejects": True, "rejects_limit": 1, "max_line_size": MAX_LINE_BYTES}
+_READ_CSV = f"""
+    SET enable_progress_bar = false;
+    FROM read_csv(?, sep = ?, quote = ?, escape = ?, columns = ?, header = false, auto_detect = false,
+        null_padding = true, parallel = false, store_rejects = true, rejects_limit = 1,
+        max_line_size = {MAX_LINE_BYTES}, hive_partitioning = false)  -- or a folder named `x=1` would add a column
+"""
 
 
 def read_delimited(text: str, columns: Columns, headers: Sequence[str], source: str) -> Table:
     """The rows under the header, or under `headers` if the text has none. With neither, the headers are 1, 2, ..."""
     lines = text[: 2**18].split("\n")[:HEADER_WITHIN_LINES]
     is_missing = False
+    skipped = 0
     if headers:
-        skipped = 0
         delimiter = max(DELIMITERS, key=lambda mark: sum(len(_split(line, mark)) == len(headers) for line in lines))
     else:
         at, delimiter = _find_header(lines, columns)
         headers = _split(lines[at], delimiter)
-        skipped = at + 1
         if is_missing := columns.lacks_header(headers):
-            headers = [str(position) for position in range(1, len(headers) + 1)]
-            skipped = at
+            headers = positions(len(headers))
+        skipped = at if is_missing else at + 1
     with TemporaryDirectory(prefix="rulerec-") as folder:
         path = Path(folder, "rows.csv")
         filled_lines = _write_rows("".join(text.split("\n", skipped)[skipped:]), delimiter, path) + skipped
@@ -59,11 +60,15 @@ def read_delimited(text: str, columns: Columns, headers: Sequence[str], source: 
     return table
 
 
+def positions(count: int) -> list[str]:
+    """The headers of a table that has none."""
+    return list(map(str, range(1, count + 1)))
+
+
 def split_lines(text: str) -> list[list[str]]:
     """The cells of each line, for a file that may have no header and lines of any length. Top comments are blank."""
     texts = re.sub(r"\A(sep=.\n|#.*\n)+", lambda top: "\n" * top[0].count("\n"), text).split("\n")
-    holding = {mark: sum(mark in line for line in texts[:1000]) for mark in "\t;,|"}
-    delimiter = max(holding, key=holding.__getitem__) if any(holding.values()) else " "
+    delimiter = max(" \t;,|", key=lambda mark: sum(mark in line for line in texts[:1000]) * (mark != " "))
     lines = [_split(line, delimiter) for line in texts]
     if all(len(line) <= 1 for line in lines):  # a spreadsheet's one column, in which each cell is a list
         lines = [line[0].split(delimiter) if line else [] for line in lines]
@@ -77,14 +82,13 @@ def _find_header(lines: list[str], columns: Columns) -> tuple[int, str]:
         at, delimiter = choice
         cells = [cell for cell in _split(lines[at], delimiter) if cell.strip()]
         known = columns.count_in(cells)
-        if delimiter == " " and not (known == len(cells) > 1 or "".join(cells).isdecimal()):
-            # A title line has spaces too, so a space parts cells only where each is a known header or a number.
-            known = -1
-        if len(cells) == 1 and len(columns.required) > 1:
+        # A title line has spaces too, so a space parts cells only where each is a known header or a number.
+        is_title = delimiter == " " and not (known == len(cells) > 1 or "".join(cells).isdecimal())
+        if is_title or len(cells) == 1 < len(columns.required):
             known = -1
         return known, len(cells) > 1, -at if cells else -len(lines), len(cells)
 
-    return max(((at, mark) for at in range(len(lines)) for mark in DELIMITERS), key=merit)
+    return max(product(range(len(lines)), DELIMITERS), key=merit)
 
 
 def _split(line: str, delimiter: str) -> list[str]:
@@ -101,24 +105,28 @@ def _write_rows(text: str, delimiter: str, path: Path) -> np.ndarray:
         mark = re.escape(delimiter[0])
         stray = rf'"(?<![^{mark}\n]")[^"\\{mark}\n]+" *[^" {mark}\n][^{mark}\n]*'
         text = re.sub(stray, lambda cell: '"' + cell[0].replace('"', '""') + '"', text)
-    line_ends = []
-    blocks = (text[start : start + BLOCK_BYTES].encode() for start in range(0, len(text), BLOCK_BYTES))
-    with path.open("wb") as file:
-        for block in chain(blocks, [b"\n"]):
-            line_ends.append(file.tell() + np.flatnonzero(np.frombuffer(block, np.uint8) == ord("\n")))
-            file.write(block)
-    return np.flatnonzero(np.diff(np.concatenate(line_ends), prepend=-1) > 1) + 1
+    with path.open("w", encoding="utf-8", newline="") as file:
+        file.writelines(text[start : start + BLOCK_BYTES] for start in range(0, len(text), BLOCK_BYTES))
+        file.write("\n")
+    line_ends = np.flatnonzero(np.memmap(path, mode="r") == ord("\n"))
+    return np.flatnonzero(np.diff(line_ends, prepend=-1) > 1) + 1
 
 
 def _read_grid(path: Path, delimiter: str, width: int, skipped: int, source: str) -> pd.DataFrame:
     """A row per record, under the first way of quoting that reads them all."""
-    failures = []
+    bad_line = 1
     for quote, escape in _QUOTES_AND_ESCAPES:
-        grid, bad_line = _read_csv(path, delimiter, width + SPARE_CELLS, quote, escape)
-        if not bad_line:
+        with scratch_database().cursor() as db:
+            cells = dict.fromkeys(positions(width + SPARE_CELLS), "VARCHAR")
+            rows = db.sql(_READ_CSV, params=[str(path), delimiter, quote, escape, cells])
+            grid = rows.to_arrow_table().to_pandas().astype("str").apply(filled)
+            rejected = [line for (line,) in db.execute("SELECT line FROM reject_errors").fetchall()]
+        # Tab-separated files often quote nothing, so what spans both cells and lines lies between two stray quotes.
+        is_stray = delimiter == "\t" and any(grid[at].str.contains(r"(?s)\t.*\n|\n.*\t").any() for at in grid)
+        if not rejected and not is_stray:
             return grid if quote else grid.apply(_unquoted)
-        failures.append(bad_line)
-    raise _too_wide(source, max(failures) + skipped, width)
+        bad_line = max([bad_line, *rejected])
+    raise _too_wide(source, bad_line + skipped, width)
 
 
 def _unquoted(cells: pd.Series) -> pd.Series:
@@ -133,22 +141,8 @@ def _numbered(grid: pd.DataFrame, filled_lines: np.ndarray) -> pd.DataFrame:
     return grid.set_axis(filled_lines[lengths.cumsum() - lengths])
 
 
-def _read_csv(path: Path, delimiter: str, width: int, quote: str, escape: str) -> tuple[pd.DataFrame, int]:
-    """The cells, and the first line that does not read with this quoting, or 0."""
-    with _database().cursor() as db:
-        db.execute("SET enable_progress_bar = false")
-        cells = {f"c{at}": "VARCHAR" for at in range(width)}
-        rows = db.read_csv(str(path), sep=delimiter, quotechar=quote, escapechar=escape, columns=cells, **_AS_WRITTEN)
-        grid = rows.to_arrow_table().to_pandas().astype("str").apply(filled)
-        rejected = db.execute("SELECT line FROM reject_errors").fetchall()
-    # Tab-separated files often quote nothing, so what spans both cells and lines lies between two stray quotes.
-    if delimiter == "\t" and quote and any(grid[at].str.contains(r"(?s)\t.*\n|\n.*\t").any() for at in grid):
-        return grid, 1
-    return grid, rejected[0][0] if rejected else 0
-
-
 @cache
-def _database() -> duckdb.DuckDBPyConnection:
+def scratch_database() -> duckdb.DuckDBPyConnection:
     return duckdb.connect(config={"threads": 1})
 
 

@@ -16,8 +16,8 @@ def canonical_ids(ids: pd.Series) -> pd.Series:
 
 def check_ids(table: Table, column: str) -> None:
     """Drop the rows with no id, and leave the other ids bare."""
-    table.drop(table.rows[column] == "", f"with no {column}")
-    table.rows[column] = bare_ids(table.rows[column])
+    table.drop(table[column] == "", f"with no {column}")
+    table[column] = bare_ids(table[column])
 
 
 def bare_ids(ids: pd.Series) -> pd.Series:
@@ -35,13 +35,13 @@ def bare_ids(ids: pd.Series) -> pd.Series:
 
 def refuse_rounded_ids(table: Table, column: str) -> None:
     table.refuse(
-        table.rows[column].str.fullmatch(ROUNDED), column, "is an id that was rounded as a number. Export it as text."
+        table[column].str.fullmatch(ROUNDED), column, "is an id that was rounded as a number. Export it as text."
     )
 
 
 def drop_rounded_ids(table: Table, column: str, needed: pd.Series) -> None:
     """Drop a few rows whose id was rounded, unless one of the `needed` ids may be what was meant."""
-    ids = table.rows[column]
+    ids = table[column]
     rounded = ids.str.fullmatch(ROUNDED)
     if not rounded.any():
         return

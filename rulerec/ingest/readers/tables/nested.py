@@ -33,11 +33,10 @@ def unnested(rows: pd.DataFrame, columns: Columns) -> pd.DataFrame:
         return _by_variant(rows)
     if "order_id" not in columns.roles or "variants" in rows:
         return rows
-    rows = _flattened(rows.rename(columns=as_text))
-    listed = _listed_lines(rows, columns)
-    if listed is None:
+    rows = _flattened(rows)
+    lists, used = _listed_lines(rows, columns)
+    if not used:
         return rows
-    lists, used = listed
     orders = rows.drop(columns=used)
     lines = _elements(lists, "item_id")
     if not _has(columns, "item_id", lines):
@@ -49,14 +48,16 @@ def unnested(rows: pd.DataFrame, columns: Columns) -> pd.DataFrame:
     elif not is_log and not _has(columns, "order_id", orders):
         ids = [header for header in saying(orders, _BARE_ORDER_ID) if orders[header].is_unique]
         orders["order_id"] = orders.pop(ids[0]) if ids else _made_up_ids(orders, lists)
+    if not is_log and len(orders.columns) == 1 + _has(columns, "timestamp", orders):
+        orders["user_id"] = orders[columns.likeliest("order_id", _text(orders))]  # a till, which knows no customers
     orders = _repeated(orders, lists)
     lines = lines.set_axis(orders.index)
     for header in lines:  # an event about one item has the fields of a line beside the list
         if (beside := f"{used[0].rpartition('.')[0]}.{header}") in orders:
             lines[header] = np.where(lines[header].isna(), orders.pop(beside), lines[header])
-    if "title" not in lines and "item_name" not in lines:  # a bare `name` might be taken for the customer's
+    if {"title", "item_name"}.isdisjoint(lines):  # a bare `name` might be taken for the customer's
         lines = lines.rename(columns={"name": "item_name", "Name": "item_name"})
-    orders = orders.rename(columns={header: f"order {header}" for header in orders.columns.intersection(lines.columns)})
+    orders = orders.rename(columns={header: f"order {header}" for header in lines})
     return pd.concat([orders, lines], axis="columns")
 
 
@@ -65,31 +66,29 @@ def _by_variant(products: pd.DataFrame) -> pd.DataFrame:
     lists = _lists(products["variants"])
     parents = _repeated(products.drop(columns="variants").rename(columns={"id": "parent_id"}), lists)
     variants = _elements(lists, "sku").rename(columns={"id": "variant_id"}).set_axis(parents.index)
-    shared = [*parents.columns.intersection(variants.columns), "product_id"]
-    return pd.concat([parents, variants.drop(columns=shared, errors="ignore")], axis="columns")
+    return pd.concat([parents, variants.drop(columns=[*parents, "product_id"], errors="ignore")], axis="columns")
 
 
 def _elements(lists: list[list[Any]], header: str) -> pd.DataFrame:
     """A row for each element, and a blank one for an empty list. An element that is no record goes under `header`."""
-    elements = [element for cell in lists for element in cell or [None]]
-    records = [element if isinstance(element, dict) else {header: element} for element in elements]
+    records = [one if isinstance(one, dict) else {header: one} for cell in lists for one in cell or [None]]
     return _flattened(pd.DataFrame(records, dtype=object)).dropna(axis="columns", how="all")
 
 
 def _repeated(rows: pd.DataFrame, lists: list[list[Any]]) -> pd.DataFrame:
-    return rows.iloc[np.repeat(np.arange(len(rows)), [len(cell) or 1 for cell in lists])]
+    return rows.take([at for at, cell in enumerate(lists) for _ in cell or [None]])
 
 
 def _flattened(rows: pd.DataFrame) -> pd.DataFrame:
     """A column of records becomes a column for each field, such as `customer.id`."""
-    flat: dict[str, pd.Series] = {}
+    flat = {}
     for header, cells in rows.items():
         cells = _parsed(cells)
         if isinstance(_first(cells), dict):
-            fields = pd.DataFrame([cell if isinstance(cell, dict) else {} for cell in cells], dtype=object)
-            flat |= {f"{header}.{field}": inner.set_axis(rows.index) for field, inner in _flattened(fields).items()}
+            fields = pd.DataFrame([cell if isinstance(cell, dict) else {} for cell in cells], rows.index, dtype=object)
+            flat |= dict(_flattened(fields).add_prefix(f"{header}.").items())
         else:
-            flat[str(header)] = cells
+            flat[as_text(header)] = cells
     return pd.DataFrame(flat, index=rows.index, copy=False)
 
 
@@ -122,7 +121,7 @@ def _written_records(text: str) -> list[dict[str, str]]:
     return records
 
 
-def _listed_lines(rows: pd.DataFrame, columns: Columns) -> tuple[list[list[Any]], list[str]] | None:
+def _listed_lines(rows: pd.DataFrame, columns: Columns) -> tuple[list[list[Any]], list[str]]:
     """Each row's lines, and the columns that they replace."""
     records = {header: first[0] for header in rows if _is_list(first := _first(rows[header]))}
     plurals = saying(rows, _LINES)
@@ -147,7 +146,7 @@ def _listed_lines(rows: pd.DataFrame, columns: Columns) -> tuple[list[list[Any]]
         cells = column_as_text(rows[header]).str.strip("[]{}")
         for mark in [mark for mark in "|;," if cells.str.contains(mark, regex=False).any()]:
             return [list(filter(None, (id.strip(" '\"") for id in cell.split(mark)))) for cell in cells], [header]
-    return None
+    return [], []
 
 
 def _lists(cells: pd.Series) -> list[list[Any]]:
@@ -156,7 +155,7 @@ def _lists(cells: pd.Series) -> list[list[Any]]:
 
 def _made_up_ids(orders: pd.DataFrame, lists: list[list[Any]]) -> pd.Series:
     """An id from each order's content, so that it does not depend on where the row stands."""
-    content = orders.apply(column_as_text).assign(lines=[as_text(cell) for cell in lists])
+    content = orders.apply(column_as_text).assign(lines=list(map(as_text, lists)))
     hashes = pd.util.hash_pandas_object(content, index=False)
     return "basket:" + hashes.map("{:016x}".format) + "-" + hashes.groupby(hashes).cumcount().astype("str")
 

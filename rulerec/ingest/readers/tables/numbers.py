@@ -30,7 +30,7 @@ def parse_numbers(table: Table, column: str, decimal: str | None, counts: bool =
     What `1,234` means is settled by `decimal`, else by the column's other cells, else by the table's `conventions`.
     In a column of `counts`, plain whole numbers settle it too: beside 3, both `1,200` and `1.200` are 1200.
     """
-    codes, written = pd.factorize(table.rows[column])
+    codes, written = pd.factorize(table[column])
     bare = bare_numbers(pd.Series(written))
     point, comma = (bare.str.fullmatch(_WRITTEN_WITH[mark]) for mark in ".,")
     unclear = point & comma & bare.str.contains("[.,]")

@@ -25,7 +25,7 @@ def parse_record(text: str, where: str) -> dict[Any, Any]:
         record = parse(text)
     except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
         record = None
-    if not isinstance(record, dict) or _deeper_than(MAX_NESTING, text, record):
+    if not isinstance(record, dict) or _is_too_deep(text, record):
         fix = f"Write one {{...}} per line, nested at most {MAX_NESTING} deep."
         raise InputError(f"{where}: {text[:60]!r} is not a whole record. {fix}")
     return record
@@ -44,16 +44,14 @@ def records_in(text: str, path: Path) -> dict[int, dict[Any, Any]]:
     if isinstance(document, dict) and len(document) == 1:
         document = next(iter(document.values()))
     is_list = isinstance(document, list) and all(isinstance(record, dict) for record in document)
-    if is_list and not _deeper_than(MAX_NESTING, text, document):
+    if is_list and not _is_too_deep(text, document):
         return dict(enumerate(document, 1))
     return dict(parse_lines(enumerate(text.split("\n"), 1), path))
 
 
-def _deeper_than(levels: int, text: str, record: object) -> bool:
-    layer = [record] if sum(map(text.count, "{[(")) > levels else []
-    for _ in range(levels + 1):
-        nests = [nest for nest in layer if isinstance(nest, dict | list | tuple)]
-        if not nests:
-            return False
-        layer = [inner for nest in nests for inner in (nest.values() if isinstance(nest, dict) else nest)]
-    return True
+def _is_too_deep(text: str, record: Any) -> bool:
+    layer = [record] if sum(map(text.count, "{[(")) > MAX_NESTING else []
+    for _ in range(MAX_NESTING):
+        nests = (nest.values() if isinstance(nest, dict) else nest for nest in layer)
+        layer = [inner for nest in nests for inner in nest if isinstance(inner, dict | list | tuple)]
+    return bool(layer)

@@ -1,6 +1,7 @@
 """A file's bytes and text, within limits that stop a runaway input early."""
 
 import bz2
+import codecs
 import gzip
 import json
 import os
@@ -8,12 +9,10 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterator
-from itertools import chain
 from pathlib import Path
 from typing import IO, Any
 
-from charset_normalizer import from_bytes
-
+from rulerec.ingest.readers.advice import UNKNOWN, Advice
 from rulerec.support.errors import InputError
 
 MAX_LINE_BYTES = 16 * 2**20
@@ -108,16 +107,18 @@ def read_text(path: Path, encoding: str | None = None, start_only: bool = False)
     for signature, kind in _OTHER_KINDS.items():
         if re.match(signature, content[:1000]):
             raise InputError(f"{path} is {kind}, not a table in text. Export it as CSV, JSON Lines, Parquet or xlsx.")
-    if start_only and len(content) == BLOCK_BYTES:
-        return content.decode(encoding or json.detect_encoding(content), errors="replace").rpartition("\n")[0]
+    is_cut = start_only and len(content) == BLOCK_BYTES
     try:
-        text = content.decode(encoding or json.detect_encoding(content))
+        text = codecs.getincrementaldecoder(encoding or json.detect_encoding(content))().decode(content, not is_cut)
     except UnicodeError:
+        from charset_normalizer import from_bytes
+
         western = None if encoding else from_bytes(content, cp_isolation=["cp1252"], threshold=WESTERN_DISORDER).best()
         if western is None:
-            raise InputError(
+            raise Advice(
                 f"{path} is not text in {encoding or 'UTF-8, UTF-16 or Windows-1252'}. Save it as UTF-8, or name its "
-                'encoding, such as cp1251 or shift_jis, in the settings file:\n\n[data]\nencoding = "..."'
+                "encoding, such as cp1251 or shift_jis,",
+                {"encoding": UNKNOWN},
             ) from None
         text = str(western)
     except LookupError:
@@ -126,9 +127,9 @@ def read_text(path: Path, encoding: str | None = None, start_only: bool = False)
     if "\0" in text:
         line = text.count("\n", 0, text.index("\0")) + 1
         raise InputError(f"{path}, line {line}: a NUL character is not text. Remove it, or save the file as UTF-8.")
-    if not text or text.isspace():
+    if not re.search(r"\S", text):
         raise InputError(f"{path} is empty. Fill it or remove it.")
-    return text
+    return text.rpartition("\n")[0] if is_cut else text
 
 
 def first_lines(path: Path) -> str:
@@ -139,14 +140,21 @@ def first_lines(path: Path) -> str:
 
 def stream_lines(path: Path) -> Iterator[tuple[int, str]]:
     """Yield the numbered lines of a UTF-8 file that is too large to hold, except the blank ones."""
-    rest = b""
-    number = 0
-    for block in chain(blocks(path), [b"\n"]):
-        *lines, rest = (rest + block).split(b"\n")
-        for at, line in enumerate(lines, number + 1):
-            if line.strip():
-                yield at, line.decode(errors="replace").removeprefix("\ufeff")
-        number += len(lines)
+    lines = (
+        line for block in whole_lines(path, BLOCK_BYTES) for line in block.decode("utf-8-sig", "replace").split("\n")
+    )
+    return ((number, line) for number, line in enumerate(lines, 1) if line.strip())
+
+
+def whole_lines(path: Path, size: int) -> Iterator[bytes]:
+    """Runs of whole lines of about that size, without the last line break."""
+    data = bytearray()
+    for chunk in blocks(path):
+        data += chunk
+        if len(data) >= size and (end := data.rfind(b"\n")) >= 0:
+            yield bytes(memoryview(data)[:end])
+            del data[: end + 1]
+    yield bytes(data).removesuffix(b"\n")
 
 
 def _open(path: Path) -> IO[bytes]:

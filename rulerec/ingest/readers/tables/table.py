@@ -1,11 +1,12 @@
 """The one form of every table: trimmed text cells, under our names for the columns that we know."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import pandas as pd
 
-from rulerec.data.cells import as_text, column_as_text, distinct_sorted, filled
+from rulerec.data.cells import among, as_text, column_as_text, distinct_sorted, filled
 from rulerec.ingest.readers.columns.headers import Columns, plain, without_type
 from rulerec.ingest.readers.tables.nested import unnested
 from rulerec.settings.data import TableName
@@ -53,12 +54,15 @@ class Table:
     def header(self, column: str) -> str:
         return self.headers.get(column, column)
 
-    def cells(self, column: str) -> pd.Series:
+    def __getitem__(self, column: str) -> pd.Series:
         """The column, or blanks if there is none."""
         return self.rows[column] if column in self.rows else pd.Series("", self.rows.index, dtype="str")
 
-    def has(self, *columns: str) -> bool:
-        return all(column in self.rows for column in columns)
+    def __setitem__(self, column: str, cells: object) -> None:
+        self.rows[column] = cells
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.rows.columns)
 
     def note(self, text: str) -> None:
         self.notes.append(f"{self.file_names()}: {text}.")
@@ -76,6 +80,14 @@ class Table:
 
     def remove(self, *columns: str) -> None:
         self.rows = self.rows.drop(columns=list(columns), errors="ignore")
+
+    def require_some(self, ids: pd.Series, others: pd.Series, problem: str) -> None:
+        """Refuse the table if none of its `ids` is among the `others`, since they are then of another kind."""
+        if len(ids) and not among(ids, others).any():
+            raise InputError(
+                f"{self.source}: {problem}. Its ids are such as {samples(ids)}; the others are such as "
+                f"{samples(others) or 'none'}. Use the same ids in both, or name the column in data.columns."
+            )
 
     def distinct(self) -> pd.DataFrame:
         """The rows, sorted and each once."""
@@ -106,14 +118,6 @@ def counted(count: int, noun: str) -> str:
 
 def samples(ids: pd.Series) -> str:
     return ", ".join(repr(sample[:60]) for sample in ids.drop_duplicates().sort_values().head(3))
-
-
-def empty_table(name: str, columns: Columns) -> Table:
-    return Table(name, pd.DataFrame(columns=columns.required, dtype="str"))
-
-
-def frame_table(frame: pd.DataFrame, columns: Columns, source: str) -> Table:
-    return with_roles(frame_cells(frame, source, columns), columns)
 
 
 def frame_cells(frame: pd.DataFrame, source: str, columns: Columns | None = None) -> Table:
@@ -156,7 +160,7 @@ def as_cells(table: Table, columns: Columns | None = None) -> Table:
 
 def with_roles(table: Table, columns: Columns) -> Table:
     """A copy with our names for the columns that take a role, and without repeats of the header."""
-    ignored = [header for header in table.rows if plain(header) in map(plain, columns.ignored)]
+    ignored = [header for header in table if plain(header) in map(plain, columns.ignored)]
     rows = table.rows.drop(columns=ignored)
     headers = columns.find(rows, table.source)
     named = {role: rows[header] for role, header in headers.items()}
@@ -166,6 +170,6 @@ def with_roles(table: Table, columns: Columns) -> Table:
             name += " (2)"
         named[name] = rows[header]
     table = replace(table, rows=pd.DataFrame(named, copy=False), notes=[*table.notes], headers=headers, ignored=ignored)
-    repeats = pd.DataFrame({role: table.rows[role].isin([role, headers[role]]) for role in columns.required})
+    repeats = pd.DataFrame({role: table[role].isin([role, headers[role]]) for role in columns.required})
     table.drop(repeats.all(axis="columns"), "repeating the header")
     return table

@@ -1,9 +1,11 @@
 """Reads a file of any kind as a table."""
 
 import io
+import os
 import re
 import zipfile
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from urllib.parse import unquote
@@ -14,7 +16,7 @@ from pyarrow import parquet
 
 from rulerec.data.cells import as_text
 from rulerec.ingest.readers.columns.headers import Columns
-from rulerec.ingest.readers.tables.delimited import HEADER_WITHIN_LINES, read_delimited
+from rulerec.ingest.readers.tables.delimited import HEADER_WITHIN_LINES, positions, read_delimited
 from rulerec.ingest.readers.tables.records import records_in
 from rulerec.ingest.readers.tables.streams import (
     JSON_SUFFIXES,
@@ -25,6 +27,7 @@ from rulerec.ingest.readers.tables.streams import (
     most_unpacked_bytes,
     read_bytes,
     read_text,
+    unpacked_name,
 )
 from rulerec.ingest.readers.tables.table import Table, as_cells, frame_cells, join_tables, with_roles
 from rulerec.support.errors import InputError
@@ -48,12 +51,12 @@ def read_cells(
         return workbook_cells(path, columns, sample)
     if suffix in JSON_SUFFIXES or re.match(r'[\s\[]*\{\s*"', first_lines(path)):
         records = records_in(read_text(path, encoding, sample and suffix != ".json"), path)
-        rows = pd.DataFrame(list(records.values()), index=list(records), dtype=object)
+        rows = pd.DataFrame(records.values(), list(records), dtype=object)
         return as_cells(Table(str(path), rows.head(SAMPLE_ROWS) if sample else rows), columns)
     text = read_text(path, encoding, sample)
-    if sample and len(text) > 2**16:  # a quoted cell may span lines, and must not be cut
-        ends = (end.start() for end in re.finditer("\n", text) if end.start() > 2**16)
-        text = text[: next((end for end in islice(ends, SAMPLE_ROWS) if text.count('"', 0, end) % 2 == 0), None)]
+    if sample:  # a quoted cell may span lines, and must not be cut
+        ends = (end.start() for end in islice(re.finditer("\n", text), SAMPLE_ROWS, 2 * SAMPLE_ROWS))
+        text = text[: next((end for end in ends if text.count('"', 0, end) % 2 == 0), None)]
     table = read_delimited(text, columns, headers, str(path))
     del text  # as large as the file, and trimming the cells copies them
     return as_cells(table, columns)
@@ -68,39 +71,34 @@ def parquet_cells(paths: list[Path], root: Path, columns: Columns, sample: bool 
             if header not in part.column_names:
                 part = part.append_column(header, pa.repeat(value, len(part)))
         parts.append(part)
-    source = str(paths[0] if root.is_file() or (len(paths) == 1 and paths[0].parent == root) else root)
-    try:
-        whole = [pa.concat_tables(parts, promote_options="permissive")]
-    except pa.ArrowException:  # a column is text in one part and numbers in another
-        whole = parts
-    frames = (part.to_pandas(integer_object_nulls=True, maps_as_pydicts="lossy") for part in whole)
-    tables = [frame_cells(frame, source, columns) for frame in frames]
-    return join_tables(tables)
+    source = str(root if paths[1:] else paths[0])
+    with suppress(pa.ArrowException):  # a column may be text in one part and numbers in another
+        parts = [pa.concat_tables(parts, promote_options="permissive")]
+    return join_tables([frame_cells(as_frame(part), source, columns) for part in parts])
+
+
+def as_frame(rows: pa.Table | pa.RecordBatch) -> pd.DataFrame:
+    return rows.to_pandas(integer_object_nulls=True, maps_as_pydicts="lossy")
 
 
 def partitions_of(path: Path, root: Path) -> dict[str, str]:
     """`{"day": "2025-03-01"}` for `root/day=2025-03-01/part-0.parquet`. A year, a month and a day become one date."""
-    folders = path.relative_to(root).parts[:-1] if path.is_relative_to(root) else ()
-    pairs = (map(unquote, folder.split("=", 1)) for folder in folders if "=" in folder)
-    values = {header: value.replace("__HIVE_DEFAULT_PARTITION__", "") for header, value in pairs}
-    date = [values.get(header, "") for header in ("year", "month", "day")]
-    if all(map(str.isdecimal, date)):
-        values["day"] = "{:0>4}-{:0>2}-{:0>2}".format(*date)
+    pairs = re.findall("([^/=]+)=([^/]*)/", Path(os.path.relpath(path, root)).as_posix())
+    values = {unquote(header): unquote(value).removeprefix("__HIVE_DEFAULT_PARTITION__") for header, value in pairs}
+    if all(values.get(header, "").isdecimal() for header in ("year", "month", "day")):
+        values["day"] = "{year:0>4}-{month:0>2}-{day:0>2}".format_map(values)
     return values
 
 
 def _parquet(path: Path, sample: bool) -> pa.Table:
     try:
-        file = parquet.ParquetFile(
-            path if path.suffix.lower() not in (".gz", ".bz2", ".zip") else pa.BufferReader(read_bytes(path))
-        )
-        groups = [file.metadata.row_group(at) for at in range(file.num_row_groups)]
-        check_growth(path, sum(group.total_byte_size for group in groups))
+        file = parquet.ParquetFile(path if path.name.lower() == unpacked_name(path) else io.BytesIO(read_bytes(path)))
+        groups = [file.metadata.row_group(at).total_byte_size for at in range(file.num_row_groups)]
+        check_growth(path, sum(groups))
         # A dictionary or a run stores a value once for any number of rows, so the rows are weighed as they unpack.
-        largest_row = max([1, *(group.total_byte_size for group in groups)])
         batches = []
         size = 0
-        rows = min(SAMPLE_ROWS if sample else 2**16, most_unpacked_bytes(path) // largest_row)
+        rows = min(SAMPLE_ROWS if sample else 2**16, most_unpacked_bytes(path) // max([1, *groups]))
         for batch in islice(file.iter_batches(rows), 1 if sample else None):
             batches.append(batch)
             size += batch.nbytes + sum(map(_text_in_dictionary, batch.columns))
@@ -131,34 +129,29 @@ def workbook_cells(path: Path, columns: Columns, sample: bool, names: list[str] 
     """The rows under the header that names most of the columns, from every sheet that has that very header."""
     sheets = sheets_of(path, names, sample)
     tops = {
-        (name, at): list(map(as_text, sheet.iloc[at]))
+        (name, at): list(map(as_text, cells))
         for name, sheet in sheets.items()
-        for at in range(min(len(sheet), HEADER_WITHIN_LINES))
+        for at, cells in sheet.head(HEADER_WITHIN_LINES).iterrows()
     }
     if not tops:
         raise InputError(f"{path} is empty. Fill it or remove it.")
 
     def merit(top: tuple[str, int]) -> tuple[int, bool, bool]:
-        cells = list(filter(None, tops[top]))
-        return columns.count_in(cells), len(cells) > 1, top[0].lower() == columns.table
+        return columns.count_in(tops[top]), sum(map(bool, tops[top])) > 1, top[0].lower() == columns.table
 
     best, at = max(tops, key=merit)
     header = tops[best, at]
-    read = [
-        name for name in sheets if name == best or (tops.get((name, at)) == header and best.lower() != columns.table)
-    ]
-    if is_missing := columns.lacks_header(header):
-        header = [str(position) for position in range(1, len(header) + 1)]
-        at -= 1
+    read = [best] if best.lower() == columns.table else [name for name in sheets if tops.get((name, at)) == header]
+    is_missing = columns.lacks_header(header)
+    source = f"{path}, sheet {best}" if names else str(path)
     parts = []
     for name in read:
-        rows = sheets[name].set_axis(sheets[name].index + 1).set_axis(header, axis="columns").iloc[at + 1 :]
-        unit = "row" if len(read) == 1 else f"sheet {name}, row"
-        parts.append(as_cells(Table(f"{path}, sheet {best}" if names else str(path), rows, unit=unit), columns))
+        rows = sheets[name][at + (not is_missing) :].set_axis(positions(len(header)) if is_missing else header, axis=1)
+        parts.append(as_cells(Table(source, rows.set_axis(rows.index + 1), unit=f"sheet {name}, row"), columns))
     table = join_tables(parts)
     if is_missing:
         columns.require_positions(table.rows, str(path))
-    unread = [name for name in sheets if name not in read and len(sheets[name])]
+    unread = ", ".join(name for name in sheets if name not in read and len(sheets[name]))
     if unread or len(read) > 1:
-        table.note(f"read the sheet {' and '.join(read)}" + (f" and not {', '.join(unread)}" if unread else ""))
+        table.note(f"read the sheet {' and '.join(read)}" + (unread and f" and not {unread}"))
     return table

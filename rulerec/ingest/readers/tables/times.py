@@ -38,7 +38,7 @@ def times_and_offsets(table: Table, column: str, day_first: bool | None) -> pd.D
     A time without a zone counts as UTC. A date without a time takes it from the column `time_of_day`, if there is one.
     """
     local, zones = _by_distinct_cell(table, column, partial(_local_times, day_first=day_first))
-    if table.has("time_of_day"):
+    if "time_of_day" in table:
         clock, clock_zones = _by_distinct_cell(table, "time_of_day", _clock_times)
         local = local.mask(local % SECONDS_PER_DAY == 0, local + clock)
         zones = zones.mask(zones == "", clock_zones)
@@ -58,7 +58,7 @@ def _by_distinct_cell(table: Table, column: str, read: Callable[..., pd.Series])
 
     The zone is taken off first, since pandas knows few names of zones, and reads `GMT+1` as an hour behind UTC.
     """
-    cells = table.rows[column]
+    cells = table[column]
     codes = pd.factorize(cells)[0]
     texts = cells[np.diff(np.maximum.accumulate(codes), prepend=-1) > 0]  # each new text gets the next code
     zones = texts.str.replace(f"{_ZONED}|(?s:.+)", r"\2", regex=True)

@@ -47,8 +47,8 @@ def test_literals_come_back_as_they_were_written(texts, suffix, ascii_only):
         return character
 
     lines = [f'<a:{n}> <a:value> "{"".join(map(escaped, text))}"{suffix} .' for n, text in enumerate(texts)]
-    block = dumps.parse_block("en", "\n".join(lines).encode())
-    rows = {row["subject"]: row["object"] for row in block.statements.to_pylist()}
+    statements, *_ = dumps.parse_block("en", "\n".join(lines).encode())
+    rows = {row["subject"]: row["object"] for row in statements.to_pylist()}
     assert rows == {f"a:{n}": text for n, text in enumerate(texts)}
 
 

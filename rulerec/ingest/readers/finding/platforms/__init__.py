@@ -8,7 +8,7 @@ The SQL is what MariaDB, MySQL 8 and DuckDB share, and it takes any cell to be t
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import cast
+from typing import Any
 
 from rulerec.ingest.readers.finding.databases import quoted
 from rulerec.ingest.readers.finding.queries import AS_READ
@@ -22,27 +22,25 @@ def platform_queries(
 ) -> dict[TableName, str]:
     """The query for each table that a platform's tables give, unless the user has `named` another source for it."""
     by_name = {source.stem.lower(): source for source in sources}
-    queries: dict[TableName, str] = {}
-    shop = ""
-    for path in sorted(Path(__file__).parent.glob("*.sql")):
-        table = cast(TableName, path.stem.partition(".")[2])
-        first_line, _, query = path.read_text(encoding="utf-8").partition("\n")
+    is_native = all(source.database and source.database.dialect == "mysql" for source in sources)
+    queries = {}
+    first_lines: dict[str, Source] = {}
+    for path in Path(__file__).parent.glob("*.sql"):
+        table: Any = path.stem.partition(".")[2]
+        first_line, query = path.read_text(encoding="utf-8").split("\n", 1)
         marks = re.findall(r"(\w+)\.(\w+)", first_line)
-        shops = {}
-        for name, source in by_name.items():
-            prefix = name.removesuffix(marks[0][0])
-            is_wanted = named.get(table, source) is source and (not queries or prefix == shop)
-            if is_wanted and all(column in _columns(by_name.get(prefix + other)) for other, column in marks):
-                shops[prefix] = source.name
-        if len(shops) > 1:
-            raise ambiguity(dataset, list(shops.values()), table)
-        for shop in shops:
-            is_native = all(source.database and source.database.dialect == "mysql" for source in sources)
-            tables = {
-                name: _in_sql(name, by_name.get(shop + name), query, is_native)
-                for name in re.findall(r"{(\w+)}", query)
-            }
-            queries[table] = ("" if is_native else AS_READ) + query.format_map(tables).strip()
+        for lines in [chosen] if (chosen := named.get("interactions")) else sources:
+            prefix = lines.stem.lower().removesuffix(marks[0][0])
+            is_shop = lines.stem.lower().endswith(marks[0][0]) and named.get(table, lines) is lines
+            if not is_shop or not all(column in _columns(by_name.get(prefix + name)) for name, column in marks):
+                continue
+            if first_lines.setdefault(table, lines) is not lines:
+                raise ambiguity(dataset, [first_lines[table].name, lines.name], "interactions")
+            names = re.findall(r"{(\w+)}", query)
+            written = query.format_map(
+                {name: _in_sql(name, by_name.get(prefix + name), query, is_native) for name in names}
+            )
+            queries[table] = ("" if is_native else AS_READ) + written.strip()
     return queries
 
 

@@ -1,15 +1,13 @@
-"""What to tell the user when a table is not read. A refusal ends in the settings that settle it, as TOML."""
+"""What to tell the user when a table is not read."""
 
-import json
 import re
-import tomllib
 from collections.abc import Callable, Container
 from pathlib import Path
 from typing import Any, TypeVar
 
 import pandas as pd
 
-from rulerec.ingest.readers.columns.headers import UNKNOWN
+from rulerec.ingest.readers.advice import UNKNOWN, Advice, written
 from rulerec.ingest.readers.columns.roles import COLUMNS, ORDERS
 from rulerec.ingest.readers.finding.databases import literal, quoted
 from rulerec.ingest.readers.finding.sources import Source
@@ -29,28 +27,22 @@ _GAP = r"|false|no|f|n|\?|na|nan"
 
 def with_all_advice(read: Callable[[DataSettings], _Result], settings: DataSettings) -> _Result:
     """Call `read`. If it refuses, try the settings that it suggests, so that one message has all that is needed."""
-    try:
-        return read(settings)
-    except InputError as error:
-        first = error
-    problem, advised = _parted(first)
-    problems = [problem]
-    for _ in range(MOST_TRIALS if advised else 0):
+    problems: list[str] = []
+    advised: dict[str, Any] = {}
+    while len(problems) <= MOST_TRIALS and written(UNKNOWN) not in written(advised):
         try:
-            if json.dumps(UNKNOWN) not in json.dumps(advised):
-                read(DataSettings.model_validate(merged_values(settings.model_dump(), advised)))
-            break
-        except InputError as error:
-            problem, more = _parted(error)
-        problems.append(problem)
-        if merged_values(advised, more) == advised:
-            break
-        advised = merged_values(advised, more)
-    if len(problems) == 1:
-        raise first
-    *earlier, last = problems
-    earlier = [re.sub(":$", " as below.", problem) for problem in earlier]
-    raise InputError("\nWith that settled: ".join([*earlier, last]) + _as_toml("data", advised))
+            result = read(DataSettings.model_validate(merged_values(settings.model_dump(), advised)))
+        except Advice as error:
+            problems.append(error.args[0])
+            advised = merged_values(advised, error.args[1])
+            continue
+        except InputError:
+            if not problems:
+                raise
+        if not problems:
+            return result
+        break
+    raise Advice(", as below.\nWith that settled: ".join(dict.fromkeys(problems)), advised)
 
 
 def no_table(dataset: str, table: TableName, sources: list[Source], files: list[Path]) -> InputError:
@@ -62,7 +54,7 @@ def no_table(dataset: str, table: TableName, sources: list[Source], files: list[
             f"{problem} CSV, JSON Lines, Parquet, xlsx, SQLite and DuckDB can be read; call the file {table}.csv."
         )
     guess = max(likely, key=lambda source: (bool(source.column_for("timestamp")), len(source.sample)))
-    return InputError(f"{problem} Name it in the settings file:{_as_toml('data', {'files': {table: guess.name}})}")
+    return Advice(f"{problem} Name it", {"files": {table: guess.name}})
 
 
 def how_to_read(source: Source, present: Container[TableName]) -> str:
@@ -72,20 +64,20 @@ def how_to_read(source: Source, present: Container[TableName]) -> str:
     for name in _DISTINCTIVE_FIRST:
         if all(COLUMNS[name].candidates(role, rows) for role in COLUMNS[name].required):
             instead = " instead" if name in present else ""
-            how = f"data.files.{name} = {_written(source.name)} would read it as the {name}{instead}, and {how}"
+            how = f"data.files.{name} = {written(source.name)} would read it as the {name}{instead}, and {how}"
             break
     return f"{source.name} was passed over; {how}"
 
 
-def matrix(source: Source, encoding: str | None) -> InputError | None:
-    """If the table has a row per user and a column per item, a refusal with the query that reads it."""
+def refuse_matrix(source: Source, encoding: str | None) -> None:
+    """If the table has a row per user and a column per item, refuse it with the query that reads it."""
     lines = [list(source.sample), *source.sample.to_numpy()]
     is_text = len(lines) > 1 and any(format_suffix(path) in TEXT_SUFFIXES for path in source.paths)
     if is_text:  # its first row may be no header
         lines = list(filter(any, split_lines(read_text(source.paths[0], encoding, start_only=True))[:200]))
     grid = pd.DataFrame(lines, dtype="str").fillna("")
     if len(grid.columns) < 4 or len(grid) < 2:
-        return None
+        return
     corner = grid.iat[0, 0]
     has_header = not re.match(r"-?\d", corner)
     rows = grid[1:] if has_header else grid
@@ -97,10 +89,10 @@ def matrix(source: Source, encoding: str | None) -> InputError | None:
     is_sparse = gaps.groupby(level=1).any().mean() > 0.5 and gaps.mean() >= 0.2
     is_wide = len(grid.columns) >= 10 and numbers.abs().max() <= 100
     if not cells.str.fullmatch(f"{_GAP}|{_MARK}").all() or not (is_sparse or is_wide):
-        return None
+        return
     problem = f"{source.name} is a matrix, with a row per user and a column per item."
     if not has_header and not is_text:
-        return InputError(f"{problem} Add a first row with the items' ids, to be shown the query that reads it.")
+        raise InputError(f"{problem} Add a first row with the items' ids, to be shown the query that reads it.")
 
     # The first column may hold the users' ids, the count of each row's ratings, or the first item.
     is_count = rows[0].tolist() == (~gaps).groupby(level=0).sum().astype("str").tolist()
@@ -111,35 +103,15 @@ def matrix(source: Source, encoding: str | None) -> InputError | None:
         if is_text
         else quoted(source.stem)
     )
-    if has_ids or is_count:
-        table = f"(select {'id' if has_ids else 'row_number() over ()'} as user_id, * exclude id from {table} t(id))"
-    else:
-        table = f"(select row_number() over () as user_id, * from {table})"
+    is_item = not (has_ids or is_count)
+    others = f"* from {table}" if is_item else f"* exclude id from {table} t(id)"
     # Without a header DuckDB calls the columns column0, column1 and so on, and the items are numbered from 1.
-    item = "item_id" if has_header else f"substr(item_id, 7)::int + {int(not (has_ids or is_count))} as item_id"
+    item = "item_id" if has_header else f"substr(item_id, 7)::int + {is_item:d} as item_id"
     rating = ", cell as rating" if numbers[~gaps].nunique() > 1 else ""
-    return InputError(
+    raise InputError(
         f"{problem} If its numbers are amounts, write quantity for rating. This query in the settings file reads it:"
-        f"\n\n[data.sql]\ninteractions = '''\nselect user_id, {item}{rating}\nfrom (unpivot {table}\n"
+        f"\n\n[data.sql]\ninteractions = '''\nselect user_id, {item}{rating}\nfrom (unpivot "
+        f"(select {'id' if has_ids else 'row_number() over ()'} as user_id, {others})\n"
         "      on columns(* exclude user_id)::text into name item_id value cell)\n"
         f"where lower(trim(cell)) not in ({', '.join(map(literal, sorted({'', *cells[gaps]})))})\n'''"
     )
-
-
-def _parted(error: InputError) -> tuple[str, dict[str, Any]]:
-    """The sentences of a refusal, and the `[data]` settings in which it ends."""
-    problem, mark, settings = str(error).partition("\n\n[data")
-    try:
-        return problem, tomllib.loads(mark + settings).get("data", {})
-    except tomllib.TOMLDecodeError:
-        return str(error), {}
-
-
-def _as_toml(section: str, values: dict[str, Any]) -> str:
-    lines = [f"{_written(key)} = {_written(value)}" for key, value in values.items() if not isinstance(value, dict)]
-    inner = [_as_toml(f"{section}.{key}", value) for key, value in values.items() if isinstance(value, dict)]
-    return re.sub(r'(?m)^"([a-z_]+)"', r"\1", "\n".join([f"\n\n[{section}]", *lines]) * bool(lines)) + "".join(inner)
-
-
-def _written(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False)
