@@ -11,9 +11,10 @@ from rulerec.data.events import order_starts
 from rulerec.data.past import PAIR, kept_units
 from rulerec.ingest.readers.tables.table import counted
 
+CLOCKS = ["timestamp", "position"]
 UNNUMBERED = "unnumbered:"
 """The start of the id that is made up for an order with none."""
-_COLUMNS = [*PAIR, "timestamp", "order_id", "position", "quantity", "rating", "split", "guest", "utc_offset"]
+_COLUMNS = [*PAIR, "timestamp", "order_id", "position", "quantity", "rating", "split"]
 _ONLY_IF_SET = ("guest", "utc_offset")
 _SPLITS = pd.CategoricalDtype(["train", "valid", "test"], ordered=True)
 
@@ -30,7 +31,7 @@ class Feedback:
 
 def order_columns(lines: pd.DataFrame) -> list[str]:
     """The columns that tell one of a user's orders from another."""
-    return ["order_id"] if "order_id" in lines else [column for column in ("timestamp", "position") if column in lines]
+    return ["order_id"] if "order_id" in lines else list(lines.filter(CLOCKS))
 
 
 def settle(lines: pd.DataFrame, min_rating: float | None) -> Feedback:
@@ -39,10 +40,9 @@ def settle(lines: pd.DataFrame, min_rating: float | None) -> Feedback:
     `lines` are as `typed_lines` gives them, in any order. A row rated under `min_rating` is a dislike.
     """
     notes: list[str] = []
-    lines = lines.assign(**{column: coded(lines[column]) for column in PAIR}).reset_index(drop=True)
-    lines = with_whole_orders(lines, notes)
-    users, items = (lines[column].cat for column in PAIR)
-    lines["pair"] = users.codes.astype(np.int64) * len(items.categories) + items.codes
+    users, items = (coded(lines[column]) for column in PAIR)
+    pairs = users.cat.codes.astype(np.int64) * len(items.cat.categories) + items.cat.codes
+    lines = with_whole_orders(lines.assign(user_id=users, item_id=items, pair=pairs).reset_index(drop=True), notes)
     lines["disliked"] = _disliked(lines, min_rating, notes) | lines.get("disliked", False)
     if "split" in lines:
         lines["split"] = lines["split"].astype(_SPLITS)
@@ -52,35 +52,26 @@ def settle(lines: pd.DataFrame, min_rating: float | None) -> Feedback:
     with_returns = lines["pair"].isin(lines["pair"][lines["units"] < 0]) & ~lines["disliked"] & ~cancelled
     # A cancellation is remembered by its order's id. An order whose payment failed may still be paid.
     returns = lines[with_returns | (cancelled & ~lines["payment_failed"] & ("order_id" in lines))]
-    if with_returns.any():
-        lines.loc[with_returns, "units"], unmatched = kept_units(lines[with_returns])
-        undone = counted((with_returns & (lines["units"] == 0) & ~lines["returned"]).sum(), "purchase")
-        notes.append(
-            f"Took {counted((with_returns & lines['returned']).sum(), 'row')} as returns, which cancel {undone} "
-            f"in full; {unmatched:,} had no earlier purchase."
-        )
+    lines.loc[with_returns, "units"], unmatched = kept_units(lines[with_returns])
+    _tell(notes, with_returns & lines["returned"], f"Took {{}} as returns; {unmatched:,} had no earlier purchase.")
     lines = _latest_opinions(lines[lines["units"] > 0], notes)
     if "quantity" in lines:
         lines["quantity"] = lines["units"]
     bought = lines[~lines["disliked"]]
-    if "rating" in bought and (low := low_ratings(bought["rating"].to_numpy()).sum()):
-        notes.append(
-            f"Kept {counted(low, 'purchase')} with a low rating, which no reason will name. "
-            "data.min_rating makes such rows dislikes."
-        )
-    columns = [column for column in _COLUMNS if column in lines and (column not in _ONLY_IF_SET or lines[column].any())]
-    return Feedback(
-        _finished(bought, columns),
-        _finished(lines[lines["disliked"]], columns),
-        _finished(returns, [*columns, "units"]),
-        notes,
+    if "rating" in bought:
+        advice = "Kept {} with a low rating, which no reason will name. data.min_rating makes such rows dislikes."
+        _tell(notes, low_ratings(bought["rating"].to_numpy()), advice, "purchase")
+    columns = [*lines.filter(_COLUMNS), *(column for column in lines.filter(_ONLY_IF_SET) if lines[column].any())]
+    tables = (bought[columns], lines.loc[lines["disliked"], columns], returns[[*columns, "units"]])
+    interactions, dislikes, returns = (
+        rows.assign(**{c: decoded(rows[c]) for c in rows}).reset_index(drop=True) for rows in tables
     )
+    return Feedback(interactions, dislikes, returns, notes)
 
 
 def with_whole_orders(lines: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
     """Give every line an order, and the purchases of one order one time, so that no split can cut it."""
-    lines = lines.copy(deep=False)
-    times = [column for column in ("timestamp", "position") if column in lines]
+    times = list(lines.filter(CLOCKS))
     if "order_id" in lines:
         unnumbered = lines[lines["order_id"] == ""]
         moments = unnumbered[times[0]].astype("str").fillna("") if times else ""
@@ -90,53 +81,44 @@ def with_whole_orders(lines: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
             starts = order_starts(lines[column].where(sold), lines["user_id"], lines["order_id"])
             lines[column] = lines[column].mask(sold, starts)
     for column in times:
-        if undated := lines[column].isna().sum():
-            what = column.removesuffix("stamp")
-            notes.append(f"Gave the data's first {what} to {counted(undated, 'interaction')} without a {what}.")
-            lines[column] = lines[column].fillna(lines[column].min()).fillna(0.0)
+        undated = lines[column].isna()
+        _tell(notes, undated, f"Took {{}} without a {column.removesuffix('stamp')} as the oldest.", "interaction")
+        lines[column] = lines[column].fillna(lines[column].min()).fillna(0.0)
     return lines
 
 
-def _disliked(lines: pd.DataFrame, min_rating: float | None, notes: list[str]) -> pd.Series:
-    ratings = lines["rating"] if "rating" in lines else pd.Series(np.nan, index=lines.index)
-    scale = set(ratings.dropna().unique())
-    if min_rating is None and (scale <= {0, 1} or scale == {-1, 1}):
-        min_rating = 1
-    disliked = ratings < (-np.inf if min_rating is None else min_rating)
-    if disliked.any():
-        notes.append(f"Took {counted(disliked.sum(), 'row')} rated under {min_rating:g} as dislikes, not as purchases.")
-    return disliked
+def _disliked(lines: pd.DataFrame, lowest: float | None, notes: list[str]) -> pd.Series:
+    ratings = pd.Series(lines.get("rating", np.nan), lines.index)
+    if lowest is None:
+        lowest = 1 if set(ratings.dropna().unique()) in ({0}, {0, 1}, {-1, 1}) else -np.inf
+    _tell(notes, ratings < lowest, f"Took {{}} rated under {lowest:g} as dislikes, not as purchases.")
+    return ratings < lowest
 
 
 def _one_per_order(lines: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
     """Merge the lines of one item in one order. Sort by pair and time, with a return after a sale of the same time."""
     lines["returned"] = lines["units"] < 0
-    times = [column for column in ("timestamp", "position") if column in lines]
-    key = ["pair", *times, "returned", *lines.columns.intersection(["order_id"]), "disliked"]
-    lines = sorted_by(lines, [*key, *lines.columns.intersection(["split"])])
+    key = list(lines.filter(["pair", *CLOCKS, "returned", "order_id", "disliked"]))
+    lines = sorted_by(lines, list(lines.filter([*key, "split"])))
     first = run_starts(lines, key)
     if "split" in lines:
         later = lines["split"] > lines["split"].where(first).ffill()
         for split, earlier in (("valid", "train"), ("test", "train or valid")):
-            if count := (later & (lines["split"] == split)).sum():
-                notes.append(f"Dropped {counted(count, f'{split} row')} whose pair is also in {earlier}.")
+            dropped = later & (lines["split"] == split)
+            _tell(notes, dropped, f"Dropped {{}} whose pair is also in {earlier}.", f"{split} row")
         lines = lines[~later]
         first = first[~later]
     if first.all():
         return lines
-    where = " in one order" if order_columns(lines) else ""
-    notes.append(f"Merged {counted((~first).sum(), 'row')} repeating a user and item{where}.")
+    _tell(notes, ~first, f"Merged {{}} repeating a user and item{' in one order' if order_columns(lines) else ''}.")
     repeated = ~first | ~first.shift(-1, fill_value=True)
     same = lines[repeated].groupby(first[repeated].cumsum())
-    merged = {"units": same["units"].transform("sum" if "quantity" in lines else "first")}
+    merging = {"units": "sum" if "quantity" in lines else "first", "payment_failed": "any", "rating": "max"}
+    for column in lines.columns.intersection(merging):
+        lines.loc[repeated, column] = same[column].transform(merging[column])
     if "order_id" in lines:
         # An export may repeat an order for each status that it has had. If one of them is a cancellation, it stands.
-        merged["units"] = merged["units"].mask(same["units"].transform("min") == 0, 0.0)
-    merged["payment_failed"] = same["payment_failed"].transform("any")
-    if "rating" in lines:
-        merged["rating"] = same["rating"].transform("max")
-    for column, values in merged.items():
-        lines.loc[repeated, column] = values
+        lines.loc[repeated, "units"] *= same["units"].transform("min") != 0
     return lines[first]
 
 
@@ -145,18 +127,17 @@ def _latest_opinions(lines: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
     if not lines["disliked"].any():
         return lines
     torn = lines[lines["pair"].isin(lines["pair"][lines["disliked"]])]
-    times = [column for column in ("timestamp", "position") if column in lines]
-    torn = torn.assign(liked=~torn["disliked"]).sort_values([*times, "liked"], kind="stable")
+    torn = torn.assign(liked=~torn["disliked"]).sort_values([*torn.filter(CLOCKS), "liked"], kind="stable")
     # Compare within each split, so that a test row never changes which training rows are kept.
     splits = torn["split"].cat.codes if "split" in torn else pd.Series(0, index=torn.index)
     overruled = torn["liked"] != torn["liked"].groupby([torn["pair"], splits]).transform("last")
     first_liked = splits.where(torn["liked"] & ~overruled).groupby(torn["pair"]).transform("min")
     overruled |= torn["disliked"] & (first_liked < splits)
-    if overruled.any():
-        notes.append(f"Dropped {counted(overruled.sum(), 'row')} overruled by another rating of the same item.")
+    _tell(notes, overruled, "Dropped {} overruled by another rating of the same item.")
     lines = lines.drop(torn.index[overruled])
     return lines[~(lines["disliked"] & lines.duplicated(["pair", "disliked"], keep="last"))]
 
 
-def _finished(lines: pd.DataFrame, columns: list[str]) -> pd.DataFrame:
-    return pd.DataFrame({column: decoded(lines[column]) for column in columns}, copy=False).reset_index(drop=True)
+def _tell(notes: list[str], rows: pd.Series, text: str, noun: str = "row") -> None:
+    if rows.any():
+        notes.append(text.format(counted(rows.sum(), noun)))

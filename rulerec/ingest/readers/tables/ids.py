@@ -1,6 +1,5 @@
 """Ids as spreadsheets, pandas and the publishers of graphs spell them."""
 
-import numpy as np
 import pandas as pd
 
 from rulerec.data.cells import among
@@ -17,8 +16,8 @@ def canonical_ids(ids: pd.Series) -> pd.Series:
 
 def check_ids(table: Table, column: str) -> None:
     """Drop the rows with no id, and leave the other ids bare."""
-    table.drop(table.rows[column] == "", f"with no {column}")
-    table.rows[column] = bare_ids(table.rows[column])
+    table.drop(table[column] == "", f"with no {column}")
+    table[column] = bare_ids(table[column])
 
 
 def bare_ids(ids: pd.Series) -> pd.Series:
@@ -35,22 +34,21 @@ def bare_ids(ids: pd.Series) -> pd.Series:
 
 
 def refuse_rounded_ids(table: Table, column: str) -> None:
-    rounded = table.rows[column].str.fullmatch(ROUNDED)
-    if rounded.any():
-        raise table.error(rounded.idxmax(), column, "is an id that was rounded as a number. Export it as text.")
+    table.refuse(
+        table[column].str.fullmatch(ROUNDED), column, "is an id that was rounded as a number. Export it as text."
+    )
 
 
 def drop_rounded_ids(table: Table, column: str, needed: pd.Series) -> None:
     """Drop a few rows whose id was rounded, unless one of the `needed` ids may be what was meant."""
-    ids = table.rows[column]
+    ids = table[column]
     rounded = ids.str.fullmatch(ROUNDED)
     if not rounded.any():
         return
-    unlisted = needed[~among(needed, ids) & needed.str.fullmatch(r"\d+")].astype(float).to_numpy()
-    written = ids[rounded].str.replace(",", ".").astype(float).to_numpy()
+    unlisted = needed[~among(needed, ids) & needed.str.isdecimal()]
     # A spreadsheet shows six significant digits, so compare the ids at that precision.
-    meant = np.intersect1d(np.char.mod("%.5e", unlisted), np.char.mod("%.5e", written))
-    if len(meant) or rounded.mean() > 0.5:
+    meant, written = ({f"{float(id.replace(',', '.')):.5e}" for id in some} for some in (unlisted, ids[rounded]))
+    if meant & written or rounded.mean() > 0.5:
         refuse_rounded_ids(table, column)
     table.drop(rounded, f"whose {column} was rounded as a number, such as {samples(ids[rounded])}")
 

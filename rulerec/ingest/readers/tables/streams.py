@@ -1,6 +1,7 @@
 """A file's bytes and text, within limits that stop a runaway input early."""
 
 import bz2
+import codecs
 import gzip
 import json
 import os
@@ -8,17 +9,20 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterator
-from itertools import chain
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
+from rulerec.ingest.readers.advice import UNKNOWN, Advice
 from rulerec.support.errors import InputError
 
 MAX_LINE_BYTES = 16 * 2**20
 MAX_GROWTH = 200
 GROWTH_EXEMPT_BYTES = 32 * 2**20
 BLOCK_BYTES = 2**20
+WESTERN_DISORDER = 1.0
+"""Text in another script looks more disordered than this, if it is read as Windows-1252."""
 JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
+_OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open}
 _OTHER_KINDS = {
     rb"%PDF": "a PDF",
     rb"PK\x03\x04": "a zip archive or an xlsx workbook under another suffix",
@@ -33,14 +37,17 @@ _OTHER_KINDS = {
 }
 
 
+def unpacked_name(path: Path) -> str:
+    """`items.csv` for `Items.CSV.gz`."""
+    return re.sub(r"(\.gz|\.bz2|\.zip)+$", "", path.name.lower())
+
+
 def format_suffix(path: Path) -> str:
-    """`.csv` for `Items.CSV.gz`."""
-    return _unpacked_name(path).suffix
+    return Path(unpacked_name(path)).suffix
 
 
 def stem(path: Path) -> str:
-    """`items` for `Items.CSV.gz`."""
-    return _unpacked_name(path).stem
+    return Path(unpacked_name(path)).stem
 
 
 def is_parquet(path: Path) -> bool:
@@ -54,10 +61,6 @@ def first_bytes(path: Path) -> bytes:
         return b""
     with path.open("rb") as file:
         return file.read(16)
-
-
-def _unpacked_name(path: Path) -> Path:
-    return Path(path.name.lower().removesuffix(".gz").removesuffix(".bz2").removesuffix(".zip"))
 
 
 def most_unpacked_bytes(path: Path) -> int:
@@ -79,13 +82,11 @@ def blocks(path: Path) -> Iterator[bytes]:
             while block := stream.read(BLOCK_BYTES):
                 size += len(block)
                 check_growth(path, size)
-                breaks = [at for at in (block.find(b"\n"), block.find(b"\r")) if at >= 0]
-                open_line += min(breaks, default=len(block))
+                open_line += re.search(rb"[\r\n]|\Z", block).start()  # type: ignore[union-attr]
                 if open_line > MAX_LINE_BYTES:
-                    limit = f"{MAX_LINE_BYTES // 2**20} MiB"
-                    raise InputError(f"{path}, line {lines + 1}: longer than {limit}. Put each record on its own line.")
-                if breaks:
-                    open_line = len(block) - max(block.rfind(b"\n"), block.rfind(b"\r")) - 1
+                    raise InputError(f"{path}, line {lines + 1}: longer than 16 MiB. Put each record on its own line.")
+                if (last_break := max(map(block.rfind, b"\r\n"))) >= 0:
+                    open_line = len(block) - last_break - 1
                 lines += block.count(b"\n")
                 yield block
     except (EOFError, zlib.error, zipfile.BadZipFile) as error:
@@ -106,30 +107,29 @@ def read_text(path: Path, encoding: str | None = None, start_only: bool = False)
     for signature, kind in _OTHER_KINDS.items():
         if re.match(signature, content[:1000]):
             raise InputError(f"{path} is {kind}, not a table in text. Export it as CSV, JSON Lines, Parquet or xlsx.")
-    if start_only and len(content) == BLOCK_BYTES:
-        return content.decode(encoding or json.detect_encoding(content), errors="replace").rpartition("\n")[0]
+    is_cut = start_only and len(content) == BLOCK_BYTES
     try:
-        text = content.decode(encoding or json.detect_encoding(content))
+        text = codecs.getincrementaldecoder(encoding or json.detect_encoding(content))().decode(content, not is_cut)
     except UnicodeError:
-        if encoding:
-            raise InputError(f"{path} is not text in {encoding}. Save it as UTF-8, or correct data.encoding.") from None
-        text = content.decode("cp1252", errors="replace")
-        # Western languages have an accent here and there. Other scripts would come out as whole words of them.
-        accents = [len(run) for run in re.findall(rb"[\x80-\xff]+", content[:BLOCK_BYTES])]
-        if "\0" not in text and sum(run for run in accents if run > 2) > max(5, sum(accents) / 3):
-            raise InputError(
-                f"{path} is not in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8, or name its encoding, such as "
-                'cp1251, shift_jis or gb18030, in the settings file:\n\n[data]\nencoding = "..."'
+        from charset_normalizer import from_bytes
+
+        western = None if encoding else from_bytes(content, cp_isolation=["cp1252"], threshold=WESTERN_DISORDER).best()
+        if western is None:
+            raise Advice(
+                f"{path} is not text in {encoding or 'UTF-8, UTF-16 or Windows-1252'}. Save it as UTF-8, or name its "
+                "encoding, such as cp1251 or shift_jis,",
+                {"encoding": UNKNOWN},
             ) from None
+        text = str(western)
     except LookupError:
         raise InputError(f"data.encoding is {encoding!r}, which is not the name of an encoding.") from None
     text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
     if "\0" in text:
         line = text.count("\n", 0, text.index("\0")) + 1
         raise InputError(f"{path}, line {line}: a NUL character is not text. Remove it, or save the file as UTF-8.")
-    if not text or text.isspace():
+    if not re.search(r"\S", text):
         raise InputError(f"{path} is empty. Fill it or remove it.")
-    return text
+    return text.rpartition("\n")[0] if is_cut else text
 
 
 def first_lines(path: Path) -> str:
@@ -140,17 +140,24 @@ def first_lines(path: Path) -> str:
 
 def stream_lines(path: Path) -> Iterator[tuple[int, str]]:
     """Yield the numbered lines of a UTF-8 file that is too large to hold, except the blank ones."""
-    rest = b""
-    number = 0
-    for block in chain(blocks(path), [b"\n"]):
-        *lines, rest = (rest + block).split(b"\n")
-        for at, line in enumerate(lines, number + 1):
-            if line.strip():
-                yield at, line.decode(errors="replace").removeprefix("\ufeff")
-        number += len(lines)
+    lines = (
+        line for block in whole_lines(path, BLOCK_BYTES) for line in block.decode("utf-8-sig", "replace").split("\n")
+    )
+    return ((number, line) for number, line in enumerate(lines, 1) if line.strip())
 
 
-def _open(path: Path) -> IO[bytes] | gzip.GzipFile:
+def whole_lines(path: Path, size: int) -> Iterator[bytes]:
+    """Runs of whole lines of about that size, without the last line break."""
+    data = bytearray()
+    for chunk in blocks(path):
+        data += chunk
+        if len(data) >= size and (end := data.rfind(b"\n")) >= 0:
+            yield bytes(memoryview(data)[:end])
+            del data[: end + 1]
+    yield bytes(data).removesuffix(b"\n")
+
+
+def _open(path: Path) -> IO[bytes]:
     suffix = path.suffix.lower()
     if suffix == ".zip":
         with zipfile.ZipFile(path) as archive:
@@ -158,4 +165,4 @@ def _open(path: Path) -> IO[bytes] | gzip.GzipFile:
             if len(names) != 1 or archive.getinfo(names[0]).flag_bits & 1:
                 raise InputError(f"{path} does not hold just one file with no password. Unpack it first.")
             return archive.open(names[0])
-    return gzip.open(path) if suffix == ".gz" else bz2.open(path) if suffix == ".bz2" else path.open("rb")
+    return _OPENERS.get(suffix, open)(path, "rb")

@@ -1,11 +1,12 @@
 """The one form of every table: trimmed text cells, under our names for the columns that we know."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import pandas as pd
 
-from rulerec.data.cells import as_text, column_as_text, distinct_sorted, filled
+from rulerec.data.cells import among, as_text, column_as_text, distinct_sorted, filled
 from rulerec.ingest.readers.columns.headers import Columns, plain, without_type
 from rulerec.ingest.readers.tables.nested import unnested
 from rulerec.settings.data import TableName
@@ -34,6 +35,11 @@ class Table:
     query: str = ""
     """The query that reading arrived at for it, if it took one."""
 
+    def refuse(self, wrong: pd.Series, column: str, problem: str) -> None:
+        """Raise the `error` for the first row that is `wrong`, if there is one."""
+        if wrong.any():
+            raise self.error(wrong.idxmax(), column, problem)
+
     def error(self, line: int, column: str, problem: str) -> InputError:
         """An error about one cell; `problem` continues the sentence that starts with its value."""
         value = self.rows.at[line, column][:80]
@@ -43,22 +49,45 @@ class Table:
                 line = part.rows.index[line]
                 break
             line -= len(part.rows)
-        header = self.headers.get(column, column)
-        return InputError(f"{part.source}, {part.unit} {line}, column {header}: {value!r} {problem}")
+        return InputError(f"{part.source}, {part.unit} {line}, column {self.header(column)}: {value!r} {problem}")
 
-    def refuse(self, wrong: pd.Series, column: str, problem: str) -> None:
-        """Raise the `error` for the first row that is `wrong`, if there is one."""
-        if wrong.any():
-            raise self.error(wrong.idxmax(), column, problem)
+    def header(self, column: str) -> str:
+        return self.headers.get(column, column)
+
+    def __getitem__(self, column: str) -> pd.Series:
+        """The column, or blanks if there is none."""
+        return self.rows[column] if column in self.rows else pd.Series("", self.rows.index, dtype="str")
+
+    def __setitem__(self, column: str, cells: object) -> None:
+        self.rows[column] = cells
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.rows.columns)
 
     def note(self, text: str) -> None:
         self.notes.append(f"{self.file_names()}: {text}.")
 
+    def tell(self, rows: pd.Series, text: str) -> None:
+        """Note what became of the marked rows, if there are any. `text` has ROWS for their number."""
+        if rows.any():
+            self.note(text.replace("ROWS", counted(rows.sum(), "row"), 1))
+
     def drop(self, unwanted: pd.Series, reason: str) -> None:
         """Remove rows and say so; `reason` continues "dropped 3 rows"."""
-        if count := int(unwanted.sum()):
-            self.note(f"dropped {counted(count, 'row')} {reason}")
+        self.tell(unwanted, f"dropped ROWS {reason}")
+        if unwanted.any():
             self.rows = self.rows[~unwanted]
+
+    def remove(self, *columns: str) -> None:
+        self.rows = self.rows.drop(columns=list(columns), errors="ignore")
+
+    def require_some(self, ids: pd.Series, others: pd.Series, problem: str) -> None:
+        """Refuse the table if none of its `ids` is among the `others`, since they are then of another kind."""
+        if len(ids) and not among(ids, others).any():
+            raise InputError(
+                f"{self.source}: {problem}. Its ids are such as {samples(ids)}; the others are such as "
+                f"{samples(others) or 'none'}. Use the same ids in both, or name the column in data.columns."
+            )
 
     def distinct(self) -> pd.DataFrame:
         """The rows, sorted and each once."""
@@ -89,14 +118,6 @@ def counted(count: int, noun: str) -> str:
 
 def samples(ids: pd.Series) -> str:
     return ", ".join(repr(sample[:60]) for sample in ids.drop_duplicates().sort_values().head(3))
-
-
-def empty_table(name: str, columns: Columns) -> Table:
-    return Table(name, pd.DataFrame(columns=columns.required, dtype="str"))
-
-
-def frame_table(frame: pd.DataFrame, columns: Columns, source: str) -> Table:
-    return with_roles(frame_cells(frame, source, columns), columns)
 
 
 def frame_cells(frame: pd.DataFrame, source: str, columns: Columns | None = None) -> Table:
@@ -139,8 +160,7 @@ def as_cells(table: Table, columns: Columns | None = None) -> Table:
 
 def with_roles(table: Table, columns: Columns) -> Table:
     """A copy with our names for the columns that take a role, and without repeats of the header."""
-    unwanted = set(map(plain, columns.ignored))
-    ignored = [header for header in table.rows if plain(header) in unwanted]
+    ignored = [header for header in table if plain(header) in map(plain, columns.ignored)]
     rows = table.rows.drop(columns=ignored)
     headers = columns.find(rows, table.source)
     named = {role: rows[header] for role, header in headers.items()}
@@ -150,6 +170,6 @@ def with_roles(table: Table, columns: Columns) -> Table:
             name += " (2)"
         named[name] = rows[header]
     table = replace(table, rows=pd.DataFrame(named, copy=False), notes=[*table.notes], headers=headers, ignored=ignored)
-    repeats = pd.DataFrame({role: table.rows[role].isin([role, headers[role]]) for role in columns.required})
+    repeats = pd.DataFrame({role: table[role].isin([role, headers[role]]) for role in columns.required})
     table.drop(repeats.all(axis="columns"), "repeating the header")
     return table
