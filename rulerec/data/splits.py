@@ -143,7 +143,7 @@ def split_dataset(dataset: Dataset, settings: SplitSettings, seed: int) -> Split
 
 
 def before_the_test(dataset: Dataset, split: Split) -> Dataset:
-    """The dataset with the prices that its order lines gave before the test rows, which is all that training may see."""
+    """The dataset with the prices that its order lines gave before the test rows. Training sees no others."""
     if split.cut is None or dataset.prices.empty:
         return dataset
     return replace(dataset, item_attributes=attributes_as_of(dataset, split.cut))

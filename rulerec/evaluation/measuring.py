@@ -134,11 +134,11 @@ def _why_nothing(split: Split, tasks: dict[str, Any]) -> str:
         why = "the `split` column marks no purchase as test that this protocol can use"
     elif split.events["order"].max() == 0:
         why = "no customer has a second order, so there is no later purchase to predict"
-    others = [
-        f" {TASKS[task].title} score NDCG@10 {own['ndcg@10']:.4f}, and the best baseline, {NAMES[best]}, {own['baselines'][best]['ndcg@10']:.4f}."
-        for task, own in tasks.items()
-        for best in [own["best_baseline"]]
-    ]
+    others = []
+    for task, own in tasks.items():
+        best = own["best_baseline"]
+        figures = f"{own['ndcg@10']:.4f}, and the best baseline, {NAMES[best]}, {own['baselines'][best]['ndcg@10']:.4f}"
+        others.append(f" {TASKS[task].title} score NDCG@10 {figures}.")
     return f"{'The next order was not' if tasks else 'Nothing was'} measured: {why}.{''.join(others)}"
 
 
@@ -156,7 +156,7 @@ def _lists(
 
 
 def _sampled(queries: LabelledQueries, size: int, rng: np.random.Generator) -> tuple[LabelledQueries, np.ndarray]:
-    """Each query with its last label alone, and its candidates: that label, and `size` items that it has no event with."""
+    """Each query with its last label alone, and its candidates: that label, and `size` items that are new to it."""
     every = queries.labels
     last = every.keep(np.arange(len(every.items)) + 1 == every.starts[every.rows + 1])
     blocks = [np.empty((0, size), np.int32)]

@@ -20,7 +20,7 @@ RAREST_SHARE = 0.25
 
 
 def measure_tasks(model: Recommender, split: Split, baselines: Baselines, seed: int) -> dict[str, dict[str, Any]]:
-    """The `tasks` of metrics.json, for a model that has not seen the test rows. One with too few queries is left out."""
+    """The `tasks` of metrics.json, for a model that has not seen the test rows. Each needs enough queries."""
     tasks = {name: _measure(model, task, split, baselines, seed) for name, task in TASKS.items() if task.baselines}
     return {name: figures for name, figures in tasks.items() if figures}
 

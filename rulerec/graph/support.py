@@ -24,7 +24,7 @@ class Support:
 
         `items` is one list for all rows, or has a list for each.
         """
-        lists = np.array(items, np.int32, ndmin=2)
+        lists = np.array(items.clip(0), np.uint32, ndmin=2)
         is_supported = np.zeros((len(histories), lists.shape[1]), bool)
         askers = histories.users.astype(np.int64)
         _mark(*self._purchases, as_rows(histories.bought), askers, lists, self._least, is_supported)

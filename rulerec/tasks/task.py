@@ -13,7 +13,7 @@ from rulerec.rules.snapshot import Snapshot
 from rulerec.rules.terms import BACKBONE, POPULARITY, STOPPED, Term
 from rulerec.rules.weights import Weights
 
-# A list is ranked by tier, and then by score. A tier is an amount, added to the score, that no learned term could match.
+# A list is ranked by tier, and then by score. A tier adds more to a score than any learned term could.
 PINNED_TIER = 900.0
 LISTED_TIER = 100.0
 FILLER_TIER = -50.0

@@ -29,9 +29,11 @@ from rulerec.training.losses import TrainableWeights
 from rulerec.training.new_items import fit_new_items, with_new_items
 from rulerec.training.screening import screen
 
-QUERIES = 4_000
+QUERIES = 3_000
 """The most queries of each task, over all the validation folds. The main task has twice as many."""
 EPOCHS_PER_FOLD = 2
+EPOCHS_AFTER_FOLDS = 6
+"""A backbone that has walked through several folds needs no more epochs than this in a joint fit."""
 
 
 @dataclass(frozen=True)
@@ -69,6 +71,7 @@ class Training:
         self.inputs = inputs
         self.settings = settings
         self.checkpoints = checkpoints
+        self.epochs = min(backbone.joint_epochs, settings.training.epochs or backbone.joint_epochs)
         self.curves: list[Curve] = []
         self.examples: dict[str, Examples] = {}
         """Of the tasks that have enough queries to learn from."""
@@ -82,6 +85,8 @@ class Training:
         split = self.split
         folds = validation_folds(split, self.settings.several_folds)
         queries_per_fold = QUERIES // len(folds)
+        if len(folds) > 2:
+            self.epochs = min(self.epochs, EPOCHS_AFTER_FOLDS)
         snapshot = self.first_snapshot(folds[0].get_past())
         self.weights = first_guesses(snapshot, split, self.inputs.selected, self.inputs.curation, self.settings)
 
@@ -213,10 +218,6 @@ class Training:
         """Lambda: the weight of `O_rule` in the joint objective. It is 0 in every variant but `multi`."""
         chosen = self.settings.training.rule_loss_weight
         return (self.usual_rule_loss_weight if chosen is None else chosen) * (self.settings.variant == "multi")
-
-    @property
-    def epochs(self) -> int:
-        return min(self.backbone.joint_epochs, self.settings.training.epochs or self.backbone.joint_epochs)
 
     def _fit(self, objective: JointObjective, name: str) -> None:
         fit = Fit(objective.to(self.settings.device), name, self.settings.seed, self.checkpoints)

@@ -13,7 +13,7 @@ from rulerec.training.examples import Examples
 WEIGHT_PRIOR = 3.0
 SHAPE_PRIOR = 3.0
 CONTEXT_PRIOR = 300.0
-"""The penalties on weights, on scales and popularity powers, and on slopes. Each is divided by the number of queries."""
+"""The penalties on weights, on scales and popularity powers, and on slopes. Each counts once for all the queries."""
 CONTEXT_UNIT = 0.3
 """Slopes are learned in this unit, so that they move more slowly than weights."""
 NDCG_WEIGHT = 25.0

@@ -32,7 +32,7 @@ def plain_rules(graph: Graph, through_behaviour: bool = True) -> list[Rule]:
         links = [graph.patterns] * bool(graph.patterns)
         texts += [text for link in links for name in leading for text in (f"{name}/{link}/^{name}", f"{name}/{link}")]
         texts += [f"{link}/^{name}" for link in links for name in leading[:1]]
-        # These serve the items that have no evidence of their own, so selection, which judges on the others, drops them.
+        # These serve the items that have no evidence of their own, which selection does not judge on.
         lists = [name for name in graph.named("association") if graph.relations[name].role]
         texts += [f"{name}/{onward}" for name in graph.named("likeness") for onward in links + lists]
         texts += [

@@ -131,8 +131,9 @@ def add_rule_scores(
     there: Front,
     scores: np.ndarray,
 ) -> None:
-    """Add the rules' parts to each row of `scores`, for each of `items`. `is_supported` has the same shape, or is empty.
+    """Add the rules' parts to each row of `scores`, for each of `items`.
 
+    `is_supported` has the shape of `scores`, or is empty.
     `columns` has each item's column of `scores`, or -1 for an item that is not among `items`.
     """
     totals = np.zeros((2, scores.shape[1], LANES), np.float32)  # of the rules that need no support, and of the others

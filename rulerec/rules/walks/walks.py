@@ -25,9 +25,9 @@ ROUNDING = 1e-5
 class Walks:
     """The features of some rules, for chosen items or for the whole catalogue.
 
-    With `indicator`, which may be by rule, the last hop counts 1 in place of its probability. With `targets`, a mask over the items, walks
-    that end at any other item count for nothing. `views` has the view in which each rule reads a history, by default
-    "all".
+    With `indicator`, which may be by rule, the last hop counts 1 in place of its probability. With `targets`, a mask
+    over the items, walks that end at any other item count for nothing. `views` has the view in which each rule reads a
+    history, by default "all".
     """
 
     def __init__(

@@ -11,6 +11,7 @@ from rulerec.ingest.readers.columns.headers import says
 from rulerec.ingest.readers.columns.item_columns import commonest, described_items, reduce_order_lines
 from rulerec.ingest.readers.columns.meanings import NO_VALUE, are, is_charge
 from rulerec.ingest.readers.columns.vocabulary import THING
+from rulerec.ingest.readers.shop.add_ons import add_ons
 from rulerec.ingest.readers.shop.catalogue import completed, tidy_listing, title_from_description
 from rulerec.ingest.readers.shop.order_lines import (
     drop_charge_lines,
@@ -82,6 +83,8 @@ def read_sales(
     charges = _drop_charges(
         orders, products, ordered[~among(ordered, known_items)] if is_shop else ordered[:0], settings
     )
+    if known is None and "order_id" in orders:  # one night's orders are too few to tell
+        charges += _drop_add_ons(orders, products, settings)
     customers = set(known.interactions["user_id"].unique()) if known else set()
     lines, browsing = typed_lines(orders, settings, customers)
     if len(views.rows):
@@ -104,13 +107,28 @@ def _name_lines_without_id(orders: Table) -> None:
 def _drop_charges(orders: Table, products: Table, doubtful: pd.Series, settings: DataSettings) -> list[str]:
     """Drop postage, fees and discounts, and give their ids. Only the `doubtful` ids are judged by their titles."""
     titles = commonest(products.rows.assign(title=products["title"]), "title")
-    names = doubtful.map(titles).fillna(doubtful.mask(doubtful.str.contains(r"\d"), ""))
+    names = doubtful.map(titles).astype("str").fillna(doubtful.mask(doubtful.str.contains(r"\d"), ""))
     found = [item for item, name in zip(doubtful, names, strict=True) if is_charge(name)]
     charges = sorted(item for item in {*found, *settings.is_product} if not settings.is_product.get(item))
-    listed = ", ".join(f"{item} ({titles[item]})" if item in titles else item for item in charges[:20])
-    orders.drop(orders["item_id"].isin(charges), f"of no product: {listed}; data.is_product can say otherwise")
-    products.rows = products.rows[~products["item_id"].isin(charges)]
+    _drop_items(orders, products, charges, "of no product")
     return charges
+
+
+def _drop_add_ons(orders: Table, products: Table, settings: DataSettings) -> list[str]:
+    """Drop what the checkout adds, and give its ids."""
+    prices = [(table, column) for table in (orders, products) for column in table if is_selling_price(column)]
+    free = {item for table, column in prices for item in table["item_id"][are(table[column], "0([.,]0+)?")].unique()}
+    found = add_ons(orders.rows.loc[orders["order_id"] != "", ["order_id", "item_id"]], free)
+    found = sorted(item for item in found if not settings.is_product.get(item))
+    _drop_items(orders, products, found, "of what the checkout seems to add")
+    return found
+
+
+def _drop_items(orders: Table, products: Table, ids: list[str], why: str) -> None:
+    titles = commonest(products.rows.assign(title=products["title"])[products["item_id"].isin(ids)], "title")
+    listed = ", ".join(f"{item} ({titles[item]})" if item in titles else item for item in ids[:20])
+    orders.drop(orders["item_id"].isin(ids), f"{why}: {listed}; data.is_product can say otherwise")
+    products.rows = products.rows[~products["item_id"].isin(ids)]
 
 
 def _note_repeated_titles(products: Table) -> None:
