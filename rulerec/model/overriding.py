@@ -10,7 +10,7 @@ from rulerec.explain.wording import Wording
 from rulerec.ingest.readers.columns.headers import Columns
 from rulerec.ingest.readers.tables.table import frame_table
 from rulerec.ingest.readers.tables.table_files import read_table
-from rulerec.ingest.readers.tables.times import parse_times
+from rulerec.ingest.readers.tables.times import times_and_offsets
 from rulerec.ranking.overrides import items_called
 from rulerec.rules.snapshot import Snapshot
 from rulerec.support.escaping import from_spreadsheet
@@ -27,7 +27,7 @@ def read_overrides(given: pd.DataFrame | str | Path, snapshot: Snapshot, wording
     rows = rows.assign(action=rows["action"].str.lower(), slot=rows["slot"].str.lower().str.replace(" ", "_"))
     for column, choices in {"action": ["pin", "block"], "slot": [*TASKS, ""]}.items():
         table.refuse(~rows[column].isin(choices), column, f"is none of: {', '.join(filter(None, choices))}.")
-    rows["until"] = pd.to_datetime(parse_times(table, "until", None), unit="s")
+    rows["until"] = pd.to_datetime(times_and_offsets(table, "until", None)["timestamp"], unit="s")
 
     for end in ("from", "to"):
         names = [

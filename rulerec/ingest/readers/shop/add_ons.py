@@ -29,7 +29,7 @@ def add_ons(lines: pd.DataFrame, free: set[str]) -> list[str]:
     sales = held.sum(axis=0)
     companions = np.argsort(-sales)[: COMPANIONS + 1]
     found = []
-    for item in np.flatnonzero(sales >= LEAST_SHARE * len(sizes)):
+    for item in np.argsort(-sales)[: np.count_nonzero(sales >= LEAST_SHARE * len(sizes))]:
         has_it = held[:, item].toarray()
         others = sizes - has_it
         groups = [(others > 0) & (others <= np.quantile(others, 0.25)), others >= np.quantile(others, 0.75)]
@@ -39,4 +39,5 @@ def add_ons(lines: pd.DataFrame, free: set[str]) -> list[str]:
         is_even = (rates + errors).min() >= LEAST_EVENNESS * (rates - errors).max()
         if (others[has_it] == 0).mean() <= MOST_ALONE and (items[1][item] in free or is_even):
             found.append(items[1][item])
+            sizes = others  # beside an add-on, anything else is still alone
     return found

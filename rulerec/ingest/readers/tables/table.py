@@ -120,6 +120,10 @@ def samples(ids: pd.Series) -> str:
     return ", ".join(repr(sample[:60]) for sample in ids.drop_duplicates().sort_values().head(3))
 
 
+def frame_table(frame: pd.DataFrame, columns: Columns, source: str) -> Table:
+    return with_roles(frame_cells(frame, source, columns), columns)
+
+
 def frame_cells(frame: pd.DataFrame, source: str, columns: Columns | None = None) -> Table:
     """A frame as a table that still has its own headers. A named index is a column."""
     if not isinstance(frame, pd.DataFrame):
