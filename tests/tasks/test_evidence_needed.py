@@ -69,7 +69,7 @@ def models(run):
     return {
         "training": model,
         "update": copy_of(model).update(hostile_lines("update")),
-        "refresh": refresh(model, later, run.links, model.settings.data).model,
+        "refresh": refresh(model, later, run.links, model.settings).model,
     }
 
 

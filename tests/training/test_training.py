@@ -112,7 +112,7 @@ def test_a_killed_training_resumes_to_the_same_model(shop_run, last_epoch, tmp_p
 
     def train():
         run = rerun(shop_run, {}, "tuned")
-        given = {"edited": None, "checkpoints": tmp_path}
+        given = {"edited": None, "factors": None, "checkpoints": tmp_path}
         run.tuned = STAGES["tuned"].run(run.settings, lambda name: getattr(run, name), given)
         return STAGES["trained"].run(run.settings, lambda name: getattr(run, name), given).model
 
