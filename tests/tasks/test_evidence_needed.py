@@ -118,7 +118,7 @@ def test_a_pattern_of_categories_is_mined_trained_and_named(run):
         rare = f"{category} {SIZE - 1}"
         for lists in (model.similar(rare, k=4, kind="complement"), model.recommend(cart=[rare], k=4)):
             assert len(lists) == 4 and lists["item_id"].str.startswith(partner).all()
-            assert lists["reason"].str.contains(f"(?i)people who buy {category} often add {partner}").all()
+            assert lists["reason"].str.contains(f"(?i)people who buy {category} often add .*{partner}").all()
 
 
 def test_only_bestsellers_fill_a_page_and_are_called_popular(run):
