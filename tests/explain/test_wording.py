@@ -165,13 +165,13 @@ def test_rules_between_title_words_and_kinds_are_sentences():
 
 
 def test_films_that_share_several_genres_are_not_said_to_share_one():
-    genres = ["War|Space|Action", "War|Space|Action", "Space|Action", "Action|Crime"]
+    genres = ["War|Space|Action", "War|Space|Action", "Space|Crime", "Action|Crime"]
     items = pd.DataFrame({"item_id": [*"abcd"], "genre": genres})
     dataset = rulerec.Dataset.from_frames(pd.DataFrame({"user_id": "u", "item_id": [*"abcd"]}), items)
     wording = Wording(build_graph(dataset, pd.DataFrame(columns=["item_id", "entity_id", "kind", "field"])))
     action = [*wording.graph.ids].index("genre=Action")
     paths = np.array([[0, action, 1], [0, action, 3]])
     assert wording.sentences(Rule.parse("genre/^genre").steps, paths, ["A", "A"]) == [
-        "It has the same genre (War, Space, Action) as A.",
+        "It has the same genre (War, Action, Space) as A.",
         "It has the same genre (Action) as A.",
     ]

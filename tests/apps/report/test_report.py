@@ -464,7 +464,7 @@ def test_a_model_with_rules_of_its_own_and_no_paths(browser, tmp_path):
     tables = frames()
     users = tables["interactions"][["user_id"]].drop_duplicates()
     tables["users"] = users.assign(club=[f"<img src=c{number % 6}.png>" for number in range(len(users))])
-    run = run_on(tables, model="nsicf", nsicf={"nodes": 4, "rules": 4})
+    run = run_on(tables, model="nsicf", nsicf={"nodes": 4, "rules": 4}, training={"epochs": 6})
     with visit(browser, report_of(run, tmp_path)) as page:
         assert page.locator("#rule-list code").all_text_contents() == list(run.recommendations.rules["rule"])
         assert page.locator(".user .bar.own").count() > 0
