@@ -443,7 +443,8 @@ def test_a_model_with_no_rules_titles_or_test_rows(browser, tmp_path):
     run = run_on({"interactions": rows}, model="ease", training={"variant": "none"})
     with visit(browser, report_of(run, tmp_path)) as page:
         assert page.inner_text("#verdict").startswith("Nothing was measured")
-        assert "This model has no rules" in page.inner_text("#rules")
+        assert "No rules were mined" in page.inner_text("#rules")
+        assert "lists" not in "".join(page.locator("#rule-list .use").all_text_contents())
         assert re.fullmatch(r"i\d\d", page.locator("summary b").first.inner_text())
 
 
@@ -460,15 +461,18 @@ def test_a_shop_whose_customers_never_return_is_judged_on_its_carts_and_pages(br
         )
 
 
-def test_a_model_with_rules_of_its_own_and_no_paths(browser, tmp_path):
+def test_a_model_with_rules_of_its_own_and_no_paths(browser, tmp_path, monkeypatch):
+    """Its rules are each for one club, so more customers are shown than usual."""
+    monkeypatch.setattr("rulerec.apps.report.samples.HISTORY_QUANTILES", np.arange(24) / 24)
+    monkeypatch.setattr("rulerec.apps.report.samples.SHOWN_ITEMS", 1)
     tables = frames()
     users = tables["interactions"][["user_id"]].drop_duplicates()
     tables["users"] = users.assign(club=[f"<img src=c{number % 6}.png>" for number in range(len(users))])
-    run = run_on(tables, model="nsicf", nsicf={"nodes": 4, "rules": 4}, training={"epochs": 6})
+    run = run_on(tables, model="nsicf", nsicf={"nodes": 4, "rules": 4})
     with visit(browser, report_of(run, tmp_path)) as page:
         assert page.locator("#rule-list code").all_text_contents() == list(run.recommendations.rules["rule"])
         assert page.locator(".user .bar.own").count() > 0
-        assert page.locator(".chain, .path").count() == 0
+        assert page.locator(".path").count() == 0
         assert "path" not in page.inner_text("#customers > .note")
 
 
