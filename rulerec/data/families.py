@@ -17,7 +17,7 @@ MOST_WORDS = 16
 _MEASURE = re.compile(r"(?<![\w.])\d+(?:[.,]\d+)? ?(?:(?:[kmgt]b|inch|[cm]m|k?g|[mc]?l|oz|lbs?|pack|pcs)\b|[\"”])")
 _PASSED_OVER = FUNCTION_WORDS.union(
     """black white grey gray silver gold red blue green yellow orange pink purple brown beige navy teal ivory cream
-    turquoise lilac small medium large xs s m l xl xxl size design pattern""".split()  # noqa: SIM905
+    turquoise lilac small medium large xs s m l xl xxl size design pattern set sets assorted asstd pack""".split()  # noqa: SIM905
 )
 
 

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from rulerec.data.families import title_words
 from rulerec.data.kinds import Kinds, cosines, unit_rows
 from rulerec.support.matrices import strongest_products
 
@@ -11,7 +12,7 @@ NEAREST = 30
 WORD_SHARE = 0.5
 """The telling words count this much beside the spelling. Each mends what the other gets wrong."""
 LEAST_SPELLING = 0.1
-"""The least cosine of two titles' spellings, so that one short, common word such as SET makes nothing alike."""
+"""The least cosine of two titles' spellings, so that one short word in two long titles does not make them alike."""
 RUN_LENGTHS = (3, 4, 5)
 MOST_PAIRS = 3e8
 """The commonest runs of letters are passed over, until the others join no more pairs of titles than this."""
@@ -33,8 +34,8 @@ def similar_titles(titles: np.ndarray, kinds: Kinds) -> sparse.csr_array:
 
 
 def _letter_runs(titles: np.ndarray) -> sparse.csr_array:
-    """Items by the runs of letters within their titles' words, each weighted by its rarity."""
-    words = pd.Series(titles, dtype="str").str.casefold().str.findall(r"\w+").explode().dropna()
+    """Items by the runs of letters within their titles' words, but for colours and the like, weighted by rarity."""
+    words = pd.Series([*map(title_words, titles)], dtype=object).explode().dropna()
     word_numbers, distinct = pd.factorize(words)
     spelt = [f" {word} " for word in distinct]
     runs = pd.Series([[word[at : at + n] for n in RUN_LENGTHS for at in range(len(word) - n + 1)] for word in spelt])

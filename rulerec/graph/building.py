@@ -10,11 +10,12 @@ import pandas as pd
 from rulerec.data.assortment import Assortment
 from rulerec.data.dataset import Dataset
 from rulerec.data.events import Timeline
+from rulerec.data.families import title_words
 from rulerec.data.likeness import similar_titles
 from rulerec.graph.associations import association_role
 from rulerec.graph.graph import BOUGHT, KIND_WORD, Graph, Relation, RelationKind
 from rulerec.support.errors import InputError
-from rulerec.support.words import STOP_WORDS, relation_words, singular, words_of
+from rulerec.support.words import STOP_WORDS, relation_words, singular
 
 MIRROR_OVERLAP = 0.8
 """Two relations are one, walked both ways, if this share of each is the other reversed."""
@@ -246,7 +247,9 @@ def _word_edges(items: pd.DataFrame) -> pd.DataFrame:
 
 
 def _content_words(title: str) -> list[str]:
-    return [singular(word) for word in words_of(title) if len(word) > 2 and word not in STOP_WORDS and _is_text(word)]
+    return [
+        singular(word) for word in title_words(title) if len(word) > 2 and word not in STOP_WORDS and _is_text(word)
+    ]
 
 
 def _is_text(word: str) -> bool:

@@ -36,17 +36,13 @@ class Complement(Page):
         return snapshot.assortment.kinds.compare(sources, items)[0]
 
     def fixed(self, snapshot: Snapshot, weights: Weights, by_kind: bool) -> Weights:
-        discount = BESTSELLER_DISCOUNT * by_kind * np.array([term == RECENT_SALES for term in weights.terms])
-        # In a sparse shop the queries may be too few to show that the orders themselves are evidence.
-        direct = Weights.of(
-            [Term(snapshot.graph.patterns, "last")] * bool(snapshot.graph.patterns),
-            weight=LEAST_EVIDENCE,
-            scale=1 / snapshot.graph.n_items,
-        )
-        learned = weights.changed(weight=weights["weight"] - discount)
-        return super().fixed(
-            snapshot, learned | direct.keep([term not in learned.terms for term in direct.terms]), by_kind
-        )
+        if by_kind:
+            is_sales = np.array([term == RECENT_SALES for term in weights.terms])
+            weights = weights.changed(weight=weights["weight"] - BESTSELLER_DISCOUNT * is_sales * weights["scale"])
+        direct = Term(snapshot.graph.patterns, "last")
+        if direct.name and direct not in weights.terms:  # a sparse shop's few queries may not show its worth
+            weights |= Weights.of([direct], weight=LEAST_EVIDENCE, scale=1 / snapshot.graph.n_items)
+        return super().fixed(snapshot, weights, by_kind)
 
     def tiers(self, snapshot: Snapshot, by_rules: np.ndarray, items: np.ndarray) -> np.ndarray:
         """Only real bestsellers fill a list."""

@@ -50,9 +50,7 @@ def affordable_prefixes(graph: Graph, max_hops: int, paths_per_item: int) -> Pre
     two_hops = np.full((len(steps), len(graph.steps)), -1, np.int32)
     if max_hops > 2:
         paths = (arriving[firsts] @ leaving).toarray()
-        is_wide = np.array(
-            [graph.relations[step.relation].kind in (*COUNTED_KINDS, "likeness") for step in graph.steps]
-        )
+        is_wide = np.array([graph.relations[step.relation].kind in COUNTED_KINDS for step in graph.steps])
         paths[np.ix_(is_wide[firsts], is_wide)] = 0  # no rule is kept that has two such hops
         rows, seconds = np.unravel_index(_within_budget(paths.ravel(), paths_per_item * graph.n_items), paths.shape)
         two_hops[one_hop[firsts[rows]], seconds] = len(steps) + np.arange(len(rows))

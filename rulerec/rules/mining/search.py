@@ -8,7 +8,7 @@ from scipy import special
 
 from rulerec.data.histories import Histories
 from rulerec.graph.adjacency import Adjacency
-from rulerec.graph.graph import Graph, Step
+from rulerec.graph.graph import Graph
 from rulerec.rules.mining.pairs import derived_types, hiding_pairs, label_pairs, largest_associations
 from rulerec.rules.mining.plain import plain_rules
 from rulerec.rules.mining.prefixes import PrefixNumbers, affordable_prefixes
@@ -51,7 +51,9 @@ def mine_rules(graph: Graph, train: Histories, settings: MiningSettings, seed: i
     hidden = (
         hiding_pairs(graph, train, pairs, min_customers) if settings.through_behaviour else graph.without("association")
     )
-    table = count_rules(hidden, pairs, settings, HOPELESS_CHI_SQUARE)
+    # Titles join nearly everything a little, so longer rules over them are noise that changes with the seed.
+    searched = hidden.without("likeness", *(["word"] if settings.through_behaviour else []))
+    table = count_rules(searched, pairs, settings, HOPELESS_CHI_SQUARE)
     table["evidence"] = _evidence(table)
     significant = table[_significant(table)]
     significant = significant[np.array([_is_narrow(graph, rule) for rule in significant["parsed"]], bool)]
@@ -139,8 +141,6 @@ def _significant(table: pd.DataFrame) -> pd.Series:
 
 def _is_narrow(graph: Graph, rule: Rule) -> bool:
     """Whether a rule is cheap to walk. A counted hop fans out a hundredfold, so a rule may have one, in three hops."""
-    if any(Step(name, backward=True) in rule.steps for name in graph.named("likeness")):  # it says the same forwards
-        return False
     return not rule.n_counted(graph) or (rule.n_counted(graph) == 1 and rule.fits_a_reason(graph))
 
 
