@@ -70,8 +70,7 @@ class FactorisationBackbone(Backbone):
     ) -> Tensor:
         """Each event of `targets`, weighted, against negatives that its row does not own, with the L2 penalty.
 
-        `users` has a vector for each row, `table` one for each item, and `weights` a number for each event of
-        `targets`.
+        `users` has a vector for each row, and `weights` a number for each event of `targets`.
         """
         groups = int(np.clip(round(len(self.sold) / ITEMS_PER_GROUP), 1, len(targets)))
         width = min(SHARED_NEGATIVES, len(self.sold))

@@ -1,4 +1,4 @@
-"""Queries whose right answers are known. Training and measuring both use them."""
+"""Queries with their labels. Training and measuring both use them."""
 
 from dataclasses import dataclass, replace
 from typing import Literal, Self

@@ -18,7 +18,7 @@ from rulerec.rules.signals import SIGNALS
 from rulerec.rules.terms import VIEWS, Term
 from rulerec.rules.weights import Weights
 from rulerec.support.escaping import from_spreadsheet
-from rulerec.tasks.task import Task
+from rulerec.tasks import MAIN_TASK, Task
 
 # Spreadsheets save TRUE and FALSE in the user's language.
 _ON = {"", "true", "yes", "y", "on", "1", "1.0", "x", "wahr", "vrai", "verdadero", "vero", "waar", "verdadeiro"}
@@ -46,6 +46,7 @@ class Curation:
         if self.typed is None:
             return weights
         typed = self.typed
+        is_main = task.name == MAIN_TASK
         names = {term.name for term in typed}
         off = {term.name for term in self.disabled}
 
@@ -53,8 +54,8 @@ class Curation:
             if term.family in ("base", "formula") or term in typed:
                 return True
             if term.name in names:
-                return not self.has_views or (task.place > 0 and term not in self.disabled)
-            return task.place > 0 and term.name not in off and self.predates(term)
+                return not self.has_views or (not is_main and term not in self.disabled)
+            return not is_main and term.name not in off and self.predates(term)
 
         return weights.keep([*map(is_kept, weights.terms)])
 

@@ -16,7 +16,7 @@ from rulerec.rules.walks.kernels import RuleWeights
 from rulerec.rules.walks.walks import Walks
 from rulerec.shards import slices
 from rulerec.support.files import write_csv
-from rulerec.tasks import TASKS
+from rulerec.tasks import MAIN_TASK, TASKS
 
 COLUMN_HELP = {
     "rule": "The path from an item of the customer's to the item recommended. ^ walks a relation backwards.",
@@ -35,7 +35,7 @@ COLUMN_HELP = {
     **{
         f"{name}_weight": f"The score that it adds, on average, to a listed item: {task.title.lower()}."
         for name, task in TASKS.items()
-        if task.place
+        if name != MAIN_TASK
     },
 }
 COLUMNS = [*COLUMN_HELP]

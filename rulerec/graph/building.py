@@ -47,7 +47,7 @@ def build_graph(
     `roles` is the setting `graph.roles`. `twins` are those of a model's graph, whose rules rely on them.
     """
     roles = roles or {}
-    if unknown := sorted(set(roles) - set(dataset.associations["type"])) * bool(len(dataset.associations)):
+    if len(dataset.associations) and (unknown := sorted(set(roles) - set(dataset.associations["type"]))):
         types = ", ".join(sorted(dataset.associations["type"].unique()))
         raise InputError(f"graph.roles names {unknown[0]!r}, which is no type of the associations. They have: {types}.")
     graph = _Builder(dataset.items, roles, twins)

@@ -42,7 +42,8 @@ def suited_to(graph: Graph, histories: Histories, is_sequential: bool) -> Graph:
     """
     relations = {name: own for name, own in graph.relations.items() if own.kind != "same_customer" or not is_sequential}
     graph = replace(graph, relations=relations)
-    names = graph.named("same_order") * histories.has_baskets + graph.named("same_customer") + graph.named("next")
+    of_baskets = graph.named("same_order") if histories.has_baskets else []
+    names = of_baskets + graph.named("same_customer") + graph.named("next")
     most_buyers = int(np.clip(PURCHASES_WALKED / max(len(histories.items), 1), 25, 500))
     return replace(graph, patterns=names[0], most_buyers=most_buyers)
 

@@ -26,18 +26,18 @@ class Support:
         """
         lists = np.array(items.clip(0), np.uint32, ndmin=2)
         is_supported = np.zeros((len(histories), lists.shape[1]), bool)
-        askers = histories.users.astype(np.int64)
-        _mark(*self._purchases, as_rows(histories.bought), askers, lists, self._least, is_supported)
+        users = histories.users.astype(np.int64)
+        _mark(*self._purchases, as_rows(histories.bought), users, lists, self._least, is_supported)
         return is_supported
 
 
 @kernel()
 def _mark(
-    buyers: Rows, bought: Rows, queries: Rows, askers: np.ndarray, lists: np.ndarray, least: int, marks: np.ndarray
+    buyers: Rows, bought: Rows, queries: Rows, users: np.ndarray, lists: np.ndarray, least: int, marks: np.ndarray
 ) -> None:
     counts = np.zeros(len(buyers.starts), np.uint16)
     last_rows = np.zeros(len(bought.starts), np.int32)
-    for row, asker in enumerate(askers):
+    for row, user in enumerate(users):
         budget = MOST_PURCHASES
         turn = 0
         has_more = True
@@ -48,7 +48,7 @@ def _mark(
                     continue
                 has_more = True
                 customer = buyers.columns[buyers.starts[item] + turn]
-                if customer != asker and last_rows[customer] != row + 1:
+                if customer != user and last_rows[customer] != row + 1:
                     last_rows[customer] = row + 1
                     for at in range(bought.starts[customer], bought.starts[customer + 1]):
                         counts[bought.columns[at]] += 1

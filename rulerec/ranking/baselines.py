@@ -83,7 +83,10 @@ class Baselines:
     def for_customers(self, repeats: bool) -> dict[str, Baseline]:
         """By name, the plain ones that the rows allow. `repeats` says whether customers buy items again."""
         names = ["recent_bestsellers" if self._is_dated else "popularity"]
-        names += ["buy_again"] * repeats + ["recently_viewed"] * (self._known.browsing is not None)
+        if repeats:
+            names.append("buy_again")
+        if self._known.browsing is not None:
+            names.append("recently_viewed")
         return {name: getattr(self, name) for name in names}
 
     @cached_property

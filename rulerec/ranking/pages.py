@@ -13,9 +13,12 @@ from rulerec.ranking.scorer import Scorer
 def page_rankers(scorers: Mapping[str, Scorer], filters: Filters) -> dict[str, Ranker]:
     """Rankers for `rank_pages`, in the sequence in which they pick. Each ranks twice as deep as a list is long."""
     deeper = replace(filters, k=2 * filters.k)
-    # An item has few things of its kind, so the alternatives pick first, unless the shop's lists taught the others.
-    turns = sorted(scorers, key=lambda name: scorers[name].task.place * (1 - 2 * scorers[name].weights.by_kind))
-    return {name: Ranker(scorers[name], deeper, scorers[name].barred) for name in turns}
+
+    def turn(scorer: Scorer) -> int:
+        """An item has few things of its kind, so the alternatives pick first, unless the shop's lists taught them."""
+        return -scorer.task.place if scorer.weights.by_kind else scorer.task.place
+
+    return {scorer.task.name: Ranker(scorer, deeper, scorer.barred) for scorer in sorted(scorers.values(), key=turn)}
 
 
 def rank_pages(

@@ -138,7 +138,7 @@ class Ranker:
     def search(self, histories: Histories, labels: Histories | None = None) -> list[np.ndarray]:
         """The best of the pool by their estimates and, if there are other items, the best of those that are reached."""
         depth = self.filters.k + SPARE
-        usual = self.scoring.usual if self.filters.boost is None else self.scoring.usual + self.filters.boost
+        usual = self._usual
         size = self.scoring.pool_size + depth + histories.lengths.max(initial=0)
         pool = self._listable if size >= len(self._listable) else np.sort(self._by_usual[:size])
         columns = np.full(histories.n_items, -1)
@@ -188,9 +188,12 @@ class Ranker:
         return np.flatnonzero(self._allowed)
 
     @cached_property
+    def _usual(self) -> np.ndarray:
+        return self.scoring.usual if self.filters.boost is None else self.scoring.usual + self.filters.boost
+
+    @cached_property
     def _by_usual(self) -> np.ndarray:
-        usual = self.scoring.usual if self.filters.boost is None else self.scoring.usual + self.filters.boost
-        return self._listable[np.argsort(-usual[self._listable], kind="stable")]
+        return self._listable[np.argsort(-self._usual[self._listable], kind="stable")]
 
 
 def in_shards(

@@ -60,9 +60,8 @@ class Signals:
         """A trend's value for each item."""
         if name not in self._trends:
             events = self._with_browsing.visits if name == "trend:views" else self.known
-            self._trends[name] = (self._trend(name, events) * (events.popularity >= self._least_buyers)).astype(
-                np.float32
-            )
+            has_buyers = events.popularity >= self._least_buyers
+            self._trends[name] = (self._trend(name, events) * has_buyers).astype(np.float32)
         return self._trends[name]
 
     def of_purchases(self, name: str, histories: Histories) -> np.ndarray:

@@ -84,7 +84,7 @@ class TermFeatures:
         scores = self.snapshot.base.scores(histories, items)
         if is_supported.all():
             return scores
-        return np.minimum(scores, self.snapshot.base.impersonal[items] + np.float32(1e9) * is_supported, out=scores)
+        return np.minimum(scores, self.snapshot.base.impersonal[items], out=scores, where=~is_supported)
 
     def _of_items(self, term: Term) -> np.ndarray:
         if term.family == "trend":

@@ -26,6 +26,7 @@ CONTEXT = [
     "log_last_lines",
     "last_popularity",
 ]
+"""The figures that describe a query. `context_of` works them out."""
 _DEFAULTS = {"weight": 0.0, "scale": 1.0, "popularity_power": 0.0, "linear": False, "indicator": False}
 _DEFAULTS |= dict.fromkeys(CONTEXT, 0.0)
 _ANY_CONTEXT = [[bound] * len(CONTEXT) for bound in (-1e9, 0.0, 1e9)]

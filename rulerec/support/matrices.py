@@ -96,11 +96,6 @@ def places(matrix: sparse.csr_array, rows: np.ndarray, columns: np.ndarray) -> n
     return found.reshape(rows.shape)
 
 
-def places_of(matrix: sparse.csr_array) -> tuple[np.ndarray, np.ndarray]:
-    """The row and the column of each stored entry. For a few rows, this is far quicker than `tocoo`."""
-    return np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr)), matrix.indices
-
-
 @kernel(_nrt=False)
 def insert(items: np.ndarray, best: np.ndarray, item: int, score: float) -> None:
     """Put an item that beats the last of a list in its place."""

@@ -36,7 +36,8 @@ class Cart(Task):
         """Each order is cut at random into a cart and the rest. Half of the carts are asked as a visitor's."""
         known = snapshot.histories
         orders = baskets(draw.future)
-        orders = orders.take(draw.rng.permutation(len(orders))[: draw.most * draw.future.has_baskets])
+        most = draw.most if draw.future.has_baskets else 0
+        orders = orders.take(draw.rng.permutation(len(orders))[:most])
         cart_sizes = draw.rng.integers(1, np.minimum(np.diff(orders.starts) - 1, LARGEST_CART) + 1)
         places = np.arange(len(orders.items)) - orders.starts[orders.rows]
         in_cart = places < cart_sizes[orders.rows]  # the lines of an order are stored in random sequence

@@ -21,9 +21,8 @@ class NextOrder(Task):
     place = 0
     title = "The next order"
     stand_in = "cart"
-    skips_bought = (
-        True  # a regular's usual items all lead to one another, which says less than how often each was bought
-    )
+    # A regular's usual items all lead to one another, which says less than how often each was bought.
+    skips_bought = True
     prefers_telling_reasons = True
     baselines = ()
 
@@ -39,11 +38,10 @@ class NextOrder(Task):
 
         A few customers are asked again as visitors, who bring their last few items or none.
         """
-        choices = sorted({False, draw.repeats})
+        choices = [False, True] if draw.repeats else [False]
         most = draw.most // len(choices)
-        queries = [
-            LabelledQueries.of_returning(snapshot.histories, draw.future, own, most, draw.rng) for own in choices
-        ]
+        known = snapshot.histories
+        queries = [LabelledQueries.of_returning(known, draw.future, repeats, most, draw.rng) for repeats in choices]
         some = queries[0].take(slice(int(VISITOR_SHARE * len(queries[0]))))
         past = some.histories.purchases
         sizes = np.minimum(draw.rng.integers(LONGEST_VISIT + 1, size=len(past)), np.diff(past.starts))

@@ -110,9 +110,9 @@ def went_on_to(known: Histories, draw: Draw) -> tuple[np.ndarray, Histories]:
     return before.items[events], new.take(before.rows[events])
 
 
-def _drawn(rarities: np.ndarray, draw: Draw, times: int) -> np.ndarray:
-    """Positions without repeats, each with a chance that is inverse to its entry."""
-    return np.argsort(draw.rng.exponential(rarities))[: times * draw.most]
+def _drawn(frequencies: np.ndarray, draw: Draw, times: int) -> np.ndarray:
+    """`times` as many positions as the draw wants, without repeats, each with a chance that is inverse to its entry."""
+    return np.argsort(draw.rng.exponential(frequencies))[: times * draw.most]
 
 
 def _hidden_lists(graph: Graph, names: list[str], draw: Draw) -> tuple[LabelledQueries, Graph]:

@@ -60,6 +60,7 @@ class Posed(NamedTuple):
     queries: list[LabelledQueries]
     snapshot: Snapshot
     by_kind: bool = True
+    """Whether the items' kinds limit what a page may list. They do unless the labels are the shop's own lists."""
     protocol: str = ""
     """Where the labels come from, in words."""
 
@@ -67,7 +68,7 @@ class Posed(NamedTuple):
 class Task:
     name: ClassVar[str]
     place: ClassVar[int]
-    """Its place among the tasks, in tables and reports."""
+    """Its place among the tasks, in tables and reports. The first is the main task."""
     title: ClassVar[str]
     is_page: ClassVar[bool] = False
     """Whether its query is one item, and no customer."""
@@ -82,6 +83,7 @@ class Task:
     takes_any_pin: ClassVar[bool] = True
     """Whether a pin that names no slot holds for it."""
     baselines: ClassVar[tuple[str, ...]] = ("confidence", "cosine", "bestsellers")
+    """Those that it is measured beside. The main task names none, since it has a fuller evaluation of its own."""
 
     def claims(self, histories: Histories) -> bool:
         """Whether a customer's query with these histories is its own. What no task claims goes to the first."""

@@ -1,1 +1,1 @@
-"""Learns the backbone and every task's weights. Start at `fitting.py`."""
+"""Learns the backbone and every task's weights. `tuning.py` comes first, and `fitting.py` has the other steps."""

@@ -52,13 +52,14 @@ class Examples:
         items = items[rows]
         histories = queries.histories
         context = context_of(histories, features.snapshot.histories)
-        labels = queries.labels.holds(items), queries.labels.lengths
-        return cls(histories, items, *labels, context, features.log_popularity[items], features.of(histories, items))
+        is_label = queries.labels.holds(items)
+        values = features.of(histories, items)
+        return cls(histories, items, is_label, queries.labels.lengths, context, features.log_popularity[items], values)
 
     @classmethod
-    def joined(cls, parts: Sequence[Self]) -> Self:
-        arrays = {name: np.concatenate([getattr(part, name) for part in parts]) for name in _ARRAYS}
-        return cls(Histories.stacked([part.histories for part in parts]), **arrays)
+    def joined(cls, blocks: Sequence[Self]) -> Self:
+        arrays = {name: np.concatenate([getattr(block, name) for block in blocks]) for name in _ARRAYS}
+        return cls(Histories.stacked([block.histories for block in blocks]), **arrays)
 
     def __len__(self) -> int:
         return len(self.items)
@@ -88,11 +89,10 @@ _ARRAYS = ("items", "is_label", "n_labels", "context", "log_popularity", "featur
 def examples_for(task: Task, weights: Weights, posed: Posed, rng: np.random.Generator) -> list[Examples]:
     """The `posed` queries, with the features of the terms of `weights`. Those weights also find the candidates."""
     snapshot = posed.snapshot
-    ungated = snapshot.without_support
     groups = [weights.keep(weights.are(*families) & (weights["weight"] > 0)) for families in SEARCHES]
     tie_break = Weights.of([POPULARITY], weight=1e-3)
     # A plain `Task` has no tiers, which would bar the very items that a page must learn to rank low.
-    searchers = [Scorer(Task(), TaskWeights(tie_break | group), ungated) for group in groups]
+    searchers = [Scorer(Task(), TaskWeights(tie_break | group), snapshot.without_support) for group in groups]
     barred = partial(task.barred, snapshot, posed.by_kind)
     features = TermFeatures(snapshot, weights, task.skips_bought)
     sold = np.flatnonzero(snapshot.histories.popularity)
@@ -109,16 +109,14 @@ def examples_for(task: Task, weights: Weights, posed: Posed, rng: np.random.Gene
             np.hstack([others, *(items[:, : filters.k // len(lists)] for lists in found for items in lists)])
         )
         items = np.where(barred(histories, items.clip(0)), -1, items)
-        return Examples.of(
-            features, queries, np.pad(items, ((0, 0), (0, CANDIDATES - items.shape[1])), constant_values=-1)
-        )
+        items = np.pad(items, ((0, 0), (0, CANDIDATES - items.shape[1])), constant_values=-1)
+        return Examples.of(features, queries, items)
 
-    blocks = [
-        (queries.take(order[rows]), rng.choice(sold, (rows.stop - rows.start, AT_RANDOM)))
-        for queries in posed.queries
-        for order in [queries.histories.alike_together()]
-        for rows in slices(len(queries), ROWS_PER_BLOCK)
-    ]
+    blocks = []
+    for queries in posed.queries:
+        order = queries.histories.alike_together()
+        for rows in slices(len(queries), ROWS_PER_BLOCK):
+            blocks.append((queries.take(order[rows]), rng.choice(sold, (rows.stop - rows.start, AT_RANDOM))))
     return [*map_threads(examples, None, blocks)]
 
 

@@ -21,16 +21,17 @@ def first_guesses(
 ) -> dict[str, Weights]:
     """By task. `selected` is `SelectedRules.table`, or None for a model without mined rules."""
     pool = _pool(snapshot, split, selected, curation, settings)
-    guesses = {name: curation.of(task, task.first_guess(pool, snapshot)) for name, task in TASKS.items()}
-    for name in [name for name, task in TASKS.items() if not task.is_page]:
-        weights = guesses[name].keep(~guesses[name].are("base"))
-        if selected is None:
-            guesses[name] = backbone_alone(snapshot.backbone)
-        elif not settings.learns_tasks:
-            guesses[name] = backbone_alone(snapshot.backbone) | _as_selected(weights, selected, settings)
     options = settings.features
-    for name, weights in guesses.items():
-        is_rule = weights.are("rule") & (settings.learns_tasks or not TASKS[name].is_page)
+    guesses = {}
+    for name, task in TASKS.items():
+        weights = curation.of(task, task.first_guess(pool, snapshot))
+        if not task.is_page and selected is None:
+            weights = backbone_alone(snapshot.backbone)
+        elif not task.is_page and not settings.learns_tasks:
+            others = weights.keep(~weights.are("base"))
+            weights = backbone_alone(snapshot.backbone) | _as_selected(others, selected, settings)
+        # The settings shape the rules' features, except on a page that is not trained and so keeps its first guess.
+        is_rule = weights.are("rule") & (settings.learns_tasks or not task.is_page)
         linear = weights["linear"] | (is_rule & (options.g == "identity"))
         guesses[name] = weights.changed(linear=linear, indicator=is_rule & (options.last_step == "indicator"))
     return guesses

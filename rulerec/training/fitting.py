@@ -20,11 +20,11 @@ from rulerec.rules.features import PairFeatures
 from rulerec.rules.snapshot import Snapshot
 from rulerec.rules.weights import TaskWeights, Weights
 from rulerec.settings import Settings
-from rulerec.tasks import TASKS
+from rulerec.tasks import MAIN_TASK, TASKS
 from rulerec.tasks.task import FEWEST_QUERIES, Draw
 from rulerec.training.examples import Examples, examples_for
 from rulerec.training.first_guess import first_guesses
-from rulerec.training.joint import MAIN_TASK, JointObjective
+from rulerec.training.joint import JointObjective
 from rulerec.training.losses import TrainableWeights
 from rulerec.training.new_items import fit_new_items, with_new_items
 from rulerec.training.screening import screen
@@ -112,15 +112,10 @@ class Training:
         min_customers = self.settings.privacy.min_customers
         self.backbone.learn_from(past.widely_bought(min_customers))
         least_support = min_customers if self.settings.learns_tasks else 0
-        return Snapshot(
-            past,
-            self.inputs.assortment,
-            self.inputs.graph,
-            self.backbone.frozen(),
-            len(past),
-            min_customers,
-            least_support,
-        ).as_of(past)
+        inputs = self.inputs
+        backbone = self.backbone.frozen()
+        snapshot = Snapshot(past, inputs.assortment, inputs.graph, backbone, len(past), min_customers, least_support)
+        return snapshot.as_of(past)
 
     def tasks_to_learn(self) -> list[str]:
         """A variant with fixed rules still learns the weight of the next order's base score."""
@@ -140,14 +135,12 @@ class Training:
             if number:
                 past = fold.get_past()
                 self.backbone.learn_from(past.widely_bought(snapshot.min_customers))
-                self._fit(
-                    JointObjective(self.backbone, {}, {}, min(EPOCHS_PER_FOLD, self.epochs)),
-                    f"{len(past.items):,} rows",
-                )
+                backbone_only = JointObjective(self.backbone, {}, {}, min(EPOCHS_PER_FOLD, self.epochs))
+                self._fit(backbone_only, f"{len(past.items):,} rows")
                 snapshot = replace(snapshot.as_of(past), backbone=self.backbone.frozen())
             for task in tasks:
-                found[task] += self.examples_of(task, snapshot, fold.future, most * (1 + (task == MAIN_TASK)))
-        return {task: Examples.joined(parts) for task, parts in found.items() if parts}
+                found[task] += self.examples_of(task, snapshot, fold.future, 2 * most if task == MAIN_TASK else most)
+        return {task: Examples.joined(blocks) for task, blocks in found.items() if blocks}
 
     def examples_of(self, task: str, snapshot: Snapshot, future: Histories, most: int) -> list[Examples]:
         rng = self._rng.spawn(1)[0]
@@ -156,6 +149,7 @@ class Training:
         return examples_for(TASKS[task], self.weights[task], posed, rng)
 
     def screen(self, task: str) -> None:
+        """Replace the task's first guess by a convex fit, and drop the terms that add too little."""
         settings = self.settings
         if not settings.learns_tasks:
             return
@@ -178,15 +172,16 @@ class Training:
         objective = self.objective(trainable)
         # Under a random split a history holds events later than its labels, which an ordered model must not learn.
         objective.trains_backbone &= self.split.sequential or not self.backbone.reads_order
-        self._fit(objective, name)
+        self.curves.append(self._fit(objective, name))
         self.weights |= {task: weights.fitted() for task, weights in trainable.items()}
         return replace(snapshot.as_of(rows), backbone=self.backbone.frozen())
 
     def trainable(self, task: str) -> TrainableWeights:
+        """The base score's weights are learned under `training.search`, and the others unless a variant fixes them."""
         weights = self.weights[task]
-        is_base = weights.are("base")
-        learned = np.where(is_base, self.settings.training.search, self.settings.variant in ("two", "multi"))
-        return TrainableWeights(weights, self.examples[task], learned, self.settings.learns_tasks)
+        settings = self.settings
+        learned = np.where(weights.are("base"), settings.training.search, settings.variant in ("two", "multi"))
+        return TrainableWeights(weights, self.examples[task], learned, settings.learns_tasks)
 
     def objective(
         self, weights: dict[str, TrainableWeights], kind: type[JointObjective] = JointObjective
@@ -216,9 +211,11 @@ class Training:
     @property
     def rule_loss_weight(self) -> float:
         """Lambda: the weight of `O_rule` in the joint objective. It is 0 in every variant but `multi`."""
+        if self.settings.variant != "multi":
+            return 0.0
         chosen = self.settings.training.rule_loss_weight
-        return (self.usual_rule_loss_weight if chosen is None else chosen) * (self.settings.variant == "multi")
+        return self.usual_rule_loss_weight if chosen is None else chosen
 
-    def _fit(self, objective: JointObjective, name: str) -> None:
+    def _fit(self, objective: JointObjective, name: str) -> Curve:
         fit = Fit(objective.to(self.settings.device), name, self.settings.seed, self.checkpoints)
-        self.curves += [fit.run(objective.epochs)] * name.startswith("joint")
+        return fit.run(objective.epochs)

@@ -1,8 +1,12 @@
-"""The multi-task objective, `O = O_rec + lambda * O_rule`, over the backbone and every task's weights."""
+"""The multi-task objective, `O = O_rec + lambda * O_rule`, over the backbone and every task's weights.
+
+`O_rec` is the backbone's own loss and the main task's, which alone reaches the backbone. The other tasks' losses are
+`O_rule`.
+"""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from itertools import chain, repeat
+from itertools import zip_longest
 
 import numpy as np
 import torch
@@ -16,7 +20,6 @@ from rulerec.tasks import MAIN_TASK
 from rulerec.training.examples import Examples
 from rulerec.training.losses import TrainableWeights, listwise_loss, pairwise_loss
 
-"""Its loss is part of `O_rec`, and reaches the backbone. The other tasks' losses are `O_rule`."""
 STEPS_PER_EPOCH = 16
 QUERIES_PER_STEP = 128
 LEARNING_RATE = 0.04
@@ -59,6 +62,7 @@ class JointObjective(Trainable):
         self.trains_backbone = shares_weights
         self.pairwise = pairwise
         self.rule_names = sorted({term.name for own in weights.values() for term in own.start.terms if term.rule})
+        # For each task, rules by terms: 1 where the term is a view of the rule.
         self._by_rule = {
             task: np.array(
                 [[term.name == name for term in own.start.terms] for name in self.rule_names], np.float32
@@ -70,16 +74,15 @@ class JointObjective(Trainable):
         # Each loss draws from its own stream, so that changing one leaves the others' batches as they were.
         of_backbone, *of_tasks = rng.spawn(1 + len(self.weights))
         streams = dict(zip(self.weights, of_tasks, strict=True))
-        for step, loss in enumerate(chain(self.backbone.losses(of_backbone) if self.backbone else (), repeat(None))):
-            is_tasks_turn = step < STEPS_PER_EPOCH and bool(self.weights)
-            if loss is None and not is_tasks_turn:
-                return
-            of_weights = self.task_loss_weight * self.loss_of_tasks(streams) if is_tasks_turn else 0.0
-            yield of_weights if loss is None else loss + of_weights  # type: ignore[misc]
+        backbone_losses = self.backbone.losses(of_backbone) if self.backbone else ()
+        steps = range(STEPS_PER_EPOCH if self.weights else 0)
+        task_losses = (self.task_loss_weight * self.loss_of_tasks(streams) for _ in steps)
+        for own, of_weights in zip_longest(backbone_losses, task_losses, fillvalue=0):
+            yield own + of_weights  # type: ignore[misc]
 
     def loss_of_tasks(self, streams: Mapping[str, np.random.Generator]) -> Tensor:
         """One batch of every task, with the penalties on their offsets."""
-        penalty = OFFSET_PENALTY * self.shares_weights
+        penalty = OFFSET_PENALTY if self.shares_weights else 0
         offsets = self.shared_and_offsets()[1]
         losses = [
             self.factors[task] * (self.ranking_loss(task, rng) + penalty * offsets[task].square().sum())
@@ -142,6 +145,7 @@ class JointObjective(Trainable):
 
     @property
     def task_loss_weight(self) -> float:
+        """`TASK_LOSS_WEIGHT`, and less where the main task's queries cover only some of the backbone's customers."""
         if self.backbone is None or MAIN_TASK not in self.examples:
             return 1.0
         return TASK_LOSS_WEIGHT * min(len(self.examples[MAIN_TASK]) / self.backbone.n_users, 1)

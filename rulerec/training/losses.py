@@ -42,9 +42,8 @@ class TrainableWeights(nn.Module):
         self.values = nn.Parameter(torch.tensor(columns, dtype=torch.float32))
         """By term: the weights, the logarithms of the gains, the popularity powers, and a slope for each figure."""
         self.first_values = nn.Buffer(self.values.detach().clone())
-        self.is_free = nn.Buffer(
-            torch.tensor(np.vstack([learned, is_shaped, is_shaped, *[learned & with_context] * len(CONTEXT)]))
-        )
+        has_slopes = np.tile(learned & with_context, (len(CONTEXT), 1))
+        self.is_free = nn.Buffer(torch.tensor(np.vstack([learned, is_shaped, is_shaped, has_slopes])))
         self.floors = nn.Buffer(torch.tensor(np.where(start.is_signed, -np.inf, 0), dtype=torch.float32))
         self.is_log = nn.Buffer(torch.tensor(~start["linear"]))
 
@@ -100,9 +99,9 @@ def listwise_loss(scores: Tensor, is_label: np.ndarray, n_labels: np.ndarray) ->
     return (softmax - NDCG_WEIGHT * (gains / ideal[rows]).sum()) / len(scores)
 
 
-def pairwise_loss(scores: Tensor, bought: np.ndarray, unbought: np.ndarray) -> Tensor:
-    """BPR: each candidate in the mask `bought` against each of its row in `unbought`. All are (queries, candidates)."""
-    rows, places = np.nonzero(bought)
+def pairwise_loss(scores: Tensor, is_label: np.ndarray, is_negative: np.ndarray) -> Tensor:
+    """BPR: each label against each negative of its query. All three have the shape (queries, candidates)."""
+    rows, places = np.nonzero(is_label)
     rivals = scores.index_select(0, torch.as_tensor(rows, device=scores.device))
     margins = rivals - scores[rows, places][:, None]
-    return functional.softplus(margins[torch.as_tensor(unbought[rows])]).sum() / max(unbought[rows].sum(), 1)
+    return functional.softplus(margins[torch.as_tensor(is_negative[rows])]).sum() / max(is_negative[rows].sum(), 1)

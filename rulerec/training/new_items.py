@@ -28,9 +28,9 @@ from rulerec.training.joint import JointObjective
 from rulerec.training.losses import TrainableWeights
 from rulerec.training.screening import screen
 
-FOLDS = 4
-"""Each fold of the known items is hidden in turn, to stand for new ones."""
-QUERIES_PER_FOLD = 1_000
+GROUPS = 4
+"""The known items are divided into this many groups. Each is hidden in turn, to stand for new items."""
+QUERIES_PER_GROUP = 1_000
 CALIBRATION_QUERIES = 400
 
 
@@ -49,8 +49,8 @@ def fit_new_items(snapshot: Snapshot, selected: pd.DataFrame | None, settings: S
         map(Term, rules["rule"]), weight=0.1, scale=rules["scale"].to_numpy(), **options
     )
     rng = np.random.default_rng(settings.seed)
-    folds = rng.permutation(snapshot.graph.n_items) % FOLDS
-    examples = Examples.joined([_with_hidden_items(snapshot, guess, folds == fold, rng) for fold in range(FOLDS)])
+    groups = rng.permutation(snapshot.graph.n_items) % GROUPS
+    examples = Examples.joined([_with_hidden_items(snapshot, guess, groups == group, rng) for group in range(GROUPS)])
     if len(examples) < FEWEST_QUERIES:
         return guess
     weights, kept = screen(guess, examples, True, rng)
@@ -130,13 +130,13 @@ def _needing_no_sales(known: Weights, graph: Graph) -> Weights:
     return known.keep(is_kept).changed(**dict.fromkeys(CONTEXT, 0.0))
 
 
-def _with_hidden_items(snapshot: Snapshot, weights: Weights, fold: np.ndarray, rng: np.random.Generator) -> Examples:
-    """Hide a fold of the items, with its sales and associations, and let its buyers choose among it."""
+def _with_hidden_items(snapshot: Snapshot, weights: Weights, group: np.ndarray, rng: np.random.Generator) -> Examples:
+    """Hide a group of the items, with its sales and associations, and let its buyers choose among it."""
     known = snapshot.histories
     graph = snapshot.graph
-    hidden = fold & (known.popularity > 0)
+    hidden = group & (known.popularity > 0)
     n_hidden = known.bought @ hidden.astype(np.float32)
-    asked = known.take(rng.permutation(np.flatnonzero(n_hidden * (known.lengths - n_hidden)))[:QUERIES_PER_FOLD])
+    asked = known.take(rng.permutation(np.flatnonzero(n_hidden * (known.lengths - n_hidden)))[:QUERIES_PER_GROUP])
     queries = LabelledQueries(asked.keep(~hidden[asked.items]), asked.keep(hidden[asked.items]))
     pool = np.flatnonzero(hidden)
     lots = rng.random((len(asked), len(pool)), np.float32)

@@ -16,9 +16,10 @@ from rulerec.rules.term_features import TermFeatures
 from rulerec.rules.terms import Term
 from rulerec.settings.method import SelectionSettings
 from rulerec.support.matrices import distinct
+from rulerec.tasks import MAIN_TASK
 from rulerec.training.examples import Examples
 from rulerec.training.fitting import QUERIES, Training
-from rulerec.training.joint import MAIN_TASK, JointObjective
+from rulerec.training.joint import JointObjective
 from rulerec.training.losses import TrainableWeights
 
 PURCHASES_PER_QUERY = 16
@@ -50,6 +51,7 @@ class PaperTraining(Training):
         return super().fit_jointly(name, snapshot, rows)
 
     def examples_of(self, task: str, snapshot: Snapshot, future: Histories, most: int) -> list[Examples]:
+        """Nor are the later folds asked."""
         return []
 
     def objective(

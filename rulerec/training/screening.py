@@ -9,7 +9,7 @@ from rulerec.shards import slices
 from rulerec.training.examples import Examples
 
 MOST_QUERIES = 2_500
-FEWEST_QUERIES = 100
+FEWEST_TO_PRUNE = 100
 """With fewer, the labels cannot tell the terms apart, so none is dropped for adding too little."""
 PRIOR = 5.0
 """The first guess counts for about this many queries."""
@@ -36,9 +36,9 @@ def screen(guess: Weights, examples: Examples, prune: bool, rng: np.random.Gener
     targets = sample.is_label / sample.is_label.sum(axis=1, keepdims=True, dtype=np.float32)
     padding = np.where(sample.items < 0, np.float32(-1e9), np.float32(0))
 
-    w, hessian = _newton(x, targets, padding, centre, 0 * centre)
+    w, hessian = _newton(x, targets, padding, centre, np.zeros_like(centre))
     kept = np.ones(len(w), bool)
-    if prune and len(sample) >= FEWEST_QUERIES:
+    if prune and len(sample) >= FEWEST_TO_PRUNE:
         hops = np.array([max(term.hops, 1) for term in guess.terms])
         costs = max(LEAST_GAIN, LEAST_CHI_SQUARE / (2 * len(sample))) * COST_PER_HOP ** (hops - 2.0) * ~is_base
         kept = _worth_their_cost(w, hessian, np.append(costs, np.zeros(is_signed.sum())))
@@ -66,9 +66,8 @@ def _newton(
     for _ in range(NEWTON_STEPS):
         gradient, hessian = _derivatives(x, special.softmax(scores, axis=1), targets)
         hessian += ridge * np.eye(len(w))
-        step = (
-            _least_without_negatives(hessian, hessian @ w - gradient - ridge * (w - centre), np.ones(len(w), bool)) - w
-        )
+        slope = hessian @ w - gradient - ridge * (w - centre)
+        step = _least_without_negatives(hessian, slope, np.ones(len(w), bool)) - w
         change = x @ step.astype(np.float32)
         # A term that is nearly always right overshoots by far, so the step is halved for as long as that helps.
         reached = loss(scores + change, w + step)

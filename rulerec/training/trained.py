@@ -1,4 +1,4 @@
-"""The Train stage's result: the model to publish, the model to measure, and how they came about."""
+"""The Train stage: runs `Training`, and makes of its result a model to measure and a model to publish."""
 
 import json
 from collections.abc import Callable

@@ -30,10 +30,10 @@ def label_pairs(graph: Graph, train: Histories, settings: MiningSettings, seed: 
     associated = {name: _catalogue_pairs(graph, name) for name in graph.named("association")}
     keys = np.concatenate([np.empty(0, np.int64), *(_keys(pairs) for pairs in associated.values())])
     known = pd.Index(keys).unique().sort_values()
-    fold = known[rng.random(len(known)) < HELD_OUT_SHARE]
+    held_out = known[rng.random(len(known)) < HELD_OUT_SHARE]
     mined = largest_associations(graph, settings.association)
     wanted = [name for name in mined if settings.association in ("all", name)]
-    positives = {name: associated[name][_is_among(associated[name], fold)] for name in wanted}
+    positives = {name: associated[name][_is_among(associated[name], held_out)] for name in wanted}
     if settings.association in derived_types(graph) or settings.derive_pairs or not any(map(len, positives.values())):
         positives |= _pairs_of_customers(graph, train, settings, rng)
 

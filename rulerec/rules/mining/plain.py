@@ -1,5 +1,7 @@
 """The shortest rule through each kind of evidence. They are candidates whatever the counts of pairs say."""
 
+import numpy as np
+
 from rulerec.data.assortment import CATEGORY
 from rulerec.graph.graph import COUNTED_KINDS, Graph, Step
 from rulerec.rules.rule import CO_PURCHASE, Rule
@@ -12,24 +14,17 @@ MOST_LEADING = 3
 
 def plain_rules(graph: Graph, through_behaviour: bool = True) -> list[Rule]:
     def n_holders(name: str) -> int:
-        return len(set(graph.ends(Step(name))[0].tolist()) & items)
+        return np.count_nonzero(np.unique(graph.ends(Step(name))[0]) < graph.n_items)
 
-    items = set(range(graph.n_items))
     entities = sorted(filter(n_holders, graph.named("fact") + graph.named("mention")), key=n_holders, reverse=True)
     facts = (graph.named("attribute") + entities)[:MOST_FACTS] + graph.named("word")
     alike = [f"{name}/^{name}" for name in facts]
     texts = alike + graph.named("likeness")
     if through_behaviour:
         texts += [str(CO_PURCHASE), *(name for kind in COUNTED_KINDS for name in graph.named(kind))]
-        leading = [
-            *dict.fromkeys(
-                [
-                    *sorted(facts, key=lambda name: not CATEGORY.search(name.lower()))[:MOST_LEADING],
-                    *graph.named("word")[:1],
-                ]
-            )
-        ]
-        links = [graph.patterns] * bool(graph.patterns)
+        categories_first = sorted(facts, key=lambda name: not CATEGORY.search(name.lower()))
+        leading = [*dict.fromkeys(categories_first[:MOST_LEADING] + graph.named("word")[:1])]
+        links = [graph.patterns] if graph.patterns else []
         texts += [text for link in links for name in leading for text in (f"{name}/{link}/^{name}", f"{name}/{link}")]
         texts += [f"{link}/^{name}" for link in links for name in leading[:1]]
         # These serve the items that have no evidence of their own, which selection does not judge on.

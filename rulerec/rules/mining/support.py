@@ -17,8 +17,8 @@ def count_support(
     """For each two prefixes, count the pairs whose walks from both ends meet.
 
     The result has the shape (classes, target's prefixes, source's prefixes). A class is an association with a label. A
-    row of `pairs` is source, target and class. Rows with one source
-    should be adjacent, and there must be fewer than 65,536 rows.
+    row of `pairs` is source, target and class. Rows with one source should be adjacent, and there must be fewer than
+    65,536 rows.
     """
     counts = np.zeros((n_classes, n_prefixes, n_prefixes), np.uint16)
     arrivals = np.zeros((n_prefixes // BITS + 1, len(graph.node_starts)), np.uint64)

@@ -44,7 +44,7 @@ def ground(
     barred = walks.own_nodes(histories)[rows]
     ends = Rows(np.arange(len(items) + 1, dtype=np.uint32), items.astype(np.uint32), np.ones(len(items), np.float32))
     paths = np.full((len(items), len(route) + 1), -1)
-    with walks.fronts(2) as fronts:
+    with walks.fronts() as fronts:
         paths[:, 0] = _best_sources(onward, back, route[::-1].copy(), weights, rows.astype(int), ends, barred, *fronts)
     paths[:, -1] = items
 

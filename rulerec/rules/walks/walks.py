@@ -90,13 +90,13 @@ class Walks:
         columns = np.full(self.graph.n_items, -1, np.int32)
         columns[items[wanted]] = wanted
         goals = items[wanted].astype(np.uint32)
-        marks = is_supported[: 0 if is_supported.all() else None]
-        with self.fronts(2) as fronts:
+        marks = is_supported[:0] if is_supported.all() else is_supported
+        with self.fronts() as fronts:
             add_rule_scores(self.hops, self._queries(histories), weights, marks, goals, columns, *fronts, out)
 
     def reached(self, histories: Histories, weights: RuleWeights, beam: int) -> sparse.csr_array:
         """As `add_scores`, roughly: only for the items that the strongest edges reach, at no cost for the others."""
-        with self.fronts(2) as fronts:
+        with self.fronts() as fronts:
             arrays = reached_scores(self.hops, self._queries(histories), weights, beam, *fronts)
         return sparse.csr_array(arrays, (len(histories), self.graph.n_items))
 
@@ -106,9 +106,9 @@ class Walks:
         return np.where((users >= 0) & (users < self.graph.n_users), self.graph.first_user + users, -1)
 
     @contextmanager
-    def fronts(self, count: int) -> Iterator[list[Front]]:
-        """Lend work arrays, since new ones cost more than a short walk. After an error they are not taken back."""
-        fronts = [self._front() for _ in range(count)]
+    def fronts(self) -> Iterator[list[Front]]:
+        """Lend two work arrays, since new ones cost more than a short walk. After an error they are not taken back."""
+        fronts = [self._front(), self._front()]
         yield fronts
         self._spare_fronts += fronts
 
@@ -138,7 +138,7 @@ class Walks:
             some = Queries(queries.sources, queries.first_rows + block.start, queries.own_nodes[block])
             pairs = slice(starts[block.start], starts[block.stop])
             bounds = starts[block.start : block.stop + 1] - pairs.start
-            with self.fronts(2) as fronts:
+            with self.fronts() as fronts:
                 chances[:, pairs] = pair_chances(self.hops, some, bounds, goals[pairs], *fronts)
 
         if chances.size:
