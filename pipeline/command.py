@@ -111,8 +111,7 @@ class Command(luigi.Task):
     def complete(self) -> bool:
         """Luigi asks this first, and keeps task objects between builds, so the files are looked at afresh here."""
         self._prepare()
-        stages_done = all(task.complete() for task in [*self.needed(), *self.unedited()])
-        if not stages_done:
+        if not all(task.complete() for task in [*self.needed(), *self.unedited()]):
             return False
         publication = self.publication()
         return not (publication.missing or publication.withdrawn)

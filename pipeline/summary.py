@@ -184,10 +184,9 @@ def of_rules(sheet: "pd.DataFrame") -> list[str]:
     used = (top["share"] > 0).any()
     lines = ["", "Top rules, with their share of all rule contributions" if used else "Top rules"]
     for share, description, rule in top[["share", "description", "rule"]].itertuples(index=False):
-        lines.append(
-            f"  {f'{share:4.0%}  ' if used else ''}{' '.join(description.split())}"
-            + f"  [{rule}]" * (rule != description)
-        )
+        before = f"{share:4.0%}  " if used else ""
+        after = "" if rule == description else f"  [{rule}]"
+        lines.append(f"  {before}{' '.join(description.split())}{after}")
     return lines
 
 

@@ -103,7 +103,7 @@ class Histories:
     @classmethod
     def stacked(cls, parts: Sequence[Self]) -> Self:
         """The rows of several histories, one after another."""
-        sizes = np.concatenate([[0], *(part.starts[1:] - part.starts[:-1] for part in parts)])
+        sizes = np.concatenate([[0], *(np.diff(part.starts) for part in parts)])
         columns = {name: np.concatenate([getattr(part, name) for part in parts]) for name in ("users", *_EVENT_FIELDS)}
         if any(part.utc_offsets is not None for part in parts):
             offsets = [np.zeros(len(part.items)) if part.utc_offsets is None else part.utc_offsets for part in parts]
@@ -266,6 +266,10 @@ class Histories:
     def holds(self, items: np.ndarray) -> np.ndarray:
         """For `items` of shape (rows, candidates): whether each one's row bought it. An item of -1 is never bought."""
         return self.places(items) >= 0
+
+    def rated_at_most(self, rating: float) -> np.ndarray:
+        """A mask of the events. A rating of 0 means "not rated"."""
+        return (self.ratings > 0) & (self.ratings <= rating)
 
     def take(self, rows: np.ndarray | slice) -> Self:
         """The given rows, which may repeat."""

@@ -81,12 +81,12 @@ def load_table(path: Path) -> pd.DataFrame:
     return _renamed(table, {stored: name for name, stored in POSITIONS.items()})
 
 
-def load_rows(path: Path, column: str, value: str) -> pd.DataFrame:
-    """The rows that have that value. A table without the column has none."""
+def load_test_rows(path: Path) -> pd.DataFrame:
+    """The rows that are marked as test. A table without a `split` column has none."""
     schema = parquet.read_schema(path)
-    if column not in schema.names:
+    if "split" not in schema.names:
         return schema.empty_table().to_pandas()
-    return pd.read_parquet(path, filters=[(column, "=", value)])
+    return pd.read_parquet(path, filters=[("split", "=", "test")])
 
 
 def _renamed(table: pd.DataFrame, names: dict[str, str]) -> pd.DataFrame:

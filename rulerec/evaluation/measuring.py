@@ -100,14 +100,14 @@ def measure(model: Recommender, split: Split, settings: Settings) -> Evaluation:
             lists[BOOSTED] = Ranker(scorer, Filters(K, protocol.allowed, protocol.repeats, caps, boost)).lists(protocol)
         metrics["hits"] = {name: _hits(items, protocol.labels, prices) for name, items in lists.items()}
 
-    parts: dict[str, tuple[Repeats, str]] = {
+    subsets: dict[str, tuple[Repeats, str]] = {
         "repeats": ("only", "only the items that the customer bought before"),
         "new_to_customer": (False, "only the items that the customer had not bought"),
     }
-    for part, (repeats, words) in parts.items() if has_repeats else ():
-        metrics |= _part(part, f"{words}; {rows_name}", LabelledQueries.of(known, test, repeats), scorer, baselines)
+    for key, (repeats, words) in subsets.items() if has_repeats else ():
+        metrics |= _subset(key, f"{words}; {rows_name}", LabelledQueries.of(known, test, repeats), scorer, baselines)
     if candidates != "new":
-        metrics |= _part("new_items", among_unsold, LabelledQueries.of(known, test, False, unsold), scorer, {})
+        metrics |= _subset("new_items", among_unsold, LabelledQueries.of(known, test, False, unsold), scorer, {})
     ids = split.users.ids[protocol.histories.users]
     return Evaluation(metrics, pd.concat(table.assign(user_id=ids, scoring=name) for name, table in users.items()))
 
@@ -168,7 +168,7 @@ def _sampled(queries: LabelledQueries, size: int, rng: np.random.Generator) -> t
     return replace(queries, labels=last), np.column_stack([last.items, np.concatenate(blocks)])
 
 
-def _part(
+def _subset(
     key: str, name: str, protocol: LabelledQueries, model: Scoring, baselines: dict[str, Scoring]
 ) -> dict[str, Any]:
     """One kind of purchase by itself, if there is any."""

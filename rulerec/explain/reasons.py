@@ -66,7 +66,7 @@ class Reasons:
         is_heard = strengths <= 0
         texts = np.full(values.shape, "", object)
         nodes = np.full((*values.shape, PATH_LENGTH), -1, np.int32)
-        retries = RETRIES * self.scorer.task.prefers_telling_reasons
+        retries = RETRIES if self.scorer.task.prefers_telling_reasons else 0
         places = np.indices(items.shape)
         while True:
             best = (*places, strengths.argmax(axis=2))

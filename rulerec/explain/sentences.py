@@ -75,7 +75,7 @@ class Sentences:
         return self._counters[key]
 
     def rated_low(self, histories: Histories) -> Histories:
-        return histories.keep(self._is_rated_low(histories))
+        return histories.keep(histories.rated_at_most(self.low_rating))
 
     def unquotable(self, histories: Histories) -> Histories:
         """The purchases that count in the score but are never a reason: the sensitive, and those rated low.
@@ -83,10 +83,7 @@ class Sentences:
         A page's own item is no purchase. If it is sensitive, its reasons say "this item".
         """
         is_sensitive = self.wording.privacy.hidden_nodes[histories.items] & (not self._is_page)
-        return histories.keep(self._is_rated_low(histories) | is_sensitive)
-
-    def _is_rated_low(self, histories: Histories) -> np.ndarray:
-        return (histories.ratings > 0) & (histories.ratings <= self.low_rating)
+        return histories.keep(histories.rated_at_most(self.low_rating) | is_sensitive)
 
     @cached_property
     def repeaters(self) -> np.ndarray:
@@ -123,8 +120,8 @@ class Sentences:
         for link, leg in self.wording.links(steps):
             ends = paths[:, [leg.start, leg.stop]]
             asked = allowed & (ends.max(axis=1) < histories.n_items)
-            counts = self.customers(link, histories, rows[asked], *ends[asked].T, to_quote=False)
-            allowed[asked] = counts > 0
+            firsts, seconds = ends[asked].T
+            allowed[asked] = self.customers(link, histories, rows[asked], firsts, seconds, to_quote=False) > 0
         return allowed
 
     def as_purchases(self, histories: Histories, rows: np.ndarray, items: np.ndarray, view: str = "all") -> list[str]:

@@ -271,7 +271,7 @@ class WalkedRule(Witness):
 
 
 def witnesses_of(scorer: Scorer, sentences: Sentences) -> list[Witness]:
-    witnesses = [kind(scorer, sentences) for kind in (Popularity, BoughtBefore, ViewedBefore)]
+    witnesses: list[Witness] = [kind(scorer, sentences) for kind in (Popularity, BoughtBefore, ViewedBefore)]
     witnesses.append(BoughtBefore(scorer, sentences, with_others=True))
     if scorer.overrides:
         witnesses.append(Pinned(scorer, sentences))

@@ -120,7 +120,7 @@ class Wording:
     def is_private(self, steps: Steps, paths: np.ndarray) -> np.ndarray:
         """For each path, whether it walks a private relation, or a hidden node before its last."""
         is_hidden = self.privacy.hidden_nodes.take(paths[:, :-1], mode="clip")
-        return is_hidden.any(axis=1) | self.privacy.hides_steps(steps)
+        return np.logical_or(is_hidden.any(axis=1), self.privacy.hides_steps(steps))
 
     def is_vague(self, steps: Steps, paths: np.ndarray) -> np.ndarray:
         """For each path, whether its sentence would leave a reader asking which actor, which word or which item."""
@@ -129,7 +129,8 @@ class Wording:
         for at, step in enumerate(steps[:-1]):
             if self._shares_word(steps, at):
                 fewest = 1 if step.relation == KIND_WORD else 2
-                vague |= np.array([not self._phrase(*nodes, fewest) for nodes in paths[:, at : at + 3].tolist()], bool)
+                unworded = [not self._phrase(nodes, fewest) for nodes in paths[:, at : at + 3].tolist()]
+                vague |= np.array(unworded, bool)
             elif self._pattern_key(steps):
                 vague |= ~self.have_form(paths[:, at + 1], "named")
             elif not (at in pairs and self._is_behaviour(step)):  # such a clause needs no name for what is between
@@ -188,7 +189,7 @@ class Wording:
         """The legs that go through customers, each with its link."""
         return [(link, leg) for leg in self.legs(steps) if (link := self.link(steps[leg.start : leg.stop]))]
 
-    def link_key(self, link: Link) -> str:
+    def link_key(self, link: str) -> str:
         """The link's name among the templates."""
         return "same_time" if link == "same_order" and not self._order_ids else link
 
@@ -241,7 +242,7 @@ class Wording:
         between = [*map(self.node, path[1:-1])]
         for at in range(len(between) if self._word_steps else 0):
             if self._shares_word(steps, at):
-                phrase = self._phrase(*path[at : at + 3], 1)
+                phrase = self._phrase(path[at : at + 3], 1)
                 between[at] = "named" if phrase else "unnamed", phrase
         if steps in self._shared_genres:
             between = [("named", self._genres_of(steps[0], path)) if between[0][0] == "named" else between[0]]
@@ -254,7 +255,7 @@ class Wording:
     def _genres_of(self, step: Step, path: list[int]) -> str:
         """The rarest few values that the path's ends share. One alone, such as War, would misstate why they match."""
         items, values = self.graph.ends(step)
-        own, others = (values[slice(*items.searchsorted(np.int32([end, end + 1])))] for end in path[::2])
+        own, others = (values[slice(*items.searchsorted(np.array([end, end + 1], np.int32)))] for end in path[::2])
         shared = np.intersect1d(own, others)
         shared = shared[self.have_form(shared, "named")]
         return ", ".join(map(self.name, sorted(shared.tolist(), key=self._holders.__getitem__)[:MOST_GENRES]))
@@ -286,7 +287,8 @@ class Wording:
         """Whether the step goes from a value to its holder, as from an actor to a film."""
         return step.backward != (step.relation in self._inward_relations)
 
-    def _phrase(self, item: int, word: int, other_item: int, fewest_words: int) -> str:
+    def _phrase(self, nodes: list[int], fewest_words: int) -> str:
+        item, word, other_item = nodes
         labels = self.graph.labels
         return shared_phrase(labels[word], labels[other_item], labels[item], fewest_words)
 

@@ -62,7 +62,8 @@ class CustomerLists:
         scorer = self.reasons.scorer
         if self.baseline:  # with the model's pool, caps and blocks leave it as many items to choose from
             baseline = replace(self.baseline, pool_size=scorer.pool_size)
-            return Ranker(baseline, replace(self.filters, boost=None), scorer.overrides and scorer.overrides.blocks)
+            blocks = scorer.overrides.blocks if scorer.overrides else None
+            return Ranker(baseline, replace(self.filters, boost=None), blocks)
         return Ranker(scorer, replace(self.filters, caps=self.variety or self.filters.caps), scorer.barred)
 
 

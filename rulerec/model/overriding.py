@@ -48,4 +48,4 @@ def _names(cell: str, about: str, snapshot: Snapshot, wording: Wording) -> list[
     names = [f"{relation}={cell}" for relation, subject in subjects(wording).items() if subject == about]
     if cell and about in ("", "item"):
         names += [*ids[np.where(titles == "", ids, titles) == cell]]
-    return [name for name in [*names] or [cell] if len(items_called(name, snapshot))]
+    return [name for name in names or [cell] if len(items_called(name, snapshot))]

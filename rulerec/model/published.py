@@ -66,7 +66,7 @@ def _related_items(model: Recommender, k: int) -> tuple[pd.DataFrame, dict[str, 
     tables, sums = zip(*map_shards(_related_block, pages, blocks, "Product pages"), strict=True)
     table = pd.concat(tables, ignore_index=True)
     for column in "item_id", "other_item_id":
-        table[column] = pd.array(model.items.ids, dtype="str").take(table[column].to_numpy())
+        table[column] = model.items.named(table[column])
     sizes = table["kind"].value_counts()
     return table, {page: sum(block[page] for block in sums) / sizes.get(page, 1) for page in PAGES}
 
@@ -87,9 +87,8 @@ def _related_block(pages: ProductPages, items: np.ndarray) -> tuple[pd.DataFrame
             "evidence": own.evidence[rows, ranks],
         }
         tables.append(pd.DataFrame(columns).astype(dict.fromkeys(["kind", "reason", "evidence"], "str")))
-    return pd.concat(tables).sort_values("item_id", kind="stable"), {
-        page: own.added.sum(axis=0) for page, own in lists.items()
-    }
+    added = {page: own.added.sum(axis=0) for page, own in lists.items()}
+    return pd.concat(tables).sort_values("item_id", kind="stable"), added
 
 
 def with_test_purchases_marked(lists: pd.DataFrame, dataset: Dataset) -> pd.DataFrame:

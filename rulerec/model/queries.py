@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal, NamedTuple, TypeVar
 
 import numpy as np
 from pydantic import BeforeValidator, Field, ValidationError, field_validator
@@ -104,8 +104,7 @@ class Request:
         return self.filters.key, self.reasons, bool(self.variety), self.task, self.is_looking
 
 
-@dataclass(frozen=True)
-class PageRequest:
+class PageRequest(NamedTuple):
     """A checked query for one or both lists of a product page."""
 
     item: int

@@ -52,6 +52,9 @@ PAGE_COLUMNS = ("rank", "item_id", "title", "score", "reason", "kind", "evidence
 class Recommender:
     """A trained model. Get one from `rulerec.fit` or `rulerec.load`."""
 
+    model_id: str | None
+    """The start of the SHA-256 of model.json, while the model is as it was loaded or saved."""
+
     def __init__(
         self,
         data: ShopData,
@@ -99,8 +102,8 @@ class Recommender:
 
         answers: list[list[dict[str, Any]]] = [[] for _ in requests]
         for numbers in batches.values():
-            parts: list[Any] = [requests[number] for number in numbers]
-            owners, columns = self._answer_pages(parts) if isinstance(parts[0], PageRequest) else self._answer(parts)
+            batch: list[Any] = [requests[number] for number in numbers]
+            owners, columns = self._answer_pages(batch) if isinstance(batch[0], PageRequest) else self._answer(batch)
             for owner, *cells in zip(owners.tolist(), *(column.tolist() for column in columns.values()), strict=True):
                 answers[numbers[owner]].append(dict(zip(columns, cells, strict=True)))
         return answers
@@ -288,11 +291,9 @@ class Recommender:
     def reasons(self, task: str = MAIN_TASK, is_looking: bool = False) -> Reasons:
         """A task's scorer and its reasons. `is_looking` is for a query that says what is being viewed now."""
         if (task, is_looking) not in self._reasons:
-            weights = (
-                _reading_views(self.weights[task], self.weights[alternative.TASK.name].known)
-                if is_looking
-                else self.weights[task]
-            )
+            weights = self.weights[task]
+            if is_looking:
+                weights = _reading_views(weights, self.weights[alternative.TASK.name].known)
             sentences = self.sentences.for_page() if task in PAGES else self.sentences
             overrides = None if self.overrides is None else Overrides.of(self.overrides, TASKS[task], self.snapshot)
             self._reasons[task, is_looking] = Reasons(Scorer(TASKS[task], weights, self.snapshot, overrides), sentences)
@@ -340,29 +341,28 @@ class Recommender:
         self.model_id = sha256(latest_whole(folder) / MANIFEST)[:12]
         return self
 
-    def _answer(self, parts: list[Request]) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+    def _answer(self, requests: list[Request]) -> tuple[np.ndarray, dict[str, np.ndarray]]:
         """For requests with equal options: which of them each listed item answers, and the columns."""
-        user_ids = np.concatenate([part.user_ids for part in parts])
-        batch = replace(parts[0], user_ids=user_ids, histories=Histories.stacked([part.histories for part in parts]))
+        user_ids = [request.user_ids for request in requests]
+        histories = Histories.stacked([request.histories for request in requests])
+        batch = replace(requests[0], user_ids=np.concatenate(user_ids), histories=histories)
         ranked = self.lists(batch)
-        owners = np.repeat(np.arange(len(parts)), [len(part.user_ids) for part in parts])
+        owners = np.repeat(np.arange(len(requests)), [*map(len, user_ids)])
         return owners[np.nonzero(ranked.items >= 0)[0]], self._columns(batch, ranked)
 
-    def _answer_pages(self, parts: list[PageRequest]) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+    def _answer_pages(self, requests: list[PageRequest]) -> tuple[np.ndarray, dict[str, np.ndarray]]:
         """As `_answer`."""
-        _, pages, filters, fill, fallback = vars(parts[0]).values()
+        _, pages, filters, fill, fallback = requests[0]
         if fallback:
-            owners, columns = self._answer([fallback] * len(parts))
+            owners, columns = self._answer([fallback] * len(requests))
             columns["kind"], columns["evidence"] = np.array([[pages[0]], ["popular"]], object).repeat(len(owners), 1)
-            return owners[: fill * len(owners)], {name: columns[name][: fill * len(owners)] for name in PAGE_COLUMNS}
-        lists = (
-            self.pages(filters)
-            .of(np.array([part.item for part in parts]), pages, filters.k if fill else np.inf)
-            .values()
-        )
+            kept = slice(None if fill else 0)
+            return owners[kept], {name: columns[name][kept] for name in PAGE_COLUMNS}
+        items = np.array([request.item for request in requests])
+        lists = self.pages(filters).of(items, pages, filters.k if fill else np.inf).values()
         # The lists take turns, since their scores are on scales of their own.
         others, scores, reasons, evidence = (
-            np.dstack(columns).reshape(len(parts), -1) for columns in zip(*(own[:4] for own in lists), strict=True)
+            np.dstack(columns).reshape(len(items), -1) for columns in zip(*(own[:4] for own in lists), strict=True)
         )
         is_listed = (others >= 0) & (fill | (evidence != "popular"))
         is_listed &= is_listed.cumsum(axis=1) <= filters.k
@@ -396,8 +396,7 @@ class Recommender:
     def _adopt(self, data: ShopData, snapshot: Snapshot) -> None:
         self.data = data
         self.snapshot = snapshot
-        self.model_id: str | None = None
-        """The start of the SHA-256 of model.json, while the model is as it was loaded or saved."""
+        self.model_id = None
         self._lists: dict[Hashable, Any] = {}
         self._reasons: dict[tuple[str, bool], Reasons] = {}
         self.users = Vocabulary(data.users["user_id"], "user")

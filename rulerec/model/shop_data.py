@@ -56,15 +56,15 @@ class ShopData:
             users = Vocabulary(customers["user_id"], "user")
             browsing = browsing_of(dataset, users, Vocabulary(dataset.items["item_id"], "item"))
         rows = slice(0 if links is None else None)
+        if inferred is None:
+            inferred = dataset.associations[:0].assign(score=1.0)
         return cls(
             users=customers,
             items=dataset.items,
             events=events.reset_index(drop=True),
             item_attributes=dataset.item_attributes,
             associations=dataset.associations[rows],
-            inferred=dataset.associations[:0].assign(score=1.0)
-            if inferred is None
-            else inferred[[*dataset.associations, "score"]],
+            inferred=inferred[[*dataset.associations, "score"]],
             triples=dataset.triples[rows],
             names=dataset.names[rows],
             links=dataset.links[:0] if links is None else links,

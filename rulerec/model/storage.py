@@ -134,8 +134,8 @@ def _read(folder: Path, manifest: dict[str, Any], device: str) -> Stored:
         weights, figures = _weights(folder, manifest) if is_current else older_formats.weights_of(folder, snapshot)
         baseline = manifest.get("baseline", TrainedOn.baseline)
         trained_on = TrainedOn(manifest["trained_purchases"], manifest["trained_until"], baseline)
-        overrides = map(pd.read_parquet, folder.glob("overrides.parquet"))
-        return Stored(data, snapshot, weights, figures, settings, trained_on, *overrides)
+        overrides = pd.read_parquet(path) if (path := folder / "overrides.parquet").exists() else None
+        return Stored(data, snapshot, weights, figures, settings, trained_on, overrides)
     except (KeyError, TypeError, RuntimeError) as error:
         raise InputError(f"The files in {folder} do not fit its {MANIFEST}. Restore the folder from a copy.") from error
 

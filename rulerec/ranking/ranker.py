@@ -85,8 +85,7 @@ class Filters:
 
     def bars(self, histories: Histories) -> np.ndarray:
         """For each event, whether it keeps its item off the list. A dislike always does, as does being in the cart."""
-        is_rated_low = (histories.ratings > 0) & (histories.ratings <= self.low_rating)
-        return ~histories.liked | histories.in_cart | is_rated_low | (not self.repeats)
+        return ~histories.liked | histories.in_cart | histories.rated_at_most(self.low_rating) | (not self.repeats)
 
 
 @dataclass(frozen=True)

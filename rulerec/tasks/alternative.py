@@ -68,7 +68,7 @@ class Alternative(Page):
         shared = [
             Term(f"{name}/^{name}", "last")
             for name in graph.named("attribute")
-            if snapshot.assortment.is_category(name)
+            if by_kind and snapshot.assortment.is_category(name)
         ]
         alike = [
             Term(name, "last")
@@ -77,12 +77,10 @@ class Alternative(Page):
         ]
         if alike:
             weights = weights.changed(scale=weights["scale"] / np.where(weights.are("base"), SALES_SHARE, 1))
-        weights = weights | Weights.of(
-            shared * by_kind, weight=LEAST_EVIDENCE, linear=True, indicator=True, scale=0.5 / max(len(shared), 1)
-        )
-        return super().fixed(
-            snapshot, weights | Weights.of(alike, weight=LIKENESS_WEIGHT, scale=LIKENESS_SCALE), by_kind
-        )
+        scale = 0.5 / max(len(shared), 1)
+        weights |= Weights.of(shared, weight=LEAST_EVIDENCE, linear=True, indicator=True, scale=scale)
+        weights |= Weights.of(alike, weight=LIKENESS_WEIGHT, scale=LIKENESS_SCALE)
+        return super().fixed(snapshot, weights, by_kind)
 
     def tiers(self, snapshot: Snapshot, by_rules: np.ndarray, items: np.ndarray) -> np.ndarray:
         """Popularity alone makes no alternative."""

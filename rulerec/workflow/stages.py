@@ -143,11 +143,9 @@ def stage(task: str, **declared: Any) -> Callable[[Callable[..., Any]], Stage]:
 
 
 def _test_purchases_alone(folder: Path, device: str, without: tuple[str, ...]) -> dict[str, Any]:
-    from rulerec.data.serialising import load_rows
+    from rulerec.data.serialising import load_test_rows
 
-    return (
-        {"interactions": load_rows(folder / "interactions.parquet", "split", "test")} if "purchases" in without else {}
-    )
+    return {"interactions": load_test_rows(folder / "interactions.parquet")} if "purchases" in without else {}
 
 
 @stage("LoadData", reads=("data",), divides=True, returns="data.dataset:Dataset", loads_with=_test_purchases_alone)

@@ -12,7 +12,6 @@ import rulerec
 from rulerec.apps.cli.options import Config, Model, settings_in
 from rulerec.apps.cli.printing import new_file, say
 from rulerec.model.folder import MANIFEST
-from rulerec.support.errors import InputError
 from rulerec.support.files import latest_whole, sha256
 from rulerec.support.progress import log
 
@@ -53,11 +52,8 @@ def export(
     from rulerec.graph.graph import Step
 
     recommender = rulerec.load(model)
-    graph = recommender.graph
     histories = recommender.histories
-    if graph is None:
-        raise InputError(f"The model in {model} was trained without mined rules, so it holds no graph.")
-    graph = without_rare_pairs(graph, histories, recommender.settings.privacy.min_customers, purchases)
+    graph = without_rare_pairs(recommender.graph, histories, recommender.settings.privacy.min_customers, purchases)
     privacy = Privacy(graph, recommender.settings.privacy.public_columns)
     if hidden := [name for name in graph.relations if not private and privacy.hides_steps([Step(name)])]:
         graph = without_relations(graph, hidden)

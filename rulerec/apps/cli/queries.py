@@ -49,8 +49,8 @@ def recommend(
     """List the best items for users, for a visitor's history, for a cart or for what is being viewed."""
     arguments = library_arguments(locals())
     users = arguments.pop("user") or None
-    askers = [users is not None, history is not None, all_users].count(True)
-    if askers > 1 or (cart is None and viewed is None and not askers):
+    n_given = [users is not None, history is not None, all_users].count(True)
+    if n_given > 1 or (cart is None and viewed is None and not n_given):
         raise InputError("Say whom the list is for, with one of --user ID, --history ID ... and --all-users.")
     if all_users and (cart or viewed):
         raise InputError("A cart is one person's, as are views. Give them with --user ID, --history ID ... or alone.")

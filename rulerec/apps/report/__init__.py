@@ -80,7 +80,7 @@ def _weakest_links(dataset: Dataset, links: pd.DataFrame) -> list[dict[Any, Any]
 
 def _by_heading(lines: list[str]) -> dict[str, list[str]]:
     """The output of `rulerec check`, in which each heading is followed by its indented entries."""
-    sections = {}
+    sections: dict[str, list[str]] = {}
     entries: list[str] = []
     for line in lines:
         if line.startswith(" "):

@@ -14,7 +14,7 @@ MOST_LEADING = 3
 
 def plain_rules(graph: Graph, through_behaviour: bool = True) -> list[Rule]:
     def n_holders(name: str) -> int:
-        return np.count_nonzero(np.unique(graph.ends(Step(name))[0]) < graph.n_items)
+        return (np.unique(graph.ends(Step(name))[0]) < graph.n_items).sum()
 
     entities = sorted(filter(n_holders, graph.named("fact") + graph.named("mention")), key=n_holders, reverse=True)
     facts = (graph.named("attribute") + entities)[:MOST_FACTS] + graph.named("word")

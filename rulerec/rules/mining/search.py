@@ -52,7 +52,7 @@ def mine_rules(graph: Graph, train: Histories, settings: MiningSettings, seed: i
         hiding_pairs(graph, train, pairs, min_customers) if settings.through_behaviour else graph.without("association")
     )
     # Titles join nearly everything a little, so longer rules over them are noise that changes with the seed.
-    searched = hidden.without("likeness", *(["word"] if settings.through_behaviour else []))
+    searched = hidden.without("likeness", "word") if settings.through_behaviour else hidden.without("likeness")
     table = count_rules(searched, pairs, settings, HOPELESS_CHI_SQUARE)
     table["evidence"] = _evidence(table)
     significant = table[_significant(table)]
