@@ -197,7 +197,7 @@ class Columns:
         """What the values show. The columns that are left are taken in the order of the required ones."""
         left = [position for position in rows if rows[position].ne("").any()]
         ids: list[str] = []
-        found = {}
+        found: dict[str, str] = {}
         for form, role in VOCABULARY["positions"].items():
             if role == "rating":  # numbers may be ids, so those are set aside first
                 ids, left = left[: len(self.required)], left[len(self.required) :]

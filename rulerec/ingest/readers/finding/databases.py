@@ -122,7 +122,7 @@ def _copy_of(path: Path, folder: str) -> str:
         with closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True, timeout=2)) as live:
             live.execute("vacuum into ?", [copy])
     except sqlite3.Error:  # its owner keeps it locked, or the index of its log cannot be written beside it
-        for file in filter(os.path.exists, [path, f"{path}-wal", f"{path}-journal"]):
+        for file in filter(os.path.exists, [str(path), f"{path}-wal", f"{path}-journal"]):
             shutil.copyfile(file, Path(folder, Path(file).name))
     return copy
 

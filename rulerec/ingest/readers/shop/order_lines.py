@@ -134,7 +134,7 @@ def _who_what_and_when(table: Table, settings: DataSettings) -> pd.DataFrame:
 def _meanings(table: Table, role: str, settings: DataSettings) -> pd.Series:
     """The `Meaning` of each row's cell in that column. A blank cell says nothing against a purchase."""
     cells = coded(table[role])
-    given = {"": "purchase"} | _own_meanings(table, role, cells) | settings.meanings
+    given: dict[str, Meaning] = {"": "purchase", **_own_meanings(table, role, cells), **settings.meanings}
     meanings = {value: meaning_of(value, role, given) for value in cells.cat.categories}
     if unknown := [value for value in meanings if not meanings[value]][:30]:
         raise Advice(

@@ -81,7 +81,7 @@ def _repeated(rows: pd.DataFrame, lists: list[list[Any]]) -> pd.DataFrame:
 
 def _flattened(rows: pd.DataFrame) -> pd.DataFrame:
     """A column of records becomes a column for each field, such as `customer.id`."""
-    flat = {}
+    flat: dict[str, pd.Series] = {}
     for header, cells in rows.items():
         cells = _parsed(cells)
         if isinstance(_first(cells), dict):
