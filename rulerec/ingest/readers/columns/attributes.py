@@ -13,9 +13,9 @@ from rulerec.ingest.readers.columns.headers import says, share_of, words
 from rulerec.ingest.readers.columns.meanings import NO_VALUE, are
 from rulerec.ingest.readers.columns.personal import holds_contact_details, is_contact_detail
 from rulerec.ingest.readers.columns.roles import COLUMNS
-from rulerec.ingest.readers.columns.vocabulary import DATE
 from rulerec.ingest.readers.tables.numbers import bare_numbers, parse_numbers
 from rulerec.ingest.readers.tables.table import Table, counted, samples
+from rulerec.ingest.readers.vocabulary import DATE
 from rulerec.settings.data import DataSettings
 
 NUMERIC_SHARE = 0.8

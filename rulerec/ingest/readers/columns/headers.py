@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from rulerec.ingest.readers.advice import UNKNOWN, Advice
-from rulerec.ingest.readers.columns.vocabulary import VOCABULARY
+from rulerec.ingest.readers.vocabulary import VOCABULARY
 from rulerec.support.errors import InputError
 
 SAMPLED_CELLS = 5_000

@@ -10,9 +10,9 @@ from rulerec.ingest.readers.columns.headers import Columns, plain, saying, says
 from rulerec.ingest.readers.columns.item_columns import EXPLAINED_OF_TITLES, explained
 from rulerec.ingest.readers.columns.roles import ORDERS, columns_of
 from rulerec.ingest.readers.columns.shapes import reshape_orders, split_coded_names
-from rulerec.ingest.readers.columns.vocabulary import THING
 from rulerec.ingest.readers.tables.ids import agreement
 from rulerec.ingest.readers.tables.table import Table, Tables, join_tables, with_roles
+from rulerec.ingest.readers.vocabulary import THING
 from rulerec.settings.data import DataSettings, TableName
 
 CHECKED_ROWS = 50_000

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import pandas as pd
 
 from rulerec.ingest.readers.columns.headers import plain, says, words
-from rulerec.ingest.readers.columns.vocabulary import VOCABULARY
+from rulerec.ingest.readers.vocabulary import VOCABULARY
 from rulerec.settings.data import Meaning
 
 YES = r"1(\.0)?|t(rue)?|y(es)?"

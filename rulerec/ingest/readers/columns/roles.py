@@ -5,7 +5,7 @@ from typing import Any
 
 from rulerec.ingest.readers.columns.headers import Clue, Columns
 from rulerec.ingest.readers.columns.meanings import are_events, are_statuses, mix_views_and_purchases
-from rulerec.ingest.readers.columns.vocabulary import VOCABULARY
+from rulerec.ingest.readers.vocabulary import VOCABULARY
 from rulerec.settings.data import DataSettings, TableName
 from rulerec.support.errors import InputError
 

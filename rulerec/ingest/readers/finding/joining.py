@@ -11,13 +11,13 @@ import pandas as pd
 from rulerec.data.cells import among
 from rulerec.ingest.readers.columns.headers import Columns, plain, saying, says, words
 from rulerec.ingest.readers.columns.roles import ITEMS
-from rulerec.ingest.readers.columns.vocabulary import THING
 from rulerec.ingest.readers.finding.databases import quoted
 from rulerec.ingest.readers.finding.keys import ID, OWN_ID, Key, is_about_more, item_keys, keys_from, noun_of, strongest
 from rulerec.ingest.readers.finding.purchases import Purchases
 from rulerec.ingest.readers.finding.queries import AS_READ, LINE, queried
 from rulerec.ingest.readers.finding.sources import Source
 from rulerec.ingest.readers.tables.table import Table, join_tables
+from rulerec.ingest.readers.vocabulary import THING
 from rulerec.support.errors import InputError
 
 _BOOKKEEPING = f"{OWN_ID}|position|sort.*|(created|updated|modified).*|date (add|upd).*"

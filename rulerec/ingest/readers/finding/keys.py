@@ -11,10 +11,10 @@ from functools import cached_property, lru_cache
 from rulerec.data.cells import among
 from rulerec.ingest.readers.columns.headers import in_english, plain, saying, says
 from rulerec.ingest.readers.columns.roles import COLUMNS, ITEMS
-from rulerec.ingest.readers.columns.vocabulary import THING
 from rulerec.ingest.readers.finding.sources import Source
 from rulerec.ingest.readers.finding.table_names import naming_of
 from rulerec.ingest.readers.tables.ids import agreement
+from rulerec.ingest.readers.vocabulary import THING
 
 ID = "(id|key|no|nr|number|code|ref|uuid|fk|sk)"
 OWN_ID = f"(entity )?{ID}"

@@ -14,7 +14,6 @@ from rulerec.ingest.readers.columns.headers import says
 from rulerec.ingest.readers.columns.matching import item_columns_of
 from rulerec.ingest.readers.columns.roles import COLUMNS, ITEMS, columns_of
 from rulerec.ingest.readers.columns.shapes import from_properties, property_columns
-from rulerec.ingest.readers.columns.vocabulary import THING
 from rulerec.ingest.readers.finding import suggestions
 from rulerec.ingest.readers.finding.databases import opened
 from rulerec.ingest.readers.finding.joining import Query, may_describe
@@ -48,6 +47,7 @@ from rulerec.ingest.readers.layout import (
 from rulerec.ingest.readers.tables.ids import bare_ids
 from rulerec.ingest.readers.tables.streams import stem, unpacked_name
 from rulerec.ingest.readers.tables.table import Table, Tables, join_tables, with_roles
+from rulerec.ingest.readers.vocabulary import THING
 from rulerec.settings.data import DataSettings, TableName
 from rulerec.support.errors import InputError
 

@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 
 from rulerec.ingest.readers.columns.headers import in_english, words
-from rulerec.ingest.readers.columns.vocabulary import VOCABULARY
+from rulerec.ingest.readers.vocabulary import VOCABULARY
 from rulerec.settings.data import TableName
 
 UNNAMED = 100

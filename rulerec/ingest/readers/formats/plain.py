@@ -11,12 +11,12 @@ import pandas as pd
 
 from rulerec.ingest.readers.columns.headers import Columns, saying
 from rulerec.ingest.readers.columns.roles import COLUMNS
-from rulerec.ingest.readers.columns.vocabulary import DATE
 from rulerec.ingest.readers.layout import TEXT_SUFFIXES
 from rulerec.ingest.readers.tables.delimited import HEADER_WITHIN_LINES, positions, split_lines
 from rulerec.ingest.readers.tables.streams import first_lines, format_suffix, is_parquet, read_text
 from rulerec.ingest.readers.tables.table import Table, as_cells, frame_cells, with_roles
 from rulerec.ingest.readers.tables.table_files import read_cells
+from rulerec.ingest.readers.vocabulary import DATE
 from rulerec.settings.data import TableName
 from rulerec.support.errors import InputError
 

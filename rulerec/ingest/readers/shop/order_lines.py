@@ -12,13 +12,13 @@ from rulerec.data.past import PAIR
 from rulerec.ingest.readers.advice import UNKNOWN, Advice
 from rulerec.ingest.readers.columns.headers import saying, says
 from rulerec.ingest.readers.columns.meanings import CHARGE_LINES, NO, NO_VALUE, PAYMENT_FAILED, YES, are, meaning_of
-from rulerec.ingest.readers.columns.vocabulary import VOCABULARY
 from rulerec.ingest.readers.shop.feedback import CLOCKS
 from rulerec.ingest.readers.shop.guests import is_anonymous, is_guest, with_guest_ids
 from rulerec.ingest.readers.tables.ids import ROUNDED
 from rulerec.ingest.readers.tables.numbers import parse_numbers
 from rulerec.ingest.readers.tables.table import Table
 from rulerec.ingest.readers.tables.times import times_and_offsets
+from rulerec.ingest.readers.vocabulary import VOCABULARY
 from rulerec.settings.data import DataSettings, Meaning
 
 _SPLITS = "train(ing)?|test(ing)?|val(id(ation)?)?|dev"

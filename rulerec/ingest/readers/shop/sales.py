@@ -10,7 +10,6 @@ from rulerec.data.past import PAIR
 from rulerec.ingest.readers.columns.headers import says
 from rulerec.ingest.readers.columns.item_columns import commonest, described_items, reduce_order_lines
 from rulerec.ingest.readers.columns.meanings import NO_VALUE, are, is_charge
-from rulerec.ingest.readers.columns.vocabulary import THING
 from rulerec.ingest.readers.shop.catalogue import completed, tidy_listing, title_from_description
 from rulerec.ingest.readers.shop.order_lines import (
     drop_charge_lines,
@@ -23,6 +22,7 @@ from rulerec.ingest.readers.shop.order_lines import (
 from rulerec.ingest.readers.shop.prices import is_selling_price, price_changes, unit_prices, usual_prices
 from rulerec.ingest.readers.tables.ids import bare_ids, check_ids, refuse_rounded_ids
 from rulerec.ingest.readers.tables.table import Table, samples
+from rulerec.ingest.readers.vocabulary import THING
 from rulerec.settings.data import DataSettings
 
 REPEATED_TITLES = 0.15

@@ -10,8 +10,8 @@ import pandas as pd
 from pandas.tseries.api import guess_datetime_format
 
 from rulerec.data.events import SECONDS_PER_DAY
-from rulerec.ingest.readers.columns.vocabulary import VOCABULARY
 from rulerec.ingest.readers.tables.table import Table
+from rulerec.ingest.readers.vocabulary import VOCABULARY
 
 _NUMBER = r"-?\d+(?:[.,]\d+)?(?:[eE]\+\d\d)?"
 _COMPACT = r"(?:19|20)\d\d[01]\d[0-3]\d(?:[0-2]\d[0-5]\d(?:[0-5]\d)?)?"
