@@ -7,7 +7,7 @@ import pandas as pd
 
 from rulerec.explain.patterns import subjects
 from rulerec.explain.wording import Wording
-from rulerec.ingest.readers.columns.headers import Columns
+from rulerec.ingest.readers.headers import Columns
 from rulerec.ingest.readers.tables.table import frame_table
 from rulerec.ingest.readers.tables.table_files import read_table
 from rulerec.ingest.readers.tables.times import times_and_offsets

@@ -10,8 +10,8 @@ from rulerec.data.cells import among
 from rulerec.data.dataset import Dataset
 from rulerec.ingest.readers.advice import Advice
 from rulerec.ingest.readers.columns.attributes import attributes_of
-from rulerec.ingest.readers.columns.headers import plain
 from rulerec.ingest.readers.columns.roles import COLUMNS
+from rulerec.ingest.readers.headers import plain
 from rulerec.ingest.readers.knowledge import (
     Knowledge,
     associations_of,

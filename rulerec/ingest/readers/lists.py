@@ -5,8 +5,8 @@ from pathlib import Path
 import pandas as pd
 
 from rulerec.data.past import PAIR
-from rulerec.ingest.readers.columns.headers import Clue, Columns
 from rulerec.ingest.readers.columns.roles import ORDERS
+from rulerec.ingest.readers.headers import Clue, Columns
 from rulerec.ingest.readers.tables.ids import check_ids, refuse_rounded_ids
 from rulerec.ingest.readers.tables.table_files import read_table
 from rulerec.support.errors import InputError

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import pandas as pd
 
-from rulerec.ingest.readers.columns.headers import Columns, plain, saying, words
 from rulerec.ingest.readers.columns.roles import COLUMNS
+from rulerec.ingest.readers.headers import Columns, plain, saying, words
 from rulerec.ingest.readers.tables.table import Table, join_tables
 
 _SPARQL_TERM = r'^<(\S+)>$|^"?(.*?)"?@[a-z]{2}(?:-\w+)?$'

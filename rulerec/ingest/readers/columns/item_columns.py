@@ -5,9 +5,9 @@ from dataclasses import replace
 import pandas as pd
 
 from rulerec.data.cells import among, decoded
-from rulerec.ingest.readers.columns.headers import says
 from rulerec.ingest.readers.columns.personal import holds_contact_details
 from rulerec.ingest.readers.columns.roles import ITEMS, ORDERS
+from rulerec.ingest.readers.headers import says
 from rulerec.ingest.readers.tables.table import Table, with_roles
 
 EXPLAINED = 0.9

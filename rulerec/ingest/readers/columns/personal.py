@@ -3,7 +3,7 @@
 import pandas as pd
 
 from rulerec.data.cells import among
-from rulerec.ingest.readers.columns.headers import says
+from rulerec.ingest.readers.headers import says
 
 PERSONAL_SHARE = 0.3
 """If more than this share of a column's cells are contact details, the whole column is taken for them."""

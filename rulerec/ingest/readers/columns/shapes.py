@@ -3,9 +3,9 @@
 import pandas as pd
 
 from rulerec.data.cells import among, coded, distinct_sorted
-from rulerec.ingest.readers.columns.headers import saying, share_of
 from rulerec.ingest.readers.columns.meanings import NO_VALUE, are, meaning_of
 from rulerec.ingest.readers.columns.roles import ITEMS, ORDERS
+from rulerec.ingest.readers.headers import saying, share_of
 from rulerec.ingest.readers.tables.ids import bare_ids
 from rulerec.ingest.readers.tables.table import Table
 from rulerec.ingest.readers.tables.times import times_and_offsets

@@ -9,15 +9,15 @@ from textwrap import indent
 import pandas as pd
 
 from rulerec.data.cells import among
-from rulerec.ingest.readers.columns.headers import Columns, plain, saying, says, words
 from rulerec.ingest.readers.columns.roles import ITEMS
-from rulerec.ingest.readers.columns.vocabulary import THING
 from rulerec.ingest.readers.finding.databases import quoted
 from rulerec.ingest.readers.finding.keys import ID, OWN_ID, Key, is_about_more, item_keys, keys_from, noun_of, strongest
 from rulerec.ingest.readers.finding.purchases import Purchases
 from rulerec.ingest.readers.finding.queries import AS_READ, LINE, queried
 from rulerec.ingest.readers.finding.sources import Source
+from rulerec.ingest.readers.headers import Columns, plain, saying, says, words
 from rulerec.ingest.readers.tables.table import Table, join_tables
+from rulerec.ingest.readers.vocabulary import THING
 from rulerec.support.errors import InputError
 
 _BOOKKEEPING = f"{OWN_ID}|position|sort.*|(created|updated|modified).*|date (add|upd).*"
@@ -162,7 +162,9 @@ class Query:
             inner.columns = {name: f"string_agg({cell}, '|' order by {cell})" for name, cell in inner.columns.items()}
             inner.joins.append("group by all")
         inner._take(side, [key.column])
-        table = f"(\n{indent(str(inner), '  ')}\n) " * bool(inner.joins) + quoted(side.alias)
+        table = quoted(side.alias)
+        if inner.joins:
+            table = f"(\n{indent(str(inner), '  ')}\n) {table}"
         self.joins.append(f"left join {table} on {_condition(key)}")
         self.joined += [side, *inner.joined]
 
@@ -172,7 +174,10 @@ class Query:
         others = [header for header in key.brought if header not in parents and not says(header, f".* {ID}")]
         own = f"({re.escape(words(noun))} |company |display )?"
         labels = [h for kind in ("name", "title", "label", "desc(ription)?", "") for h in saying(others, own + kind)]
-        labels += others if len(others) == 1 and says(key.key, f"(.* )?{ID}") else [key.key] * bool(parents)
+        if len(others) == 1 and says(key.key, f"(.* )?{ID}"):
+            labels += others
+        elif parents:
+            labels.append(key.key)
         if not labels:
             return None
         self._join(key)

@@ -3,11 +3,11 @@
 import re
 from dataclasses import dataclass
 
-from rulerec.ingest.readers.columns.headers import Columns
 from rulerec.ingest.readers.columns.roles import COLUMNS
 from rulerec.ingest.readers.finding.keys import Key, is_about_more, keys_from
 from rulerec.ingest.readers.finding.sources import Source
 from rulerec.ingest.readers.finding.table_names import UNNAMED, browsing_kind, name_words, rank_of
+from rulerec.ingest.readers.headers import Columns
 
 _NO_SALES = "refund|return|review|ship|credit|cart|wish"
 """Tables with such names refer to orders and items too."""

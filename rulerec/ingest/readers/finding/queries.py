@@ -6,9 +6,9 @@ from pathlib import Path
 import duckdb
 import pandas as pd
 
-from rulerec.ingest.readers.columns.headers import Columns, says
 from rulerec.ingest.readers.finding.databases import NO_EXTENSIONS, duckdb_batches, literal, quoted, single_select
 from rulerec.ingest.readers.finding.sources import NOT_ORDERS, Source, named_in, table_from, widened, with_parts_merged
+from rulerec.ingest.readers.headers import Columns, says
 from rulerec.ingest.readers.layout import QUOTED_FILE
 from rulerec.ingest.readers.tables.ids import bare_ids
 from rulerec.ingest.readers.tables.streams import JSON_SUFFIXES, format_suffix, is_parquet

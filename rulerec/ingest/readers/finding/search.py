@@ -10,11 +10,9 @@ import pandas as pd
 
 from rulerec.data.cells import among
 from rulerec.ingest.readers.columns.graph_shapes import is_graph
-from rulerec.ingest.readers.columns.headers import says
 from rulerec.ingest.readers.columns.matching import item_columns_of
 from rulerec.ingest.readers.columns.roles import COLUMNS, ITEMS, columns_of
 from rulerec.ingest.readers.columns.shapes import from_properties, property_columns
-from rulerec.ingest.readers.columns.vocabulary import THING
 from rulerec.ingest.readers.finding import suggestions
 from rulerec.ingest.readers.finding.databases import opened
 from rulerec.ingest.readers.finding.joining import Query, may_describe
@@ -33,6 +31,7 @@ from rulerec.ingest.readers.finding.sources import (
 )
 from rulerec.ingest.readers.finding.table_names import UNNAMED, browsing_kind, naming_of, rank_of
 from rulerec.ingest.readers.formats import amazon, kgat, kgcn, movielens, recbole, rulerec_release, split_files
+from rulerec.ingest.readers.headers import says
 from rulerec.ingest.readers.layout import (
     ambiguity,
     database_kind,
@@ -48,6 +47,7 @@ from rulerec.ingest.readers.layout import (
 from rulerec.ingest.readers.tables.ids import bare_ids
 from rulerec.ingest.readers.tables.streams import stem, unpacked_name
 from rulerec.ingest.readers.tables.table import Table, Tables, join_tables, with_roles
+from rulerec.ingest.readers.vocabulary import THING
 from rulerec.settings.data import DataSettings, TableName
 from rulerec.support.errors import InputError
 
@@ -102,7 +102,7 @@ class Search:
                 self.sources += tables_of(stack.enter_context(opened(entry)))
                 continue
             self.files += filter(Path.is_file, [entry])
-            if paths := parts_in(entry) or [entry] * (is_table(entry) or entry == path):
+            if paths := parts_in(entry) or ([entry] if is_table(entry) or entry == path else []):
                 self.sources.append(file_source(entry.absolute().name, paths, entry, self.settings.encoding))
         # A workbook that is the dataset's only table may hold a table on each sheet, as a database does.
         name = self.sources[0].name if len(self.sources) == 1 else ""

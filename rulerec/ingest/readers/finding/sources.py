@@ -9,12 +9,12 @@ from pathlib import Path
 
 import pandas as pd
 
-from rulerec.ingest.readers.columns.headers import Clue, Columns
 from rulerec.ingest.readers.columns.roles import ORDERS
 from rulerec.ingest.readers.columns.shapes import from_properties
 from rulerec.ingest.readers.finding.databases import Database
 from rulerec.ingest.readers.finding.table_names import series_of
 from rulerec.ingest.readers.formats.plain import plain_cells
+from rulerec.ingest.readers.headers import Clue, Columns
 from rulerec.ingest.readers.tables.streams import is_parquet, stem
 from rulerec.ingest.readers.tables.table import Table, as_cells, join_tables
 from rulerec.ingest.readers.tables.table_files import (

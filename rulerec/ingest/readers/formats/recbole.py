@@ -3,9 +3,9 @@
 from pathlib import Path
 from typing import get_args
 
-from rulerec.ingest.readers.columns.headers import without_type
 from rulerec.ingest.readers.columns.roles import columns_of
 from rulerec.ingest.readers.formats.split_files import SPLIT_NAMES, join_splits, splits_of
+from rulerec.ingest.readers.headers import without_type
 from rulerec.ingest.readers.layout import Files, files_named
 from rulerec.ingest.readers.tables.table import Table, Tables, with_roles
 from rulerec.ingest.readers.tables.table_files import read_cells

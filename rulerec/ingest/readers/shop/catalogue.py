@@ -5,10 +5,10 @@ from dataclasses import replace
 import pandas as pd
 
 from rulerec.data.cells import among, unescaped, without_markup
-from rulerec.ingest.readers.columns.headers import plain
 from rulerec.ingest.readers.columns.item_columns import commonest, drop_varying_columns
 from rulerec.ingest.readers.columns.meanings import are
 from rulerec.ingest.readers.columns.roles import ITEMS
+from rulerec.ingest.readers.headers import plain
 from rulerec.ingest.readers.shop.stock import SALE_FACTS, take_sale_facts, with_availability
 from rulerec.ingest.readers.shop.variants import (
     clear_shared_ids,

@@ -9,7 +9,7 @@ from rulerec.data.bins import named_bins
 from rulerec.data.cells import among
 from rulerec.data.dataset import Dataset
 from rulerec.ingest.readers.columns.attributes import attribute_columns, categories_of, folded, measures_of
-from rulerec.ingest.readers.columns.headers import plain
+from rulerec.ingest.readers.headers import plain
 from rulerec.ingest.readers.shop.catalogue import catalogue_of
 from rulerec.ingest.readers.shop.stock import with_availability
 from rulerec.ingest.readers.tables.table import Table

@@ -112,7 +112,9 @@ def _placed_like(stored: pd.DataFrame, lines: pd.DataFrame, table: Table) -> pd.
     if "order_id" in stored and "order_id" not in lines:
         lines["order_id"] = _looked_up(lines, stored, list(stored.filter(PAIR + CLOCKS)), "order_id").fillna("")
     unplaced = [column for column in (*CLOCKS, "order_id") if column not in stored]
-    lines = lines.drop(columns=unplaced + ["utc_offset"] * ("timestamp" in unplaced), errors="ignore")
+    if "timestamp" in unplaced:
+        unplaced.append("utc_offset")
+    lines = lines.drop(columns=unplaced, errors="ignore")
     return with_whole_orders(lines.assign(disliked=lines.get("disliked", False)), [])
 
 

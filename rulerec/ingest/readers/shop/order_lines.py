@@ -10,15 +10,15 @@ from rulerec.data.cells import among, coded, decoded, sorted_by
 from rulerec.data.dataset import BROWSING_KINDS, no_browsing
 from rulerec.data.past import PAIR
 from rulerec.ingest.readers.advice import UNKNOWN, Advice
-from rulerec.ingest.readers.columns.headers import saying, says
 from rulerec.ingest.readers.columns.meanings import CHARGE_LINES, NO, NO_VALUE, PAYMENT_FAILED, YES, are, meaning_of
-from rulerec.ingest.readers.columns.vocabulary import VOCABULARY
+from rulerec.ingest.readers.headers import saying, says
 from rulerec.ingest.readers.shop.feedback import CLOCKS
 from rulerec.ingest.readers.shop.guests import is_anonymous, is_guest, with_guest_ids
 from rulerec.ingest.readers.tables.ids import ROUNDED
 from rulerec.ingest.readers.tables.numbers import parse_numbers
 from rulerec.ingest.readers.tables.table import Table
 from rulerec.ingest.readers.tables.times import times_and_offsets
+from rulerec.ingest.readers.vocabulary import VOCABULARY
 from rulerec.settings.data import DataSettings, Meaning
 
 _SPLITS = "train(ing)?|test(ing)?|val(id(ation)?)?|dev"
@@ -37,7 +37,8 @@ def fill_orders(table: Table) -> None:
     rows = table.rows
     orders = rows["order_id"] = rows["order_id"].mask(are(rows["order_id"], NO_VALUE), "")
     # A return, unlike a cancellation, may be of one line.
-    shared = _OF_THE_ORDER + ["cancelled"] * ("cancel" in table.headers.get("cancelled", "").lower())
+    is_cancellation = "cancel" in table.headers.get("cancelled", "").lower()
+    shared = [*_OF_THE_ORDER, "cancelled"] if is_cancellation else _OF_THE_ORDER
     for column, cells in rows.filter(shared).items():
         if cells.eq("").any():
             stated = rows.loc[(cells != "") & (orders != ""), ["order_id", column]].drop_duplicates()
@@ -134,7 +135,7 @@ def _who_what_and_when(table: Table, settings: DataSettings) -> pd.DataFrame:
 def _meanings(table: Table, role: str, settings: DataSettings) -> pd.Series:
     """The `Meaning` of each row's cell in that column. A blank cell says nothing against a purchase."""
     cells = coded(table[role])
-    given = {"": "purchase"} | _own_meanings(table, role, cells) | settings.meanings
+    given: dict[str, Meaning] = {"": "purchase", **_own_meanings(table, role, cells), **settings.meanings}
     meanings = {value: meaning_of(value, role, given) for value in cells.cat.categories}
     if unknown := [value for value in meanings if not meanings[value]][:30]:
         raise Advice(

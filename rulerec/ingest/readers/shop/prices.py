@@ -5,8 +5,8 @@ import pandas as pd
 
 from rulerec.data.cells import run_starts, sorted_by
 from rulerec.data.dataset import no_prices
-from rulerec.ingest.readers.columns.headers import says
 from rulerec.ingest.readers.columns.meanings import are
+from rulerec.ingest.readers.headers import says
 from rulerec.ingest.readers.tables.numbers import parse_numbers
 from rulerec.ingest.readers.tables.table import Table
 

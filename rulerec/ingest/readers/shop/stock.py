@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from rulerec.data.cells import among
-from rulerec.ingest.readers.columns.headers import saying, says
 from rulerec.ingest.readers.columns.meanings import NO, NO_VALUE, YES, are
+from rulerec.ingest.readers.headers import saying, says
 from rulerec.ingest.readers.tables.numbers import bare_numbers, parse_numbers
 from rulerec.ingest.readers.tables.table import Table, counted
 

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from rulerec.data.cells import among
-from rulerec.ingest.readers.columns.headers import plain, saying, says, words
 from rulerec.ingest.readers.columns.roles import ITEMS
+from rulerec.ingest.readers.headers import plain, saying, says, words
 from rulerec.ingest.readers.shop.stock import hidden_items
 from rulerec.ingest.readers.tables.ids import bare_ids
 from rulerec.ingest.readers.tables.table import Table

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from rulerec.data.cells import filled
-from rulerec.ingest.readers.columns.headers import Columns
+from rulerec.ingest.readers.headers import Columns
 from rulerec.ingest.readers.tables.streams import BLOCK_BYTES, MAX_LINE_BYTES
 from rulerec.ingest.readers.tables.table import Table, counted
 from rulerec.support.errors import InputError

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from rulerec.ingest.readers.columns.headers import plain
+from rulerec.ingest.readers.headers import plain
 from rulerec.ingest.readers.tables.table import Table
 
 _CURRENCY = r"(?:[A-Z]{0,2}[$€£¥₹₩₽]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|SEK|NOK|DKK|PLN|zł|kr\.?|%)"

@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from rulerec.data.cells import among, as_text, column_as_text, distinct_sorted, filled
-from rulerec.ingest.readers.columns.headers import Columns, plain, without_type
+from rulerec.ingest.readers.headers import Columns, plain, without_type
 from rulerec.ingest.readers.tables.nested import unnested
 from rulerec.settings.data import TableName
 from rulerec.support.errors import InputError

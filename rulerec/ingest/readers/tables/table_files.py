@@ -15,7 +15,7 @@ import pyarrow as pa
 from pyarrow import parquet
 
 from rulerec.data.cells import as_text
-from rulerec.ingest.readers.columns.headers import Columns
+from rulerec.ingest.readers.headers import Columns
 from rulerec.ingest.readers.tables.delimited import HEADER_WITHIN_LINES, positions, read_delimited
 from rulerec.ingest.readers.tables.records import records_in
 from rulerec.ingest.readers.tables.streams import (
