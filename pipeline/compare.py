@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
     from rulerec.evaluation.measuring import Evaluation
 
-BACKBONES = [name for name, entry in MODELS.items() if entry.graph_rules == "default"]
+BACKBONES = [name for name, graph_rules in MODELS.items() if graph_rules == "default"]
 VARIANTS = ["multi", "two", "selection", "equal", "hard"]
 RULE_COUNTS = [5, 50]
 PAPER_PROTOCOL = {"preset": "paper", "split": {"method": "paper"}, "evaluation": {"candidates": "sampled"}}
@@ -75,7 +75,7 @@ class PaperTable(Compare):
 
 
 def _changed(own: Settings, model: str, variant: str | None, count: Any, seed: Any) -> Settings:
-    learns_its_own = model in MODELS and MODELS[model].graph_rules == "never"
+    learns_its_own = MODELS.get(model) == "never"
     training = {"variant": "none" if learns_its_own else variant or own.training.variant}
     selection = {"rules": own.selection.rules if count is None else count}
     return own.changed({"model": model, "seed": seed, "training": training, "selection": selection})

@@ -55,7 +55,7 @@ class Assortment:
         if attribute not in self._columns:
             return self.by_family
         if attribute not in self._values:
-            rows = self._rows[self._rows["attribute"] == attribute]
+            rows = self._rows_of(attribute)
             self._values[attribute] = self._marks(self.items.find(rows["item_id"]), pd.factorize(rows["value"])[0])
         return self._values[attribute]
 
@@ -72,7 +72,7 @@ class Assortment:
     def numbers(self, attribute: str) -> tuple[np.ndarray, np.ndarray]:
         """The positions of the items that have a measure, and its true values. Both are empty for other attributes."""
         if attribute not in self._numbers:
-            rows = self._rows[(self._rows["attribute"] == attribute) & self._rows["number"].notna()]
+            rows = self._rows_of(attribute).dropna(subset="number")
             self._numbers[attribute] = self.items.find(rows["item_id"]), rows["number"].to_numpy(float)
         return self._numbers[attribute]
 
@@ -82,7 +82,7 @@ class Assortment:
         asked = pd.to_numeric(value, errors="coerce")
         if len(numbers) and not np.isnan(asked):
             return [*map(as_text, numbers[np.argsort(np.abs(numbers - asked), kind="stable")[:NEAREST]])]
-        rows = self._rows[self._rows["attribute"] == attribute]
+        rows = self._rows_of(attribute)
         known = rows["value"].unique().tolist() if len(rows) else self.items.ids.tolist()
         return [match for match, *_ in process.extract(value, known, processor=str.casefold, limit=NEAREST)]
 
@@ -130,13 +130,16 @@ class Assortment:
     def _columns(self) -> list[str]:
         return sorted(self._rows["attribute"].unique())
 
+    def _rows_of(self, attribute: str) -> pd.DataFrame:
+        return self._rows[self._rows["attribute"] == attribute]
+
     def _index(self, attribute: str) -> dict[str, np.ndarray]:
         """The items under each name that `having` takes for an attribute."""
         if attribute not in self._columns:
             members = pd.Series(self.families).groupby(self.families).indices
             names = [*zip(self.items.ids, self.families, strict=True), *zip(self._parents, self.families, strict=True)]
             return {name: members[family] for name, family in names if name}
-        rows = self._rows[self._rows["attribute"] == attribute]
+        rows = self._rows_of(attribute)
         holders = defaultdict(list)
         for item, value, number in zip(self.items.find(rows["item_id"]), rows["value"], rows["number"], strict=True):
             for name in {value.casefold(), as_text(number)} - {""}:

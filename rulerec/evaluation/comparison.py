@@ -64,9 +64,8 @@ def comparison_lines(table: pd.DataFrame) -> list[str]:
     shown = table[["model", "variant", "rule_count", *SHOWN, f"{TESTED}_sd"]].astype({"rule_count": str})
     shown = shown.rename(columns=SHOWN | {"rule_count": "rules", f"{TESTED}_sd": "sd"})
     for name, title in (("vs_first", "against the first"), ("vs_backbone", "against backbone")):
-        shown[title] = table[name].map("{:+.4f}".format, "ignore").astype(str) + table[f"{name}_p"].map(
-            " (p {:.3f})".format
-        )
+        gains = table[name].map("{:+.4f}".format, "ignore").astype(str)
+        shown[title] = gains + table[f"{name}_p"].map(" (p {:.3f})".format)
     lines = shown.to_string(index=False, na_rep="", float_format="%.4f").splitlines()
     return [f"Protocol: {table['protocol'].iloc[0]}. Seeds: {table['seeds'].iloc[0]}.", *map(str.rstrip, lines)]
 

@@ -17,6 +17,7 @@ from rulerec.rules.new_items import NewItems
 from rulerec.rules.signals import MONTH, Signals
 
 MOST_VOTES = 2.0
+"""In a trend, one customer counts for this many purchases at most."""
 BESTSELLERS = 30
 
 

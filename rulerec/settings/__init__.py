@@ -102,7 +102,7 @@ class Settings(Section):
 
     @property
     def _graph_rules(self) -> str:
-        return "default" if self.has_factors else MODELS[self.model].graph_rules
+        return "default" if self.has_factors else MODELS[self.model]
 
     def changed(self, changes: Mapping[str, Any]) -> Self:
         """A copy with some values replaced, as in `{"seed": 1, "mining": {"max_hops": 2}}`."""

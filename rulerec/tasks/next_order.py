@@ -13,6 +13,7 @@ from rulerec.tasks.task import Draw, Pool, Posed, Task
 
 VISITOR_SHARE = 0.1
 LONGEST_VISIT = 3
+"""That share of the customers is asked again as visitors, who bring up to this many items."""
 NO_HISTORY_WEIGHT = 0.1
 
 

@@ -130,6 +130,7 @@ def train(
     }
     if selected:
         weights = model.weights[MAIN_TASK].known
+        # The backbone's weight for a query that has a history, and is otherwise the mean one.
         at = weights.terms.index(BACKBONE)
         base_weight = weights.at(np.array([[1, *weights.context_range[1][1:]]]))[0, at] / weights["scale"][at]
         record |= {"lambda": training.rule_loss_weight, "base_weight": float(base_weight)}

@@ -12,9 +12,7 @@ from rulerec.settings import MODELS
 from tests.shops import BRIEF, shop_frames
 
 CASES = [{"model": name} for name in MODELS]
-CASES += [
-    {"model": name, "training": {"variant": "multi"}} for name, m in MODELS.items() if m.graph_rules == "optional"
-]
+CASES += [{"model": name, "training": {"variant": "multi"}} for name, rules in MODELS.items() if rules == "optional"]
 PRIVATE = "nickname"
 
 

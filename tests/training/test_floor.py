@@ -9,9 +9,7 @@ from tests.shops import shop
 
 CASES = [{"model": name} for name in MODELS]
 # Mined rules find the planted brands by themselves, so they would hide a backbone that learns nothing.
-CASES += [
-    {"model": name, "training": {"variant": "none"}} for name, entry in MODELS.items() if entry.graph_rules == "default"
-]
+CASES += [{"model": name, "training": {"variant": "none"}} for name, rules in MODELS.items() if rules == "default"]
 SMALL = rulerec.Settings.from_values({"mining": {"max_hops": 2}, "training": {"dimensions": 16}})
 
 

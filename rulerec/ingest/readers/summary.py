@@ -12,6 +12,7 @@ from rulerec.ingest.readers.tables.table import counted
 from rulerec.support.escaping import for_terminal
 
 _EXTRAS = {"timestamp": "timestamps", "position": "positions", "order_id": "orders", "rating": "ratings"}
+SAMPLES = 5
 _SHOWN = ("order_id", "position", "quantity", "rating", "split")
 
 
@@ -21,13 +22,12 @@ def describe(dataset: Dataset) -> list[str]:
     return [line for heading, entries in sections.items() if entries for line in (heading, *map(_indented, entries))]
 
 
-def sample_purchases(dataset: Dataset, count: int = 5) -> list[str]:
+def sample_purchases(dataset: Dataset) -> list[str]:
     """A few purchases as they were read. They name customers, so they are for the terminal and not for the report."""
     rows = dataset.interactions
     lines = ["Purchases, as read"]
-    for row in (
-        rows[:: max(1, len(rows) // count)][:count].merge(dataset.items[["item_id", "title"]]).to_dict("records")
-    ):
+    shown = rows[:: max(1, len(rows) // SAMPLES)][:SAMPLES]
+    for row in shown.merge(dataset.items[["item_id", "title"]]).to_dict("records"):
         facts = [f'{row["user_id"]} bought {row["item_id"]} "{row["title"]:.60}"'.removesuffix(' ""')]
         if "timestamp" in row:
             facts.append(f"{pd.Timestamp(row['timestamp'], unit='s'):%Y-%m-%d %H:%M} UTC")
