@@ -83,14 +83,16 @@ def read_sales(
     charges = _drop_charges(
         orders, products, ordered[~among(ordered, known_items)] if is_shop else ordered[:0], settings
     )
-    if known is None and "order_id" in orders:  # one night's orders are too few to tell
-        charges += _drop_add_ons(orders, products, settings)
     customers = set(known.interactions["user_id"].unique()) if known else set()
     lines, browsing = typed_lines(orders, settings, customers)
     if len(views.rows):
         views.rows = views.rows.filter([*PAIR, "timestamp"]).assign(event=views["event"].replace("", "view"))
         viewed = typed_lines(views, settings, {*customers, *lines["user_id"].unique()})[1]
         browsing = sorted_browsing(pd.concat([browsing, viewed]).filter([*lines, "kind"]).dropna(axis="columns"))
+    if known is None and "order_id" in lines:  # one night's orders are too few to tell
+        added = _drop_add_ons(lines, orders, products, settings)
+        lines, browsing = (rows[~rows["item_id"].isin(added)] for rows in (lines, browsing))
+        charges += added
     _note_repeated_titles(products)
     is_shop |= bool({"status", "price"} & set(orders.headers))
     return Sales(lines, browsing, products, price_changes(prices, lines), charges, is_shop)
@@ -114,11 +116,11 @@ def _drop_charges(orders: Table, products: Table, doubtful: pd.Series, settings:
     return charges
 
 
-def _drop_add_ons(orders: Table, products: Table, settings: DataSettings) -> list[str]:
+def _drop_add_ons(lines: pd.DataFrame, orders: Table, products: Table, settings: DataSettings) -> list[str]:
     """Drop what the checkout adds, and give its ids."""
     prices = [(table, column) for table in (orders, products) for column in table if is_selling_price(column)]
     free = {item for table, column in prices for item in table["item_id"][are(table[column], "0([.,]0+)?")].unique()}
-    found = add_ons(orders.rows.loc[orders["order_id"] != "", ["order_id", "item_id"]], free)
+    found = add_ons(lines.filter(["order_id", "item_id", "timestamp"])[lines["order_id"] != ""], free)
     found = sorted(item for item in found if not settings.is_product.get(item))
     _drop_items(orders, products, found, "of what the checkout seems to add")
     return found

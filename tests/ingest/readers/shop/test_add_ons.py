@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 import rulerec
+from tests.gift_shop import INTERACTIONS
 
 
 def takeaway(extra):
@@ -37,3 +38,8 @@ def test_the_setting_keeps_an_add_on():
     settings = rulerec.Settings(data={"is_product": {"x1": True}}).data
     dataset = rulerec.Dataset.from_frames(takeaway(ADD_ONS["a bag in most orders"]), settings=settings)
     assert "x1" in set(dataset.interactions["item_id"])
+
+
+def test_a_craze_is_no_add_on():
+    dataset = rulerec.Dataset.from_frames(INTERACTIONS)
+    assert dataset.not_products == [] and "paper-lantern" in set(dataset.interactions["item_id"])
