@@ -161,6 +161,8 @@ CASES = {
     "retail-future": Case("online-retail/past", measure=on_future("online-retail")),
     "toys-future": Case("amazon-toys/past", measure=on_future("amazon-toys")),
     "grocery-future": Case("amazon-grocery/past", measure=on_future("amazon-grocery")),
+    "coop-future": Case("coop-supermarket/past", measure=on_future("coop-supermarket")),
+    "instacart-future": Case("instacart/past", measure=on_future("instacart")),
     "tmall-future": Case("tmall-browsing/past", ("no-browsing",), measure=on_future("tmall-browsing")),
     "grocery": Case("amazon-grocery/past", ("no-privacy",)),
     "phones": Case(PHONES, ("two", "no-associations", "no-privacy")),

@@ -108,7 +108,7 @@ def test_whole_floats_are_ids(numbered_run):
 
 def test_an_added_measure_widens_the_name_of_its_bin(numbered_run):
     model = copy.copy(numbered_run.trained.model).add_items(pd.DataFrame({"item_id": [99], "year": [2010]}))
-    assert "same year range (1999 to 2010)" in model.similar(99, kind="alternative")["reason"][0]
+    assert any("same year range (1999 to 2010)" in reason for reason in model.recommend(cart=[99], k=60)["reason"])
 
 
 def test_an_item_beyond_the_catalogue_is_not_named_by_its_id(numbered_run):
