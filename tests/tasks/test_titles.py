@@ -52,7 +52,6 @@ def test_the_alternatives_are_the_same_thing_in_other_designs(model):
         assert set(listed(model, f"Regency {thing}", "alternative")[:3]) < {f"{other} {thing}" for other in DESIGNS[1:]}
 
 
-@pytest.mark.xfail(reason="Short titles that share only such a word are still spelt more alike than LEAST_SPELLING.")
 @pytest.mark.parametrize("word", ["Set", "Assorted"])
 def test_one_common_word_makes_no_alternative(model, word):
     sharing = {title for title in ODD if word in title}

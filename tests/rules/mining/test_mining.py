@@ -67,7 +67,6 @@ def test_the_planted_rules_are_found_and_outrank_the_decoys(sample_run):
     assert shares.reindex(kg_data.DECOY_RULES).sum() < 0.01
 
 
-@pytest.mark.xfail(reason="The rule through `successor` is mined, but selection passes it over.")
 def test_the_planted_rule_of_successors_is_selected_too(sample_run):
     assert set(kg_data.PLANTED_RULES["buy_after_viewing"]) <= set(sample_run.selected.table.query("for_known")["rule"])
 
