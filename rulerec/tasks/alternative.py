@@ -1,6 +1,7 @@
 """What could replace this item?"""
 
 import numpy as np
+from scipy import sparse
 
 from rulerec.data.histories import Histories
 from rulerec.rules.rule import Rule
@@ -51,7 +52,7 @@ class Alternative(Page):
     def is_wrong_kind(self, snapshot: Snapshot, sources: np.ndarray, items: np.ndarray) -> np.ndarray:
         """Another category or, in a shop whose titles tell the kinds, any but the nearest titles and fellow views.
 
-        A near title of another kind that is bought with the item, as a phone's own cable is, is no alternative either.
+        If a near title of another kind is bought with the item, as a phone's own cable is, that whole kind is wrong.
         """
         kinds = snapshot.assortment.kinds
         nearest = snapshot.graph.joined(snapshot.graph.named("likeness"))
@@ -59,7 +60,10 @@ class Alternative(Page):
         by_title = (kinds.has_words & ~kinds.has_category & (np.diff(nearest.indptr) > 0))[sources, None]
         compared = snapshot.graph.joined(snapshot.graph.named("same_visit"))
         is_near = marked(nearest, sources, items) | marked(compared, sources, items)
-        is_companion = marked(snapshot.graph.joined(snapshot.graph.named("same_order")), sources, items)
+        companions = (nearest[sources] * snapshot.graph.joined(snapshot.graph.named("same_order"))[sources]).tocoo()
+        shape = len(sources), kinds.numbers.max() + 1
+        their_kinds = sparse.csr_array((companions.data, (companions.row, kinds.numbers[companions.col])), shape)
+        is_companion = marked(their_kinds, np.arange(len(sources)), kinds.numbers[items])
         return np.where(by_title, ~is_near | (is_different & is_companion), is_different)
 
     def fixed(self, snapshot: Snapshot, weights: Weights, by_kind: bool) -> Weights:

@@ -38,10 +38,7 @@ def test_a_cable_goes_with_its_phone_and_is_no_alternative_to_it(shop, request):
     assert model.similar("pink-regency-teacup", kind="complement")["title"][0] in GROUPS["Cake stands"]
 
 
-NEAREST_TITLES = pytest.mark.xfail(reason="Without categories, any of the nearest titles may be an alternative.")
-
-
-@pytest.mark.parametrize("shop", ["gifts", pytest.param("titles_only", marks=NEAREST_TITLES)])
+@pytest.mark.parametrize("shop", ["gifts", "titles_only"])
 def test_only_phones_are_alternatives_to_a_phone(shop, request):
     model = request.getfixturevalue(shop)
     for phone in GROUPS["Phones"]:

@@ -29,14 +29,10 @@ def by_titles():
 
 
 def test_titles_alone_give_rules_that_reach_a_new_arrival(by_titles):
-    assert rank_of(by_titles, "new", SISTERS) <= 10 < rank_of(by_titles, "new", ["i001", "i011", "i021"])
-    first = by_titles.explain(None, "new", history=SISTERS).contributions[0]
-    assert first.rule in ("title_word/^title_word", "similar_title")
-
-
-@pytest.mark.xfail(reason="Selection keeps similar_title alone, by which one shared word of four counts for little.")
-def test_a_new_arrival_of_a_customer_s_range_is_in_their_top_five(by_titles):
     assert rank_of(by_titles, "new", SISTERS) <= 5
+    assert rank_of(by_titles, "new", ["i001", "i011", "i021"]) > 10
+    first = by_titles.explain(None, "new", history=SISTERS).contributions[0]
+    assert first.rule == "title_word/^title_word"
 
 
 @pytest.fixture(scope="module")
