@@ -68,15 +68,16 @@ class Kinds:
     def compare(self, items: np.ndarray, others: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Two masks: which pairs are clearly of one kind, and which are clearly not. Both are false if nothing tells.
 
-        Each of `items` is compared with its row of `others`, or with all of them if that is one list. The category
-        settles both, unless it holds most of the catalogue. Then the titles must agree too.
+        Each of `items` is compared with its row of `others`, or with all of them if that is one list. A category
+        that holds most of the catalogue makes no kind. Both are true of like titles in two categories, as of a new
+        and a second-hand monitor, which neither go together nor replace each other.
         """
         have_categories = self.has_category[items, None] & self.has_category[others]
         have_words = self.has_words[items, None] & self.has_words[others]
         same_category = have_categories.any() and cosines(self._categories, items, others) > SAME_CATEGORY
         same_words = have_words.any() and (cosines(self.by_word, items, others) > SAME_WORDS) & have_words
         is_narrow = self._is_narrow[items, None]
-        same = np.where(have_categories, same_category & (is_narrow | same_words | ~have_words), same_words)
+        same = same_words | (have_categories & same_category & (is_narrow | ~have_words))
         return same, np.where(have_categories, np.logical_not(same_category), have_words & np.logical_not(same_words))
 
     @cached_property
