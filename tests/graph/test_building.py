@@ -77,13 +77,13 @@ def test_the_relations_of_orders_follow_the_data(columns, relations):
 
 
 def test_telling_title_words_join_items_and_a_rarer_word_weighs_more():
-    titles = ["Regency Teacups, for the set of 6", "REGENCY teacup and saucer", "Regency stand for the set", "Lantern"]
+    titles = ["Regency Teacups, for the jug of 6", "REGENCY teacup and saucer", "Regency stand for the jug", "Lantern"]
     titles = [f"Acme {title}" for title in titles + [f"{number}" for number in range(56)]]
     items = pd.DataFrame({"item_id": ["a", "b", "c", *(f"x{number}" for number in range(57))], "title": titles})
     graph = graph_of(items=items)
     moves = graph.transition(Step("title_word")).toarray()
     words = {graph.labels[node]: "".join(graph.ids[moves[:, node] > 0]) for node in np.flatnonzero(moves.any(axis=0))}
-    assert words == {"regency": "abc", "teacup": "ab", "set": "ac"}
+    assert words == {"regency": "abc", "teacup": "ab", "jug": "ac"}
     from_b = dict(zip(graph.labels, moves[1], strict=True))
     assert from_b["teacup"] > from_b["regency"]
     assert from_b["teacup"] + from_b["regency"] == pytest.approx(1)

@@ -99,11 +99,11 @@ def test_two_new_accounts_cannot_read_the_history_of_a_rare_item_s_one_buyer(mod
 
 
 def test_three_customers_who_buy_both_are_evidence(run):
-    orders = [(f"new {number}", DAYS - 1, ["Stamps 30", "Remedies 30"]) for number in range(3)]
+    orders = [(f"new {number}", DAYS - 1, ["Stamps 30", "Pegs 39"]) for number in range(3)]
     two, three = (copy_of(run.trained.model).update(lines_of(orders[:count])) for count in (2, 3))
-    assert "Remedies 30" not in lists_about(two, "Stamps 30")
+    assert "Pegs 39" not in lists_about(two, "Stamps 30")
     first = three.similar("Stamps 30", k=1, kind="complement").iloc[0]
-    assert first["item_id"] == "Remedies 30" and first["reason"].startswith("3 ")
+    assert first["item_id"] == "Pegs 39" and first["reason"].startswith("3 ")
 
 
 def test_a_pattern_of_categories_is_mined_trained_and_named(run):

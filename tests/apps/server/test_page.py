@@ -2,6 +2,7 @@ import re
 import signal
 import socket
 from contextlib import contextmanager
+from datetime import datetime, timedelta
 from threading import Thread
 from urllib.parse import urlencode
 
@@ -102,6 +103,7 @@ def test_a_double_tap_removes_one_pick(browser, address, device):
         first = page.locator("#bought .picks button").first
         expect(first).to_contain_text("=1+1")
         box = first.bounding_box()
+        page.clock.pause_at(datetime.now() + timedelta(minutes=1))  # a busy machine would tap too slowly
         if device == "mouse":
             page.mouse.dblclick(box["x"] + 9, box["y"] + 9)
         else:
@@ -140,6 +142,7 @@ def test_a_list_that_could_not_be_fetched_can_be_tried_again(browser, address, m
     with visit(browser, f"{address}#bought=i01&bought=i02") as page:
         expect(page.locator("#new li")).to_have_count(5)
         page.route("**/recommend", lambda route: route.abort("connectionrefused"))
+        page.route("**/health", lambda route: route.abort("connectionrefused"))  # or the page tries again by itself
         page.press("#bought [value=i01]", "Enter")
         page.fill("#search", "i17")
         expect(page.locator("#found li")).to_have_count(1)  # another list's answer wipes no mark

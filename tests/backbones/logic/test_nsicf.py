@@ -161,13 +161,14 @@ def test_no_rule_reason_or_stored_file_holds_a_name_an_address_or_a_phone(shop_m
     assert not re.search(r"Zebedee|example\.com|7700 ?9001|31337\.25", "\n".join(texts))
 
 
-def test_a_reason_opens_with_a_rule_only_where_the_rules_carry_the_score(shop_model):
+def test_a_reason_opens_with_a_rule_only_where_the_rules_carry_the_score(shop_model, tmp_path):
     network = shop_model.snapshot.backbone.module
     weights = network.common_weights.data.clone()
     reasons = {}
     for scale in (1e-4, 1e4):
         network.common_weights.data = scale * weights
-        reasons[scale] = shop_model.recommend(k=1)["reason"]
+        shop_model.save(tmp_path / str(scale))  # a loaded model has nothing cached
+        reasons[scale] = rulerec.load(tmp_path / str(scale)).recommend(k=1)["reason"]
     network.common_weights.data = weights
     assert not reasons[1e-4].str.startswith("It is suggested because").any()
     assert reasons[1e-4].str.startswith("It suits what you").mean() > 0.8
