@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterator
 
 import numpy as np
 from scipy import sparse
@@ -15,11 +16,20 @@ Words = tuple[str, ...]
 
 
 class Devices:
-    """A device is whatever two titles or more say that they are for. `kinds` has a number for each item's kind."""
+    """A device is what two titles say that they are for, or two words or more that one is for and another holds.
+
+    `kinds` has a number for each item's kind.
+    """
 
     def __init__(self, titles: np.ndarray, kinds: np.ndarray) -> None:
         purposes = [*map(_purpose, titles)]
-        named = {words for words, count in Counter(purposes).items() if words and count > 1}
+        said = Counter(filter(None, purposes))
+        texts = [
+            words or tuple(title_words(title) if said else ()) for words, title in zip(purposes, titles, strict=True)
+        ]
+        holders = Counter(run for words in texts for run in _runs(words) if len(run) > 1 and run in said)
+        named = {words for words in said if max(said[words], holders[words]) > 1}
+        named |= {words for words in said if any(words[at:] in named for at in range(1, len(words) - 1))}
         named -= {words[:1] for words in named if len(words) > 1}  # "for iPad" names a range of devices
         numbers: dict[Words, int] = {}
         for words in sorted(named, key=lambda words: (len(words), words)):
@@ -27,10 +37,7 @@ class Devices:
             shorter = (numbers[words[at:]] for at in range(1, len(words) - 1) if words[at:] in numbers)
             numbers[words] = next(shorter, len(numbers))
         self.is_accessory = np.array([words in numbers for words in purposes], bool)
-        texts = (
-            words or (title_words(title) if numbers else ()) for words, title in zip(purposes, titles, strict=True)
-        )
-        self.of_items = np.array([_device(tuple(words), numbers) for words in texts], int)
+        self.of_items = np.array([_device(words, numbers) for words in texts], int)
         """The device that each item is for, or that it is. -1 for none."""
         self._kinds = kinds
         made = self.of_items[self.is_accessory], kinds[self.is_accessory]
@@ -61,5 +68,9 @@ def _purpose(title: str) -> Words:
 
 def _device(words: Words, numbers: dict[Words, int]) -> int:
     """The device with the longest name among the words."""
-    runs = (words[at : at + size] for size in range(len(words), 0, -1) for at in range(len(words) - size + 1))
-    return next((numbers[run] for run in runs if run in numbers), -1)
+    return next((numbers[run] for run in _runs(words) if run in numbers), -1)
+
+
+def _runs(words: Words) -> Iterator[Words]:
+    """The longest come first."""
+    return (words[at : at + size] for size in range(len(words), 0, -1) for at in range(len(words) - size + 1))

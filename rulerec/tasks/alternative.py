@@ -49,6 +49,11 @@ class Alternative(Page):
             "things of the item's own kind that its buyers went on to, in the test rows",
         )
 
+    def barred(self, snapshot: Snapshot, by_kind: bool, histories: Histories, items: np.ndarray) -> np.ndarray:
+        """Where titles and categories tell the kinds, only the shop's own list may name another kind."""
+        kinds = snapshot.assortment.kinds
+        return super().barred(snapshot, by_kind or bool((kinds.has_words & kinds.has_category).any()), histories, items)
+
     def is_wrong_kind(self, snapshot: Snapshot, sources: np.ndarray, items: np.ndarray) -> np.ndarray:
         """Another category or, in a shop whose titles tell the kinds, any but the nearest titles and fellow views.
 
