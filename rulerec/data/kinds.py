@@ -69,20 +69,22 @@ class Kinds:
         """Two masks: which pairs are clearly of one kind, and which are clearly not. Both are false if nothing tells.
 
         Each of `items` is compared with its row of `others`, or with all of them if that is one list. A category
-        that holds most of the catalogue makes no kind. Both are true of like titles in two categories, as of a new
-        and a second-hand monitor, which neither go together nor replace each other.
+        or noun that most of the catalogue shares makes no kind alone. Both are true of like titles in two categories,
+        as of a new and a second-hand monitor, which neither go together nor replace each other.
         """
         have_categories = self.has_category[items, None] & self.has_category[others]
         have_words = self.has_words[items, None] & self.has_words[others]
         same_category = have_categories.any() and cosines(self._categories, items, others) > SAME_CATEGORY
         same_words = have_words.any() and (cosines(self.by_word, items, others) > SAME_WORDS) & have_words
-        is_narrow = self._is_narrow[items, None]
-        same = same_words | (have_categories & same_category & (is_narrow | ~have_words))
+        is_narrow, has_rare_noun = (mask[items, None] for mask in self._narrow)
+        by_category = same_category & (is_narrow | same_words | ~have_words)
+        same = np.where(have_categories, by_category | (same_words & has_rare_noun), same_words)
         return same, np.where(have_categories, np.logical_not(same_category), have_words & np.logical_not(same_words))
 
     @cached_property
-    def _is_narrow(self) -> np.ndarray:
-        return 2 * np.bincount(self.numbers)[self.numbers] <= len(self.numbers)
+    def _narrow(self) -> list[np.ndarray]:
+        """Which items have a kind, and which a noun, that at most half of the catalogue shares."""
+        return [2 * np.bincount(own)[own] <= len(own) for own in (self.numbers, pd.factorize(self.nouns)[0])]
 
 
 def weigh_words(titles: np.ndarray, prices: np.ndarray) -> pd.DataFrame:
