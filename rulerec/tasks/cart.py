@@ -26,11 +26,17 @@ class Cart(Task):
         return bool(histories.in_cart.any())
 
     def terms(self, pool: Pool, snapshot: Snapshot) -> list[Term]:
-        """Rules read the cart alone, since the customer's usual kinds would outweigh an unusual cart."""
+        """Titles are read in the cart alone, since the customer's usual kinds would outweigh an unusual cart."""
         of_cart = [
             Term(str(rule), "last") for rule in (*pool.plain, *pool.selected) if rule.fits_a_reason(snapshot.graph)
         ]
-        return super().terms(pool, snapshot) + of_cart
+        of_titles = {*snapshot.graph.named("word"), *snapshot.graph.named("likeness")}
+        of_history = [
+            Term(str(rule), pool.views[0])
+            for rule in pool.selected
+            if len(rule) <= 2 and of_titles.isdisjoint(step.relation for step in rule.steps)
+        ]
+        return super().terms(pool, snapshot) + of_cart + of_history
 
     def pose(self, snapshot: Snapshot, draw: Draw) -> Posed:
         """Each order is cut at random into a cart and the rest. Half of the carts are asked as a visitor's."""
