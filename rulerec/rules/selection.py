@@ -57,9 +57,9 @@ def select_rules(graph: Graph, features: PairFeatures, settings: Settings, keep_
         weights[association][chosen] = fit_weights(x[:, chosen], y, settings.selection.method != "linear")
         if association == SAME_CUSTOMER or SAME_CUSTOMER not in figures["association"].array:
             for_new[by_facts] |= _score(x[:, by_facts], y, own[by_facts], settings.selection, keep_all) > 0
-            # A new item may have only one of two facts that say the same, so no plain rule is redundant for it.
+            # A new item may have only one of two facts that say much the same, so only a copy is redundant for it.
             is_clear = own.eval(f"all_facts and hops <= 2 and lift > 1 and chi_square >= {LEAST_CHI_SQUARE}")
-            for_new |= is_clear.to_numpy() & by_facts
+            for_new |= (is_clear & ~own.duplicated(["hops", "lift", "chi_square"], keep=False)).to_numpy() & by_facts
 
     score = pd.DataFrame(scores, index=texts, dtype=float)
     if not for_new.any():  # a small shop has too few pairs of purchases to judge by
