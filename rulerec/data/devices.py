@@ -40,24 +40,28 @@ class Devices:
         self.of_items = np.array([_device(words, numbers) for words in texts], int)
         """The device that each item is for, or that it is. -1 for none."""
         self._kinds = kinds
-        made = self.of_items[self.is_accessory], kinds[self.is_accessory]
-        self._kinds_made = sparse.csr_array((np.ones(len(made[0])), made), (len(numbers) + 1, kinds.max() + 1))
         held = np.flatnonzero(self.of_items >= 0)
         self._by_item = sparse.csr_array(
             (np.ones(len(held)), (held, self.of_items[held])), (len(titles), len(numbers) + 1)
         )
+        by_kind = sparse.csr_array((np.ones(len(kinds)), (np.arange(len(kinds)), kinds)))
+        self._kinds_made = self._by_item.T @ (by_kind * self.is_accessory[:, None])
+        self._own_kinds = self._by_item.T @ (by_kind * ~self.is_accessory[:, None])
 
     def misfits(self, held: sparse.csr_array, items: np.ndarray) -> np.ndarray:
         """Marks the `items` that are for another device than a row's, where one of their kind is made for the row's.
 
-        `held` is rows by items. `items` is one list for all rows, or has a list for each.
+        Nor does an accessory go with the rivals of its device. `held` is rows by items. `items` is one list for all
+        rows, or has a list for each.
         """
         devices = held @ self._by_item
         rows = np.arange(held.shape[0])
         if not devices.nnz:
             return np.zeros((len(rows), items.shape[-1]), bool)
-        is_other = self.is_accessory[items] & ~marked(devices, rows, self.of_items[items])
-        return is_other & marked(devices @ self._kinds_made, rows, self._kinds[items])
+        has_own = marked(devices @ self._kinds_made, rows, self._kinds[items])
+        is_rival = marked((held * self.is_accessory) @ self._by_item @ self._own_kinds, rows, self._kinds[items])
+        is_other = (self.of_items[items] >= 0) & ~marked(devices, rows, self.of_items[items])
+        return is_other & np.where(self.is_accessory[items], has_own, is_rival)
 
 
 def _purpose(title: str) -> Words:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
+from rulerec.data.assortment import CATEGORY
 from rulerec.support.words import STOP_WORDS, find_words, fold, relation_words, singular, words_of
 
 LONGEST_NAME = 80
@@ -49,6 +50,7 @@ _RANGE = re.compile(r"-?[\d.]+ to -?[\d.]+")
 _GRAPH_ID = re.compile(r"[mg]\.[01]\w+|Q\d{4,}|https?://\S+")
 """An id from Freebase, Wikidata or RDF. Other values with digits, such as "4K", are names."""
 _CODE = re.compile(r"\S*[\d/:]\S*")
+_CATEGORY_CODE = re.compile(r"[A-Za-z]{1,3}[_-]?\d{3,}\S*")
 _WIKI_QUALIFIER = re.compile(r" \([a-z ]+\)$")
 
 
@@ -77,6 +79,11 @@ def holds_ids(column: str) -> bool:
     return split_name(column)[-1:] == ["id"]
 
 
+def is_category_code(column: str, value: str) -> bool:
+    """Whether it is a code such as "t8696" in a column of categories. It is never quoted, so it betrays no number."""
+    return bool(_CATEGORY_CODE.fullmatch(value) and CATEGORY.search(" ".join(split_name(column))))
+
+
 def name_from_words(words: str) -> RelationName:
     """The noun and the verb of a relation, from its `relation_words`."""
     first, *rest = words.split() or [""]
@@ -94,7 +101,8 @@ def node_name(kind: str, node_id: str, label: str) -> tuple[Form, str]:
     if kind == "value":
         if _RANGE.fullmatch(label):
             return "range", label
-        is_code = holds_ids(node_id.partition("=")[0]) or _GRAPH_ID.fullmatch(label)
+        column = node_id.partition("=")[0]
+        is_code = holds_ids(column) or is_category_code(column, label) or _GRAPH_ID.fullmatch(label)
         return "unnamed" if is_code else "named", label
     if kind == "entity" and label.startswith(HEADING):
         return "named", label.removeprefix(HEADING).replace("_", " ")

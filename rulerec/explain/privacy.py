@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rulerec.data.assortment import Assortment
-from rulerec.explain.names import holds_ids, split_name
+from rulerec.explain.names import holds_ids, is_category_code, split_name
 from rulerec.graph.graph import Graph, Step
 from rulerec.settings.method import PrivacySettings
 from rulerec.support.errors import InputError
@@ -63,7 +63,7 @@ def why_private(column: str, values: Iterable[str], public_columns: Iterable[str
         return ""
     if _BUSINESS.search(" ".join(split_name(column))):
         return "it is about the shop's own business"
-    are_numbers = [bool(NUMBER.fullmatch(value)) for value in values]
+    are_numbers = [bool(NUMBER.fullmatch(value)) and not is_category_code(column, value) for value in values]
     if 2 * sum(are_numbers) > len(are_numbers) and not (_is_public_measure(column) or holds_ids(column)):
         return "its numbers are not known to be public"
     return ""

@@ -132,7 +132,9 @@ class Wording:
                 unworded = [not self._phrase(nodes, fewest) for nodes in paths[:, at : at + 3].tolist()]
                 vague |= np.array(unworded, bool)
             elif self._pattern_key(steps):
-                vague |= ~self.have_form(paths[:, at + 1], "named")
+                # A category that has only a code can still be spoken of, as "the same category as".
+                is_code = self.have_form(paths[:, at + 1], "unnamed") & bool(self._pattern_of_columns(steps))
+                vague |= ~(self.have_form(paths[:, at + 1], "named") | is_code)
             elif not (at in pairs and self._is_behaviour(step)):  # such a clause needs no name for what is between
                 vague |= self.have_form(paths[:, at + 1], "unnamed")
         return vague
@@ -167,13 +169,7 @@ class Wording:
         steps = term.rule.steps
         key = {"all": "own.bought", "last": TASKS[task].last_order}.get(term.view, f"own.{term.view}")
         first = "A" if TASKS[task].is_page else self.say(key, item="A")
-        pattern = self._pattern_key(steps)
-        if pattern and all(self.graph.relations[step.relation].kind in _PATTERN_KINDS for step in steps):
-            clause = self.say(
-                pattern, other=first, source=self.noun(steps[0].relation), target=self.noun(steps[-1].relation)
-            )
-        else:
-            clause = self._format(steps, tuple(map(self._usual_form, steps[:-1])), general=True).format(first)
+        clause = self._format(steps, tuple(map(self._usual_form, steps[:-1])), general=True).format(first)
         return self.say("statement", name="B", clause=clause)
 
     def link(self, steps: Steps) -> Link | None:
@@ -207,11 +203,13 @@ class Wording:
         return legs
 
     def pattern_ends(self, steps: Steps, paths: np.ndarray) -> np.ndarray:
-        """For each path, the two nodes that a pattern joins, or -1 twice. Each is an end of the path, or its value."""
+        """For each path, the two named nodes that a pattern joins, or -1 twice. Each is an end, or a value of one."""
         if not self._pattern_key(steps):
             return np.full((len(paths), 2), -1)
         at = int(steps[0].relation != self.graph.patterns)
-        return np.where(paths[:, 1:-1].min(axis=1, keepdims=True) >= self.graph.n_items, paths[:, at : at + 2], -1)
+        between = paths[:, 1:-1]
+        is_named = (between >= self.graph.n_items) & self.have_form(between.ravel(), "named").reshape(between.shape)
+        return np.where(is_named.all(axis=1, keepdims=True), paths[:, at : at + 2], -1)
 
     def of_pattern(self, source: int, target: int) -> str:
         """The sentence for a row of `pattern_ends`, which is empty for -1."""
@@ -232,6 +230,11 @@ class Wording:
 
     def _pattern_key(self, steps: Steps) -> str | None:
         return _PATTERNS.get(tuple(step.relation == self.graph.patterns for step in steps))
+
+    def _pattern_of_columns(self, steps: Steps) -> str | None:
+        """As `_pattern_key`, if the values are those of the items' own columns or titles."""
+        kinds = {self.graph.relations[step.relation].kind for step in steps}
+        return self._pattern_key(steps) if kinds <= {*_PATTERN_KINDS} else None
 
     def _shares_word(self, steps: Steps, at: int) -> bool:
         """Whether that step leads to a word of a title, and the next one back to a title."""
@@ -298,6 +301,9 @@ class Wording:
         `forms` are those of the nodes between the ends. A `general` clause names none of them.
         """
         other = "{0}"
+        if pattern := self._pattern_of_columns(steps):
+            source, target = self.noun(steps[0].relation), self.noun(steps[-1].relation)
+            return self.say(pattern, other=other, source=source, target=target)
         for leg in self.legs(steps):
             step = steps[leg.start]
             if link := self.link(steps[leg.start : leg.stop]):

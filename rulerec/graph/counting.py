@@ -32,7 +32,6 @@ class Baskets:
     owners: np.ndarray
     weights: np.ndarray
     """A large basket says less about any two of its items, and so does an old one."""
-    times: np.ndarray
     reach: np.ndarray
     """Where the second thing is sought: the share of the first thing's own basket, of the next one, and so on."""
 
@@ -51,15 +50,14 @@ class Baskets:
         ages = np.nan_to_num(events.last_time - times)
         fading = np.exp(-ages / (MEMORY * ages.std() + 1)) if len(ages) else 1
         weights = (fading / np.sqrt(np.diff(lines.indptr))).astype(np.float32)
-        return cls(lines, owners, weights, -ages, LATER_ORDERS if kind == "next" else np.ones(1, np.float32))
+        return cls(lines, owners, weights, LATER_ORDERS if kind == "next" else np.ones(1, np.float32))
 
-    def latest(self, things_per_item: np.ndarray, most_pairs: float) -> Self:
-        """As many of the latest baskets as hold `most_pairs` pairs of things. Without dates they are drawn by lot."""
-        order = np.lexsort((pd.util.hash_array(self.owners), -self.times))
-        pairs = np.count_nonzero(self.reach) * (self.lines @ things_per_item)[order] ** 2
-        kept = np.sort(order[pairs.cumsum() <= most_pairs])
-        columns = {name: getattr(self, name)[kept] for name in ("lines", "owners", "weights", "times")}
-        return replace(self, **columns)
+    def most_telling(self, things_per_item: np.ndarray, most_pairs: float) -> Self:
+        """As many baskets as hold `most_pairs` pairs of things. The small and recent ones tell most for their cost."""
+        pairs = np.count_nonzero(self.reach) * (self.lines @ things_per_item) ** 2
+        order = np.lexsort((pd.util.hash_array(self.owners), pairs / self.weights))
+        kept = np.sort(order[pairs[order].cumsum() <= most_pairs])
+        return replace(self, lines=self.lines[kept], owners=self.owners[kept], weights=self.weights[kept])
 
 
 def count_companions(

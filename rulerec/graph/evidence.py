@@ -18,13 +18,11 @@ MOST_EDGES = 100
 MOST_PATTERNS = 20
 """A node keeps only its strongest edges, so a walk from a bestseller costs no more than another."""
 PRIOR_ORDERS = 5
-"""This many orders with unknown companions are added to each item's own, so that a rare item's edges are weak."""
-PRIOR_PAIRS = 10
-"""This many pairs are added to both what was seen and what chance predicts, so that a rare pair has little lift."""
+"""This many typical orders are added to an item's own, and to both sides of a lift, so rare things have weak edges."""
 LEAST_LIFT = 1.2
 MOST_VALUES = 2_000
-PATTERN_BUDGET = 5e7
-"""Patterns are counted among the bestselling values, and in only so many of the latest orders as hold so many pairs."""
+PATTERN_BUDGET = 3e7
+"""Patterns are counted among the bestselling values, and in only so many orders as hold so many pairs."""
 PURCHASES_WALKED = 5e7
 """A walk leaves an item through this many of its buyers, divided by the shop's purchases, from 25 to 500."""
 
@@ -81,7 +79,7 @@ def _patterns(baskets: Baskets, facts: Graph, popularity: np.ndarray, min_custom
     """The edges from items and values to values, and from values to items."""
     members = _members(facts, popularity)
     items = sparse.eye_array(*members.shape, dtype=np.float32, format="csr")
-    baskets = baskets.latest(np.diff((items + members).indptr), PATTERN_BUDGET)
+    baskets = baskets.most_telling(np.diff((items + members).indptr), PATTERN_BUDGET)
     ends = [(items + members, members, MOST_PATTERNS), (members, items, MOST_EDGES)]
     pairs = pd.concat([_with_lift(count_companions(baskets, *end, min_customers), baskets) for end in ends])
     pairs = pairs[pairs["lift"] >= LEAST_LIFT].reset_index(drop=True)
@@ -105,6 +103,6 @@ def _members(facts: Graph, popularity: np.ndarray) -> sparse.csr_array:
 
 
 def _with_lift(pairs: pd.DataFrame, baskets: Baskets) -> pd.DataFrame:
-    prior = PRIOR_PAIRS * baskets.weights.sum() / max(len(baskets.weights), 1)
+    prior = PRIOR_ORDERS * baskets.weights.sum() / max(len(baskets.weights), 1)
     expected = pairs["head_total"] * pairs["tail_total"] / pairs["total"]
     return pairs.assign(lift=(pairs["seen"] + prior) / (expected + prior))

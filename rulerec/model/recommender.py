@@ -288,21 +288,21 @@ class Recommender:
     def sentences(self) -> Sentences:
         return Sentences(self.histories, self.wording, self.settings.privacy.min_customers, self.resolver.guests)
 
-    def reasons(self, task: str = MAIN_TASK, is_looking: bool = False) -> Reasons:
+    def reasons(self, task: str = MAIN_TASK, is_looking: bool = False, fills: bool = True) -> Reasons:
         """A task's scorer and its reasons. `is_looking` is for a query that says what is being viewed now."""
-        if (task, is_looking) not in self._reasons:
+        key = task, is_looking, fills
+        if key not in self._reasons:
             weights = self.weights[task]
             if is_looking:
                 weights = _reading_views(weights, self.weights[alternative.TASK.name].known)
             sentences = self.sentences.for_page() if task in PAGES else self.sentences
             overrides = None if self.overrides is None else Overrides.of(self.overrides, TASKS[task], self.snapshot)
-            self._reasons[task, is_looking] = Reasons(Scorer(TASKS[task], weights, self.snapshot, overrides), sentences)
-        return self._reasons[task, is_looking]
+            self._reasons[key] = Reasons(Scorer(TASKS[task], weights, self.snapshot, overrides, fills), sentences)
+        return self._reasons[key]
 
-    def pages(self, filters: Filters) -> ProductPages:
-        return remembered(
-            self._lists, filters.key, lambda: ProductPages({page: self.reasons(page) for page in PAGES}, filters)
-        )
+    def pages(self, filters: Filters, fill: bool = True) -> ProductPages:
+        reasons = {page: self.reasons(page, fills=fill) for page in PAGES}
+        return remembered(self._lists, (filters.key, fill), lambda: ProductPages(reasons, filters))
 
     @cached_property
     def baselines(self) -> Baselines:
@@ -359,7 +359,7 @@ class Recommender:
             kept = slice(None if fill else 0)
             return owners[kept], {name: columns[name][kept] for name in PAGE_COLUMNS}
         items = np.array([request.item for request in requests])
-        lists = self.pages(filters).of(items, pages, filters.k if fill else np.inf).values()
+        lists = self.pages(filters, fill).of(items, pages, filters.k).values()
         # The lists take turns, since their scores are on scales of their own.
         others, scores, reasons, evidence = (
             np.dstack(columns).reshape(len(items), -1) for columns in zip(*(own[:4] for own in lists), strict=True)
@@ -398,7 +398,7 @@ class Recommender:
         self.snapshot = snapshot
         self.model_id = None
         self._lists: dict[Hashable, Any] = {}
-        self._reasons: dict[tuple[str, bool], Reasons] = {}
+        self._reasons: dict[Hashable, Reasons] = {}
         self.users = Vocabulary(data.users["user_id"], "user")
         self.assortment = snapshot.assortment
         self.items = self.assortment.items

@@ -29,6 +29,8 @@ class Scorer:
     weights: TaskWeights
     snapshot: Snapshot
     overrides: Overrides | None = None
+    fills: bool = True
+    """Whether a page may list bestsellers for which it has no evidence."""
 
     @cached_property
     def terms(self) -> list[Term]:
@@ -114,13 +116,27 @@ class Scorer:
         return WeightedTerms(self.snapshot, self.weights.new, self.weights.skips_bought, for_new=True)
 
     def _tiers(self, histories: Histories, by_rules: np.ndarray, items: np.ndarray) -> np.ndarray | float:
-        tiers = self.task.tiers(self.snapshot, by_rules, items)
+        tiers = self.task.tiers(self.snapshot, by_rules, self._typical[items], items)
+        if not self.fills:
+            tiers = np.float32(BARRED_TIER) * (tiers < 0)
         if self.weights.is_hard_variant:
             tiers = np.float32(UNREACHED_TIER) * (by_rules == 0)
         if self.overrides is None:
             return tiers
         net = self.overrides.at(histories, items)
         return np.select([net > 0, net < 0], [PINNED_TIER, BARRED_TIER], tiers)
+
+    @cached_property
+    def _typical(self) -> np.ndarray:
+        """For each bestseller, the median of what the rules give it on some items' pages. For other items, 0."""
+        known = self.snapshot.histories
+        typical = np.zeros(known.n_items, np.float32)
+        sold = np.flatnonzero(known.popularity)
+        if count := min(self.task.typical_pages, len(sold)):
+            pages = Histories.of_visitors(sold[np.arange(count) * len(sold) // count, None], known.n_items)
+            bestsellers = np.flatnonzero(self.snapshot.is_bestseller)
+            typical[bestsellers] = np.median(self.known.estimates(pages, self.context(pages), bestsellers)[0], axis=0)
+        return typical
 
     @cached_property
     def _is_rule(self) -> np.ndarray:

@@ -91,7 +91,7 @@ class Alternative(Page):
         weights |= Weights.of(alike, weight=LIKENESS_WEIGHT, scale=LIKENESS_SCALE)
         return super().fixed(snapshot, weights, by_kind)
 
-    def tiers(self, snapshot: Snapshot, by_rules: np.ndarray, items: np.ndarray) -> np.ndarray:
+    def tiers(self, snapshot: Snapshot, by_rules: np.ndarray, typical: np.ndarray, items: np.ndarray) -> np.ndarray:
         """Popularity alone makes no alternative."""
         return np.float32(BARRED_TIER) * (by_rules < LEAST_EVIDENCE)
 

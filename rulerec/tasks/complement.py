@@ -12,6 +12,8 @@ from rulerec.tasks.task import BARRED_TIER, FILLER_TIER, Draw, baskets
 
 BESTSELLER_DISCOUNT = 0.3
 """This many times the logarithm of an item's sales is taken off. A bestseller would otherwise head every page."""
+ORDINARY_TIER = -0.1
+"""For a bestseller that the rules favour as much on most pages. It is only popular, but too likely to go last."""
 
 
 class Complement(Page):
@@ -19,11 +21,13 @@ class Complement(Page):
     place = 2
     title = "Complements"
     role = "complement"
+    typical_pages = 200
 
     def reads(self, rule: Rule, snapshot: Snapshot) -> bool:
-        """A thing does not go with another because it costs the same."""
+        """A thing does not go with another because it costs the same, or because one customer bought both some day."""
         is_measure = any(snapshot.assortment.is_measure(step.relation) for step in rule.steps)
-        return super().reads(rule, snapshot) and not is_measure
+        is_any_day = rule.user_position and snapshot.histories.has_baskets
+        return super().reads(rule, snapshot) and not (is_measure or is_any_day)
 
     def labels(self, snapshot: Snapshot, draw: Draw) -> tuple[np.ndarray, Histories, str]:
         known = snapshot.histories
@@ -44,10 +48,11 @@ class Complement(Page):
             weights |= Weights.of([direct], weight=LEAST_EVIDENCE, scale=1 / snapshot.graph.n_items)
         return super().fixed(snapshot, weights, by_kind)
 
-    def tiers(self, snapshot: Snapshot, by_rules: np.ndarray, items: np.ndarray) -> np.ndarray:
+    def tiers(self, snapshot: Snapshot, by_rules: np.ndarray, typical: np.ndarray, items: np.ndarray) -> np.ndarray:
         """Only real bestsellers fill a list."""
         without_evidence = np.where(snapshot.is_bestseller[items], np.float32(FILLER_TIER), np.float32(BARRED_TIER))
-        return (by_rules < LEAST_EVIDENCE) * without_evidence
+        is_ordinary = by_rules < LEAST_EVIDENCE + typical
+        return np.where(by_rules < LEAST_EVIDENCE, without_evidence, np.float32(ORDINARY_TIER) * is_ordinary)
 
 
 TASK = Complement()

@@ -82,6 +82,8 @@ class Task:
     """Whether a reason may name a smaller part of the score that means more to a reader."""
     takes_any_pin: ClassVar[bool] = True
     """Whether a pin that names no slot holds for it."""
+    typical_pages: ClassVar[int] = 0
+    """How many pages are asked to learn what the rules give each bestseller on a typical one."""
     baselines: ClassVar[tuple[str, ...]] = ("confidence", "cosine", "bestsellers")
     """Those that it is measured beside. The main task names none, since it has a fuller evaluation of its own."""
 
@@ -127,8 +129,10 @@ class Task:
         """Marks what may not be listed for each row. `items` is one list for all rows, or has a list for each."""
         return np.zeros((1, 1), bool)
 
-    def tiers(self, snapshot: Snapshot, by_rules: np.ndarray, items: np.ndarray) -> np.ndarray | float:
-        """The tier of each of `items`, given the sum of its rules' parts."""
+    def tiers(
+        self, snapshot: Snapshot, by_rules: np.ndarray, typical: np.ndarray, items: np.ndarray
+    ) -> np.ndarray | float:
+        """The tier of each of `items`, given the sum of its rules' parts here and on a `typical` page."""
         return 0.0
 
 
