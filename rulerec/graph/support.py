@@ -1,5 +1,7 @@
 """Whether enough other customers link an item to a query. Without them, nothing personal may lift the item."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from rulerec.data.histories import Histories
@@ -12,11 +14,11 @@ MOST_PURCHASES = 30_000
 
 
 class Support:
-    """`graph` has its purchases."""
+    """`graph` has its purchases. A customer also links the items that the relations `onward` join to a purchase."""
 
-    def __init__(self, graph: Graph, least: int) -> None:
+    def __init__(self, graph: Graph, least: int, onward: Sequence[str] = ()) -> None:
         assert graph.bought is not None
-        self._purchases = as_rows(graph.buyers), as_rows(graph.bought)
+        self._links = as_rows(graph.buyers), as_rows(graph.bought), as_rows(graph.joined(onward))
         self._least = least
 
     def of(self, histories: Histories, items: np.ndarray) -> np.ndarray:
@@ -27,16 +29,25 @@ class Support:
         lists = np.array(items.clip(0), np.uint32, ndmin=2)
         is_supported = np.zeros((len(histories), lists.shape[1]), bool)
         users = histories.users.astype(np.int64)
-        _mark(*self._purchases, as_rows(histories.bought), users, lists, self._least, is_supported)
+        _mark(*self._links, as_rows(histories.bought), users, lists, self._least, is_supported)
         return is_supported
 
 
 @kernel()
 def _mark(
-    buyers: Rows, bought: Rows, queries: Rows, users: np.ndarray, lists: np.ndarray, least: int, marks: np.ndarray
+    buyers: Rows,
+    bought: Rows,
+    onward: Rows,
+    queries: Rows,
+    users: np.ndarray,
+    lists: np.ndarray,
+    least: int,
+    marks: np.ndarray,
 ) -> None:
     counts = np.zeros(len(buyers.starts), np.uint16)
     last_rows = np.zeros(len(bought.starts), np.int32)
+    last_visits = np.zeros(len(counts), np.int64)
+    visit = 0
     for row, user in enumerate(users):
         budget = MOST_PURCHASES
         turn = 0
@@ -53,7 +64,26 @@ def _mark(
                     for at in range(bought.starts[customer], bought.starts[customer + 1]):
                         counts[bought.columns[at]] += 1
                     budget -= np.int64(bought.starts[customer + 1] - bought.starts[customer])
+                    if len(onward.columns):
+                        visit += 1
+                        purchases = bought.columns[bought.starts[customer] : bought.starts[customer + 1]]
+                        budget -= _count_onward(onward, purchases, visit, last_visits, counts)
             turn += 1
         for place, listed in enumerate(lists[row % len(lists)]):
             marks[row, place] = counts[listed] >= least
         counts.fill(0)
+
+
+@kernel(_nrt=False)
+def _count_onward(onward: Rows, purchases: np.ndarray, visit: int, last_visits: np.ndarray, counts: np.ndarray) -> int:
+    """Count one customer once for each further item that their purchases lead to, and return how many there are."""
+    for item in purchases:
+        last_visits[item] = visit
+    found = 0
+    for item in purchases:
+        for other in onward.columns[onward.starts[item] : onward.starts[item + 1]]:
+            if last_visits[other] != visit:
+                last_visits[other] = visit
+                counts[other] += 1
+                found += 1
+    return found

@@ -56,10 +56,15 @@ class Snapshot:
         return Support(self.walked_graph, self.least_support) if self.least_support else None
 
     @cached_property
+    def support_with_lists(self) -> Support | None:
+        """For rules that go on from other customers' purchases to what the shop lists with those."""
+        return self.support and Support(self.walked_graph, self.least_support, self.graph.named("association"))
+
+    @cached_property
     def without_support(self) -> Self:
         """For a quick search whose lists nobody sees. It shares all that this one has worked out."""
         other = copy(self)
-        vars(other).update(support=None, signals=self.signals, walked_graph=self.walked_graph)
+        vars(other).update(support=None, support_with_lists=None, signals=self.signals, walked_graph=self.walked_graph)
         return other
 
     @cached_property

@@ -74,10 +74,11 @@ class TermFeatures:
 
     def supported(self, histories: Histories, items: np.ndarray) -> np.ndarray:
         """As `Support.of`. It is counted only if a term needs it."""
-        support = self.snapshot.support
-        if support and (self.through_customers or BACKBONE in self.terms):
-            return support.of(histories, items)
-        return np.ones((1, 1), bool)
+        if BACKBONE in self.terms:
+            support = self.snapshot.support
+        else:
+            support = self.snapshot.support_with_lists if self.through_customers else None
+        return support.of(histories, items) if support else np.ones((1, 1), bool)
 
     def backbone(self, histories: Histories, items: np.ndarray, is_supported: np.ndarray) -> np.ndarray:
         """The backbone's scores. An item without support gets no more than it would from someone with no history."""

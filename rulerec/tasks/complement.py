@@ -7,11 +7,14 @@ from rulerec.rules.rule import Rule
 from rulerec.rules.snapshot import Snapshot
 from rulerec.rules.terms import RECENT_SALES, Term
 from rulerec.rules.weights import Weights
+from rulerec.support.matrices import marked
 from rulerec.tasks.page import LEAST_EVIDENCE, Page, mates, went_on_to
 from rulerec.tasks.task import BARRED_TIER, FILLER_TIER, Draw, baskets
 
 BESTSELLER_DISCOUNT = 0.3
 """This many times the logarithm of an item's sales is taken off. A bestseller would otherwise head every page."""
+SAME_TITLE = 0.9
+"""Titles this alike name one thing, whatever their categories say, as those of a new and an opened monitor do."""
 ORDINARY_TIER = -0.1
 """For a bestseller that the rules favour as much on most pages. It is only popular, but too likely to go last."""
 
@@ -37,7 +40,9 @@ class Complement(Page):
         return *went_on_to(known, draw), "things of another kind that the item's buyers went on to, in the test rows"
 
     def is_wrong_kind(self, snapshot: Snapshot, sources: np.ndarray, items: np.ndarray) -> np.ndarray:
-        return snapshot.assortment.kinds.compare(sources, items)[0]
+        nearest = snapshot.graph.joined(snapshot.graph.named("likeness"))[sources]
+        is_same_title = marked(nearest >= SAME_TITLE, np.arange(len(sources)), items)
+        return snapshot.assortment.kinds.compare(sources, items)[0] | is_same_title
 
     def fixed(self, snapshot: Snapshot, weights: Weights, by_kind: bool) -> Weights:
         if by_kind:

@@ -9,7 +9,7 @@ from rulerec.rules.rule import CO_PURCHASE, Rule
 MOST_FACTS = 10
 """How many relations of facts get a plain rule, those of the most items first. Mining may bring more."""
 MOST_LEADING = 3
-"""Of those, how many also lead on to a pattern or to the lists of similar items."""
+"""Of those, how many also lead on to a pattern or to the lists of similar items, and how many such lists."""
 
 
 def plain_rules(graph: Graph, through_behaviour: bool = True) -> list[Rule]:
@@ -28,9 +28,8 @@ def plain_rules(graph: Graph, through_behaviour: bool = True) -> list[Rule]:
         texts += [text for link in links for name in leading for text in (f"{name}/{link}/^{name}", f"{name}/{link}")]
         texts += [f"{link}/^{name}" for link in links for name in leading[:1]]
         # These serve the items that have no evidence of their own, which selection does not judge on.
-        lists = [name for name in graph.named("association") if graph.relations[name].role]
+        lists = sorted(graph.named("association"), key=n_holders, reverse=True)[:MOST_LEADING]
         texts += [f"{name}/{onward}" for name in graph.named("likeness") for onward in links + lists]
-        texts += [
-            f"{rule}/{name}" for rule in (str(CO_PURCHASE), *(f"{name}/^{name}" for name in leading)) for name in lists
-        ]
+        like_items = [str(CO_PURCHASE), *links, *(f"{name}/^{name}" for name in leading)]
+        texts += [f"{rule}/{name}" for rule in like_items for name in lists]
     return [*map(Rule.parse, texts)]
