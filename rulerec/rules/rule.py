@@ -83,6 +83,10 @@ class Rule:
         is_backward = any(step.backward and graph.relations[step.relation].kind in COUNTED_KINDS for step in self.steps)
         return len(self) < MAX_HOPS and not is_backward
 
+    def ends_in_pattern(self, graph: Graph) -> bool:
+        """Whether a pattern leads it to a value of the last item, as in `same_order/^category`."""
+        return [step.relation for step in self.steps[-2:-1]] == [graph.patterns] and self.steps[-1].backward
+
     def is_all_facts(self, graph: Graph) -> bool:
         return not any(graph.relations[step.relation].is_behaviour for step in self.steps)
 

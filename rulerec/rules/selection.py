@@ -40,7 +40,8 @@ def select_rules(graph: Graph, features: PairFeatures, settings: Settings, keep_
     texts = features.values.columns
     rules = [Rule.parse(text) for text in texts]
     scales = features.scales(settings.features).to_numpy()
-    by_facts = np.array([rule.reaches_new_items(graph) for rule in rules], bool)
+    # New items' weights are fitted on hidden items, whose own sales a pattern has counted and would give away.
+    by_facts = np.array([rule.reaches_new_items(graph) and not rule.ends_in_pattern(graph) for rule in rules], bool)
     all_facts = [rule.is_all_facts(graph) for rule in rules]
     figures = figures_by_association(features)
     scores = {}
