@@ -6,9 +6,7 @@ import numpy as np
 import pandas as pd
 
 from rulerec.data.bins import bin_labels
-from rulerec.data.dataset import Dataset
-
-PAIR = ["user_id", "item_id"]
+from rulerec.data.dataset import PAIR, Dataset
 
 
 def as_of(dataset: Dataset, time: float) -> Dataset:

@@ -149,9 +149,4 @@ def _facts(folder: Path, timed: bool) -> ShopData:
     tables["inferred"]["score"] = 1.0
     events = pd.read_parquet(folder / "histories.parquet")
     events["order"] = events.groupby("user").cumcount().astype(np.int32)
-    return ShopData(
-        events=events.assign(position=events["order"].astype(float)) if timed else events,
-        returns=pd.DataFrame(columns=["user_id", "item_id"], dtype="str"),
-        not_products=pd.DataFrame(columns=["item_id"], dtype="str"),
-        **tables,
-    )
+    return ShopData(events=events.assign(position=events["order"].astype(float)) if timed else events, **tables)

@@ -1,7 +1,7 @@
 """What a model keeps of its dataset: enough to name things, to count its events again and to take in more."""
 
 import json
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from pathlib import Path
 from typing import Self
@@ -9,95 +9,59 @@ from typing import Self
 import pandas as pd
 
 from rulerec.backbones.frozen import BackboneInputs
-from rulerec.data.dataset import Dataset
-from rulerec.data.events import Timeline, browsing_of, no_browsing_events
+from rulerec.data.dataset import Dataset, Facts
+from rulerec.data.events import Timeline, no_browsing_events
 from rulerec.data.histories import Histories
 from rulerec.data.serialising import load_table, save_table
 from rulerec.data.vocabulary import Vocabulary
 
 
-@dataclass(frozen=True)
-class ShopData:
+@dataclass(frozen=True, kw_only=True)
+class ShopData(Facts):
+    """A dataset whose customers and items are numbered, as a model needs them to answer at once."""
+
     users: pd.DataFrame
     """`user_id`, `guest`. A user's or an item's row number never changes, since the backbone is indexed by it."""
-    items: pd.DataFrame
     events: pd.DataFrame
     """As `events_of` gives them."""
-    item_attributes: pd.DataFrame
-    associations: pd.DataFrame
     inferred: pd.DataFrame
-    triples: pd.DataFrame
-    names: pd.DataFrame
-    links: pd.DataFrame
-    returns: pd.DataFrame
-    not_products: pd.DataFrame
     browsing: pd.DataFrame = field(default_factory=no_browsing_events)
     """As `browsing_of` gives it."""
-    conventions: dict[str, dict[str, str]] = field(default_factory=dict)
     updated_from: str = ""
     """If `rulerec update` made this model from one in another folder, the checksum of that one's manifest."""
 
     @classmethod
     def of(
         cls,
-        dataset: Dataset,
+        facts: Facts,
         customers: pd.DataFrame,
         events: pd.DataFrame,
-        links: pd.DataFrame | None,
+        browsing: pd.DataFrame,
         inferred: pd.DataFrame | None,
-        browsing: pd.DataFrame | None = None,
     ) -> Self:
-        """What a model with these `customers` and `events` keeps of `dataset`. Rows marked test are never kept.
-
-        `links` is None for a model without mined rules, which then keeps no graph. `browsing` is the part of the
-        dataset's browsing to keep, by default all of it.
-        """
-        if browsing is None:
-            users = Vocabulary(customers["user_id"], "user")
-            browsing = browsing_of(dataset, users, Vocabulary(dataset.items["item_id"], "item"))
-        rows = slice(0 if links is None else None)
+        """Rows marked test are never kept."""
         if inferred is None:
-            inferred = dataset.associations[:0].assign(score=1.0)
+            inferred = facts.associations[:0].assign(score=1.0)
         return cls(
+            **facts.facts() | {"returns": _without_test_rows(facts.returns)},
             users=customers,
-            items=dataset.items,
-            events=events.reset_index(drop=True),
-            item_attributes=dataset.item_attributes,
-            associations=dataset.associations[rows],
-            inferred=inferred[[*dataset.associations, "score"]],
-            triples=dataset.triples[rows],
-            names=dataset.names[rows],
-            links=dataset.links[:0] if links is None else links,
-            returns=_without_test_rows(dataset.returns),
-            not_products=pd.DataFrame({"item_id": dataset.not_products}, dtype="str"),
+            events=_without_test_rows(events),
             browsing=_without_test_rows(browsing),
-            conventions=dataset.conventions,
+            inferred=inferred[[*facts.associations, "score"]],
         )
 
     def dataset(self) -> Dataset:
-        """The reverse of `of`."""
+        """The same rows with their ids."""
         rows = self._with_ids(self.events)
         unused = ["liked", "order"]
         unused += [name for name in ("rating", "guest") if not rows[name].any()]
         return Dataset(
+            **self.facts(),
             interactions=rows[rows["liked"]].drop(columns=unused),
-            items=self.items,
-            item_attributes=self.item_attributes,
-            user_attributes=self.no_user_attributes,
-            associations=self.associations,
-            triples=self.triples,
-            names=self.names,
-            links=self.links,
             dislikes=rows[~rows["liked"]].drop(columns=unused),
-            returns=self.returns,
-            not_products=list(self.not_products["item_id"]),
             browsing=self._with_ids(self.browsing).drop(columns="guest").astype({"kind": "str"}),
-            conventions=self.conventions,
+            user_attributes=self.no_user_attributes,
         )
-
-    def facts_of(self, dataset: Dataset) -> Dataset:
-        """The `dataset` that it was made of, with no more associations and facts than it keeps."""
-        return replace(dataset, associations=self.associations, triples=self.triples, names=self.names)
 
     def _with_ids(self, rows: pd.DataFrame) -> pd.DataFrame:
         """`rows` with `user_id`, `guest` and `item_id` in place of the numbers `user` and `item`."""
@@ -132,21 +96,21 @@ class ShopData:
         )
 
     def save(self, folder: Path) -> None:
-        for name in _TABLES:
-            save_table(getattr(self, name), folder / f"{name}.parquet")
-        (folder / "reading.json").write_text(json.dumps({name: getattr(self, name) for name in _TEXTS}))
+        tables = {part.name: getattr(self, part.name) for part in fields(self)}
+        tables["not_products"] = pd.DataFrame({"item_id": self.not_products}, dtype="str")
+        texts = {name: tables.pop(name) for name in ("conventions", "updated_from")}
+        (folder / "reading.json").write_text(json.dumps(texts))
+        for name, table in tables.items():
+            save_table(table, folder / f"{name}.parquet")
 
     @classmethod
     def load(cls, folder: Path) -> Self:
         """What an older model has no file for keeps its default."""
-        paths = {name: folder / f"{name}.parquet" for name in _TABLES}
-        tables = {name: load_table(path) for name, path in paths.items() if path.exists()}
+        paths = (folder / f"{part.name}.parquet" for part in fields(cls))
+        tables = {path.stem: load_table(path) for path in paths if path.exists()}
+        tables["not_products"] = list(tables["not_products"]["item_id"])
         texts = folder / "reading.json"
         return cls(**tables, **(json.loads(texts.read_bytes()) if texts.exists() else {}))
-
-
-_TEXTS = ("conventions", "updated_from")
-_TABLES = [table.name for table in fields(ShopData) if table.name not in _TEXTS]
 
 
 def _without_test_rows(rows: pd.DataFrame) -> pd.DataFrame:

@@ -8,7 +8,7 @@ import pandas as pd
 from rulerec.data.assortment import Assortment
 from rulerec.data.cells import among
 from rulerec.data.dataset import Dataset, with_item_defaults
-from rulerec.data.events import customers_of, events_of
+from rulerec.data.events import browsing_of, customers_of, events_of
 from rulerec.data.vocabulary import Vocabulary
 from rulerec.graph.building import build_graph
 from rulerec.graph.graph import BOUGHT, COUNTED_KINDS, Graph
@@ -43,7 +43,7 @@ def _with_added_items_linked(model: Stored, dataset: Dataset) -> Stored:
         attributes = dataset.item_attributes[among(dataset.item_attributes["item_id"], added["item_id"])]
         new_links = link_items(replace(dataset, items=added, item_attributes=attributes), model.settings.linking)
         links = pd.concat([links, new_links], ignore_index=True)
-    return refreshed(model, dataset, links, model.data.inferred)
+    return refreshed(model, dataset, links)
 
 
 def resumed(model: Stored, checksum: str, saved: Stored) -> Stored:
@@ -61,18 +61,18 @@ def resumed(model: Stored, checksum: str, saved: Stored) -> Stored:
     return _with_added_items_linked(model, replace(later, links=later.links[:0]))
 
 
-def refreshed(model: Stored, dataset: Dataset, links: pd.DataFrame | None, inferred: pd.DataFrame | None) -> Stored:
+def refreshed(model: Stored, dataset: Dataset, links: pd.DataFrame | None) -> Stored:
     """The model over the whole of a later dataset. Known users and items keep their numbers, and new ones follow."""
     data, snapshot, settings = model.data, model.snapshot, model.settings
     dataset = replace(dataset, items=_in_known_order(with_item_defaults(data.items), dataset.items))
+    dataset = dataset.with_links(links if settings.uses_graph_rules else None)
     customers = customers_of(dataset, data.users)
     users = Vocabulary(customers["user_id"], "user")
-    events = events_of(dataset, users, Vocabulary(dataset.items["item_id"], "item"), settings.seed)
-    if "split" in events:
-        events = events[events.pop("split") != "test"]
-    data = ShopData.of(dataset, customers, events, links if settings.uses_graph_rules else None, inferred)
+    items = Vocabulary(dataset.items["item_id"], "item")
+    events = events_of(dataset, users, items, settings.seed)
+    data = ShopData.of(dataset, customers, events, browsing_of(dataset, users, items), data.inferred)
 
-    graph = build_graph(data.facts_of(dataset), data.links, inferred, settings.graph.roles, snapshot.graph.twins)
+    graph = build_graph(dataset, data.links, data.inferred, settings.graph.roles, snapshot.graph.twins)
     graph = _with_old_relations(snapshot.graph, graph)
     snapshot = replace(
         snapshot,

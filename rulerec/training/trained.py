@@ -89,8 +89,8 @@ def train(
     assortment = Assortment(past.items, past.item_attributes)
 
     def graph_of(dataset: Dataset) -> Graph:
-        data = ShopData.of(dataset, split.customers, split.events[:0], links, inferred, split.browsing[:0])
-        built = build_graph(data.facts_of(dataset), data.links, inferred, settings.graph.roles)
+        linked = dataset.with_links(links)
+        built = build_graph(linked, linked.links, inferred, settings.graph.roles)
         return suited_to(built, split.train, split.sequential)
 
     graph = graph or graph_of(past)
@@ -114,7 +114,7 @@ def train(
             rows[rows["part"] <= last_part].drop(columns="part")
             for rows in (split.events_until(last_part), split.browsing)
         )
-        data = ShopData.of(dataset, split.customers, events, links, inferred, browsing)
+        data = ShopData.of(dataset.with_links(links), split.customers, events, browsing, inferred)
         vars(data)["histories"] = fitted.snapshot.histories  # fills the cache, since they hold the same rows
         last_time = fitted.snapshot.histories.last_time
         trained_on = TrainedOn(int(events["liked"].sum()), None if np.isnan(last_time) else last_time, baseline)

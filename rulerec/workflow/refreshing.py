@@ -51,7 +51,7 @@ def refresh(
     """`dataset` holds the whole history. The model takes the `data` and the live ones of `settings`."""
     stored = without_former_customers(previous.stored, dataset)
     stored = stored._replace(settings=stored.settings.with_live(settings).model_copy(update={"data": settings.data}))
-    model = Recommender(*refreshed(stored, dataset, links, stored.data.inferred))
+    model = Recommender(*refreshed(stored, dataset, links))
     if overrides:
         model.override(overrides)
     before = previous.data.events

@@ -121,7 +121,7 @@ def test_an_item_that_leaves_the_products_file_stays_off_sale_until_it_is_listed
 
     def after_a_night(stored, items):
         dataset = rulerec.Dataset.from_frames(frames["interactions"][["user_id", "item_id", "timestamp"]], items)
-        return refreshed(stored, dataset, stored.data.links, stored.data.inferred)
+        return refreshed(stored, dataset, stored.data.links)
 
     stored = model.stored
     for _ in range(2):

@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from rulerec.data.cells import among
-from rulerec.data.dataset import Dataset
+from rulerec.data.dataset import Dataset, no_rows
 from rulerec.ingest.readers.advice import Advice
 from rulerec.ingest.readers.columns.attributes import attributes_of
 from rulerec.ingest.readers.columns.roles import COLUMNS
@@ -40,7 +40,7 @@ def assemble(
     its catalogue too.
     """
     sources = [f"{name}: {given[name].origin()}" for name in COLUMNS if name in given]
-    tables = {name: Table(name, pd.DataFrame(columns=COLUMNS[name].required, dtype="str")) for name in COLUMNS} | given
+    tables = {name: Table(name, no_rows(*COLUMNS[name].required)) for name in COLUMNS} | given
     for name, table in tables.items():
         table.conventions |= known.conventions.get(name, {}) if known else {}
         for column in COLUMNS[name].required if name in given.keys() - {"interactions", "items"} else ():

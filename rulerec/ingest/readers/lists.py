@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from rulerec.data.past import PAIR
+from rulerec.data.dataset import PAIR
 from rulerec.ingest.readers.columns.roles import ORDERS
 from rulerec.ingest.readers.headers import Clue, Columns
 from rulerec.ingest.readers.tables.ids import check_ids, refuse_rounded_ids

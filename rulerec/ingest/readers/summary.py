@@ -5,8 +5,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from rulerec.data.cells import among, as_text, run_starts
-from rulerec.data.dataset import Dataset
-from rulerec.data.past import PAIR
+from rulerec.data.dataset import PAIR, Dataset
 from rulerec.ingest.readers.shop.order_lines import tally
 from rulerec.ingest.readers.tables.table import counted
 from rulerec.support.escaping import for_terminal

@@ -66,7 +66,7 @@ def without(model: Recommender, ids: Collection[str]) -> Recommender:
     """What a refresh would make of the model's own data without them, so their orders count for no pair either."""
     dataset = without_customers(model.data.dataset(), ids)
     stored = without_former_customers(model.stored, dataset)
-    return Recommender(*refreshed(stored, dataset, model.data.links, model.data.inferred))
+    return Recommender(*refreshed(stored, dataset, model.data.links))
 
 
 def _contents(folder: Path) -> tuple[Path | None, list[Path]]:

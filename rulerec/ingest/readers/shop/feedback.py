@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from rulerec.data.cells import coded, decoded, run_starts, sorted_by
-from rulerec.data.dataset import low_ratings
+from rulerec.data.dataset import PAIR, low_ratings
 from rulerec.data.events import order_starts
-from rulerec.data.past import PAIR, kept_units
+from rulerec.data.past import kept_units
 from rulerec.ingest.readers.tables.table import counted
 
 CLOCKS = ["timestamp", "position"]

@@ -6,9 +6,8 @@ import numpy as np
 import pandas as pd
 
 from rulerec.data.cells import among, decoded
-from rulerec.data.dataset import Dataset
+from rulerec.data.dataset import PAIR, Dataset
 from rulerec.data.events import SECONDS_PER_DAY
-from rulerec.data.past import PAIR
 from rulerec.ingest.readers.shop.feedback import CLOCKS, UNNUMBERED, Feedback, order_columns, settle, with_whole_orders
 from rulerec.ingest.readers.shop.order_lines import sorted_browsing
 from rulerec.ingest.readers.tables.table import Table

@@ -7,8 +7,7 @@ from typing import get_args
 import pandas as pd
 
 from rulerec.data.cells import among, coded, decoded, sorted_by
-from rulerec.data.dataset import BROWSING_KINDS, no_browsing
-from rulerec.data.past import PAIR
+from rulerec.data.dataset import BROWSING_KINDS, PAIR, no_rows
 from rulerec.ingest.readers.advice import UNKNOWN, Advice
 from rulerec.ingest.readers.columns.meanings import CHARGE_LINES, NO, NO_VALUE, PAYMENT_FAILED, YES, are, meaning_of
 from rulerec.ingest.readers.headers import saying, says
@@ -114,7 +113,7 @@ def typed_lines(table: Table, settings: DataSettings, known_users: set[str]) -> 
 def sorted_browsing(rows: pd.DataFrame) -> pd.DataFrame:
     """The columns of `Dataset.browsing`, by user and time. Repeats stay."""
     if rows.empty:
-        return no_browsing()
+        return no_rows(*PAIR, "kind")
     rows = rows.filter([*PAIR, "kind", *CLOCKS, "split"]).assign(kind=decoded(rows["kind"]))
     return sorted_by(rows, list(rows.filter(["user_id", *CLOCKS, "item_id", "kind", "split"]))).apply(decoded)
 

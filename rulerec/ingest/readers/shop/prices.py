@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from rulerec.data.cells import run_starts, sorted_by
-from rulerec.data.dataset import no_prices
+from rulerec.data.dataset import no_rows
 from rulerec.ingest.readers.columns.meanings import are
 from rulerec.ingest.readers.headers import says
 from rulerec.ingest.readers.tables.numbers import parse_numbers
@@ -49,7 +49,7 @@ def usual_prices(prices: pd.Series, item_ids: pd.Series) -> pd.Series:
 def price_changes(prices: pd.Series, lines: pd.DataFrame) -> pd.DataFrame:
     """`Dataset.prices`: the same median, of the lines so far, wherever it changes."""
     if prices.empty or "timestamp" not in lines:
-        return no_prices()
+        return no_rows("item_id")
     rows = lines[["item_id", "timestamp"]].assign(number=prices).dropna()
     rows = sorted_by(rows, list(rows))
     rows["number"] = rows.groupby("item_id")["number"].expanding().quantile(0.5, "lower").to_numpy()

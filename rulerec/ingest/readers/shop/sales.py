@@ -5,8 +5,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from rulerec.data.cells import among, coded, decoded
-from rulerec.data.dataset import Dataset
-from rulerec.data.past import PAIR
+from rulerec.data.dataset import PAIR, Dataset
 from rulerec.ingest.readers.columns.item_columns import commonest, described_items, reduce_order_lines
 from rulerec.ingest.readers.columns.meanings import NO_VALUE, are, is_charge
 from rulerec.ingest.readers.headers import says
