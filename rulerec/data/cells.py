@@ -60,12 +60,19 @@ def filled(cells: pd.Series) -> pd.Series:
     return cells.fillna("") if cells.hasnans else cells
 
 
+def stated(cells: pd.Series) -> pd.Series:
+    """The cells that are not blank."""
+    return cells[cells.array != ""]
+
+
+def or_else(cells: pd.Series, others: object) -> pd.Series:
+    """The cells, with those of `others` in place of the blank ones."""
+    return filled(cells.mask(cells == "", others))
+
+
 def coded(ids: pd.Series) -> pd.Series:
     """Ids as a categorical, which holds each text once. It sorts as the text does, and `.str` reads each text once."""
-    if isinstance(ids.dtype, pd.CategoricalDtype):
-        return ids
-    codes, distinct = pd.factorize(ids, sort=True)
-    return pd.Series(pd.Categorical.from_codes(codes, distinct), ids.index, name=ids.name)
+    return ids.astype("category")
 
 
 def decoded(ids: pd.Series) -> pd.Series:
@@ -100,13 +107,7 @@ def _comparable(column: pd.Series) -> pd.Series:
 
 def distinct_sorted(rows: pd.DataFrame) -> pd.DataFrame:
     """`drop_duplicates` and `sort_values` by every column, hashing each column once."""
-    key = np.zeros(len(rows), dtype=np.int64)
-    for column in rows:
-        codes, values = pd.factorize(rows[column], sort=True)
-        if int(key.max(initial=0) + 1) * len(values) >= 2**63:
-            key = np.unique(key, return_inverse=True)[1]
-        key = key * len(values) + codes
-    return rows.iloc[np.unique(key, return_index=True)[1]].reset_index(drop=True)
+    return rows.groupby(list(rows)).size().index.to_frame(index=False)
 
 
 def among(ids: pd.Series, known: pd.Series) -> pd.Series:
@@ -115,6 +116,11 @@ def among(ids: pd.Series, known: pd.Series) -> pd.Series:
         return pd.Series(among(ids.cat.categories.to_series(), known).to_numpy()[ids.cat.codes], index=ids.index)
     found = compute.is_in(pa.array(ids, pa.large_string()), pa.array(known, pa.large_string()))
     return pd.Series(np.asarray(found), index=ids.index)
+
+
+def lacking(ids: pd.Series, known: pd.Series) -> pd.Series:
+    """The `ids` that are not among the `known`."""
+    return ids[~among(ids, known)]
 
 
 def as_text(value: object) -> str:

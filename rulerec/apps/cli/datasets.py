@@ -48,7 +48,8 @@ def link(
     config: Config = None,
 ) -> None:
     """Link items to entities, in a CSV file that you can correct."""
-    from rulerec.ingest.linking import link_items, write_links
+    from rulerec.ingest.linking import link_items
+    from rulerec.support.files import write_csv
 
     if output.suffix.lower() != ".csv":
         raise InputError(f"--output is {output}, but links are written as CSV. Give a name that ends in .csv.")
@@ -58,7 +59,7 @@ def link(
         raise InputError(f"{without_password(dataset)}: {NO_NAMES}")
     links = link_items(data, settings.linking)
     with new_file(output) as draft:
-        write_links(links, draft)
+        write_csv(links, draft)
     say([f"Linked {_coverage(data, links)}", f"Wrote {output}"])
 
 

@@ -14,14 +14,14 @@ from pyoxigraph import Literal, NamedNode
 from rulerec.data.dataset import Dataset
 from rulerec.ingest.fetching.endpoint import Endpoint
 from rulerec.ingest.fetching.neighbourhood import WIKIDATA_CLAIM, Neighbourhood
-from rulerec.ingest.linking import link_items, write_links
+from rulerec.ingest.linking import link_items
 from rulerec.ingest.linking.table import SAME, ItemLink, link_table
 from rulerec.ingest.readers.rdf.knowledge import read_rdf
 from rulerec.ingest.readers.rdf.vocabulary import Role
 from rulerec.ingest.readers.reading import read_dataset
 from rulerec.settings import Settings
 from rulerec.support.errors import InputError
-from rulerec.support.files import replacing
+from rulerec.support.files import replacing, write_csv
 from rulerec.support.progress import log
 
 LONGEST_NAME = 250
@@ -87,7 +87,7 @@ def fetch_graph(
     with replacing(output) as draft:
         statements = graph.write(draft)
     if identifiers:
-        write_links(links, files[1])
+        write_csv(links, files[1])
     shutil.rmtree(replies)
     return Fetched(statements, len(dataset.items), len(same), files)
 

@@ -2,7 +2,7 @@
 
 import gzip
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -63,7 +63,7 @@ class Neighbourhood:
         self._add_named({Literal(name, language=tag) for name in plain for tag in tags}, "Looking up titles")
 
         # Qualifiers differ by graph, language and kind of item, so they are learned from the names met so far.
-        labels = [*self._labels()]
+        labels = [value for value in self._values(self.statements, [Role.NAME]) if isinstance(value, Literal)]
         qualified = set()
         for tag in tags:
             qualifiers = common_qualifiers(label.value for label in labels if label.language == tag)
@@ -83,7 +83,7 @@ class Neighbourhood:
         }}"""
         new = set(entities) - self.described
         self.described |= new
-        self._keep(self.endpoint.select(query, map(str, new), ENTITIES_PER_QUERY, purpose))
+        self._fetch(query, new, ENTITIES_PER_QUERY, purpose)
 
         properties = {predicate.value for entity in new for predicate, _ in self.statements[entity]}
         # The reader calls a Wikidata relation by the label of its property's entity.
@@ -94,16 +94,11 @@ class Neighbourhood:
             f"SELECT ?entity ?property ?value WHERE {{ VALUES ?entity {{ $values }} VALUES ?property {{ {_NAMING} }} "
             f"?entity ?property ?value FILTER({self._is_in_language}) }}"
         )
-        self._keep(self.endpoint.select(query, map(str, nameless), TEXTS_PER_QUERY, "Fetching names"))
+        self._fetch(query, nameless, TEXTS_PER_QUERY, "Fetching names")
 
     def neighbours(self, entities: Iterable[RdfTerm], roles: Sequence[Role] = (Role.FACT, Role.TYPE)) -> set[RdfTerm]:
         """The entities that their statements of these roles lead to."""
-        return {
-            value
-            for entity in entities
-            for predicate, value in self.statements.get(entity, ())
-            if isinstance(value, NamedNode) and role_of(predicate.value) in roles
-        }
+        return {value for value in self._values(entities, roles) if isinstance(value, NamedNode)}
 
     def write(self, path: Path) -> int:
         """Write sorted N-Triples, gzipped if the name says so, and give their number."""
@@ -149,20 +144,18 @@ class Neighbourhood:
                 holders[row["text"].value].add(entity)
         return holders
 
-    def _keep(self, rows: Iterable[dict[str, RdfTerm]]) -> None:
+    def _fetch(self, query: str, entities: set[RdfTerm], per_batch: int, purpose: str) -> None:
         """Keep what the reader can use, except a relation with very many edges at one entity."""
         fetched: dict[tuple[RdfTerm, RdfTerm], set[RdfTerm]] = defaultdict(set)
-        for row in rows:
+        for row in self.endpoint.select(query, map(str, entities), per_batch, purpose):
             fetched[row["entity"], row["property"]].add(row["value"])
         for (entity, predicate), values in fetched.items():
             if len(values) <= WIDEST_FAN and (role_of(predicate.value) != Role.SCHEMA or predicate == _DISAMBIGUATES):
                 self.statements[entity] |= {(predicate, value) for value in values}
 
-    def _labels(self) -> Iterator[Literal]:
-        for statements in self.statements.values():
-            for predicate, value in statements:
-                if isinstance(value, Literal) and role_of(predicate.value) == Role.NAME:
-                    yield value
+    def _values(self, entities: Iterable[RdfTerm], roles: Sequence[Role]) -> list[RdfTerm]:
+        statements = (statement for entity in entities for statement in self.statements.get(entity, ()))
+        return [value for predicate, value in statements if role_of(predicate.value) in roles]
 
     def _meanings(self, entity: RdfTerm) -> list[RdfTerm]:
         return [value for predicate, value in self.statements[entity] if predicate == _DISAMBIGUATES]

@@ -9,10 +9,10 @@ from rulerec.ingest.linking.identity import Identifier
 from rulerec.ingest.linking.listings import listings_of
 from rulerec.ingest.linking.mentions import MentionFinder
 from rulerec.ingest.linking.names import NameIndex
-from rulerec.ingest.linking.table import coverage, link_table, write_links
+from rulerec.ingest.linking.table import coverage, link_table
 from rulerec.settings.method import LinkingSettings
 
-__all__ = ["coverage", "link_items", "write_links"]
+__all__ = ["coverage", "link_items"]
 
 
 def link_items(dataset: Dataset, settings: LinkingSettings) -> pd.DataFrame:

@@ -34,13 +34,15 @@ class Choice(NamedTuple):
         return ItemLink(listing.item_id, self.name.entity, kind, field, text, round(confidence - doubt, 2), evidence)
 
 
-class Profile:
-    """What is typical of the entities that items link to beyond doubt. It helps to choose among namesakes."""
+class Chooser:
+    """Knows what is typical of the entities that the catalogue names beyond doubt, and chooses others like them."""
 
-    def __init__(self, sure: Iterable[Name], facts: EntityFacts) -> None:
-        self._facts = facts
-        sure = set(sure)
-        self._entities = {name.entity for name in sure if facts.about(name.entity).traits}
+    def __init__(self, facts: EntityFacts, named: Iterable[list[Name]]) -> None:
+        """`named` has, for each of the catalogue's texts, the names that it may stand for."""
+        self._about = facts.about
+        sure = {names[0] for names in named if count_entities(names) == 1}
+        self.certain = {name.entity for name in sure}
+        self._entities = {entity for entity in self.certain if facts.about(entity).traits}
         self._traits = Counter(trait for entity in self._entities for trait in facts.about(entity).traits)
         self._neighbours = Counter(other for entity in self._entities for other in facts.about(entity).neighbours)
         qualifiers = [words for name in sure if (words := _kind_words(name))]
@@ -49,28 +51,22 @@ class Profile:
 
     def fit(self, name: Name) -> float:
         """The share of the entity's traits that are usual among the others."""
-        traits = self._facts.about(name.entity).traits
+        traits = self._about(name.entity).traits
         usual = USUAL_SHARE * len(self._entities) + (name.entity in self._entities)
         return sum(self._traits[trait] > usual for trait in traits) / max(1, len(traits))
 
     def rules_out(self, name: Name) -> bool:
-        enough = len(self._entities) >= FEWEST_TO_RULE_OUT and bool(self._facts.about(name.entity).traits)
+        enough = len(self._entities) >= FEWEST_TO_RULE_OUT and bool(self._about(name.entity).traits)
         return enough and self.fit(name) < LEAST_FIT
 
     def shares_neighbours(self, name: Name) -> bool:
         itself = name.entity in self._entities
-        neighbours = self._facts.about(name.entity).neighbours
+        neighbours = self._about(name.entity).neighbours
         return any(self._neighbours[other] > itself or other in self._entities for other in neighbours)
 
     def qualifier_fit(self, name: Name) -> float:
         shares = [self._qualifier_shares.get(word, 0.0) for word in _kind_words(name)]
         return sum(shares) / len(shares) if shares and max(shares) > USUAL_SHARE else 0.0
-
-
-class Chooser:
-    def __init__(self, facts: EntityFacts, sure: Iterable[Name]) -> None:
-        self._facts = facts
-        self.profile = Profile(sure, facts)
 
     def choose(self, names: list[Name], text: str, listing: Listing, linked: Set[str] = frozenset()) -> Choice | None:
         """Narrow `names` by each test in turn, until one entity is left. `linked` are the item's other entities."""
@@ -91,22 +87,22 @@ class Chooser:
 
     def agreement(self, name: Name, listing: Listing) -> int:
         """How many of the item's other values are the entity's neighbours, or describe it."""
-        about = self._facts.about(name.entity)
+        about = self._about(name.entity)
         described = (_kind_words(name) | about.type_words) & listing.context_words
         others = listing.context_keys - {key_of(name.text)}  # The brand "LG" is no evidence for LG's parent company.
         return len(about.neighbour_keys & others) + len(described)
 
     def _tests(self, text: str, listing: Listing, linked: Set[str]) -> Iterator[tuple[str, Callable[[Name], float]]]:
         text = article_first(text)
-        about = self._facts.about
+        about = self._about
         yield "the year", lambda name: bool(years_in([name.qualifier]) & listing.years)
         yield "the item's other fields", lambda name: self.agreement(name, listing)
         yield "the item's other links", lambda name: not about(name.entity).neighbours.isdisjoint(linked)
-        yield "the types that other items link to", self.profile.fit
+        yield "the types that other items link to", self.fit
         yield "the wording", lambda name: words_of(article_first(name.text)) == words_of(text)
-        yield "the qualifiers that other items link to", self.profile.qualifier_fit
+        yield "the qualifiers that other items link to", self.qualifier_fit
         yield "the description", lambda name: len(about(name.entity).neighbour_words & listing.context_words) > 1
-        yield "neighbours shared with other items", self.profile.shares_neighbours
+        yield "neighbours shared with other items", self.shares_neighbours
         yield "its main name", lambda name: 0.5**name.rank
         yield "the exact spelling", lambda name: article_first(name.label) == text
 

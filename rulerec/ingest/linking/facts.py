@@ -34,7 +34,7 @@ class EntityFacts:
         self._relation_names = [*relation_names, *(f"^{name}" for name in relation_names)]
         self._type_relations = [code for code, name in enumerate(relation_names) if _TYPE_RELATION.search(name)]
         order = np.argsort(ends)
-        self._starts = np.searchsorted(ends[order], np.arange(len(nodes) + 1))
+        self._starts = np.searchsorted(ends[order], np.arange(len(nodes) + 2))
         self._others = np.roll(ends, len(triples))[order]
         self._relations = np.concatenate([relations, relations + len(relation_names)])[order]
         self.about = cache(self._about)
@@ -46,8 +46,7 @@ class EntityFacts:
         return sum(is_model_name(split_brackets(self._labels[other][0])[0]) for other in neighbours) > 1
 
     def _about(self, entity: str) -> About:
-        if (code := self._codes.get(entity)) is None:
-            return _NOTHING
+        code = self._codes.get(entity, len(self._nodes))  # the code after the last has no edges
         edges = slice(self._starts[code], self._starts[code + 1])
         others = self._nodes[self._others[edges]].tolist()
         relations = self._relations[edges].tolist()
@@ -64,6 +63,3 @@ class EntityFacts:
     def _names(self, entities: set[str]) -> list[str]:
         """A node with no label may be a plain value, such as a year, so its id stands in."""
         return [split_brackets(label)[0] for entity in entities for label in self._labels.get(entity, [entity])]
-
-
-_NOTHING = About(*[frozenset[str]()] * 5)

@@ -1,7 +1,5 @@
 """Checks the links that came with the dataset."""
 
-import logging
-
 import pandas as pd
 from rapidfuzz import fuzz
 
@@ -10,9 +8,9 @@ from rulerec.ingest.linking.names import readable
 from rulerec.ingest.linking.table import MENTIONS, SAME, ItemLink
 from rulerec.ingest.linking.words import key_of, numbers_in, split_brackets
 from rulerec.support.errors import InputError
+from rulerec.support.progress import log
 from rulerec.support.words import words_of
 
-log = logging.getLogger("rulerec")
 MOST_DISAGREEING = 0.25
 EXAMPLES = 5
 

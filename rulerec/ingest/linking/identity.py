@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import chain, islice
 from typing import NamedTuple
 
-from rulerec.ingest.linking.choice import Choice, Chooser, contradicts, count_entities
+from rulerec.ingest.linking.choice import Choice, Chooser, contradicts
 from rulerec.ingest.linking.facts import EntityFacts
 from rulerec.ingest.linking.likeness import (
     differs_by_article,
@@ -53,7 +53,8 @@ class Reading(NamedTuple):
 
 class Match(NamedTuple):
     listing: Listing
-    reading: Reading
+    way: Way
+    text: str
     choice: Choice
 
 
@@ -62,11 +63,10 @@ class Identifier:
         self._index = index
         self._facts = facts
         self._titled = [listing for listing in listings if listing.title.strip()]
-        self._plain = [list(self._plain_readings(listing)) for listing in track(self._titled, "Reading titles")]
+        titles = track(self._titled, "Reading titles")
+        self._plain = [list(_possible(self._plain_readings(listing), listing)) for listing in titles]
         firsts = [readings[0] for readings in self._plain if readings]
-        sure = [first.names[0] for first in firsts if count_entities(first.names) == 1]
-        self._chooser = Chooser(facts, sure)
-        self._taken = {name.entity for name in sure}
+        self._chooser = Chooser(facts, (first.names for first in firsts))
         named = sum(first.way is WHOLE for first in firsts)
         share = named / len(self._titled) if named >= FEWEST_NAMED else 0.0
         self.titles_are_names = share >= 0.1
@@ -82,22 +82,22 @@ class Identifier:
         for listing, plain in track(zip(self._titled, self._plain, strict=True), "Linking", len(self._titled)):
             if match := self._match(listing, plain):
                 by_entity[match.choice.name.entity].append(match)
-        return [_link(match) for matches in by_entity.values() for match in self._uncontested(matches)]
+        return [_link(*match) for matches in by_entity.values() for match in self._uncontested(matches)]
 
     def _match(self, listing: Listing, plain: list[Reading]) -> Match | None:
-        for reading in chain(plain, self._loose_readings(listing)):
-            names = [name for name in reading.names if not (reading.way.is_guess and name.entity in self._taken)]
-            if names := [name for name in names if not self._is_wrong_type(name, reading.text, listing)]:
-                choice = self._chooser.choose(names, reading.text, listing)
-                return Match(listing, reading, choice) if choice else None
+        for way, text, names in chain(plain, _possible(self._loose_readings(listing), listing)):
+            free = (name for name in names if not (way.is_guess and name.entity in self._chooser.certain))
+            if names := [name for name in free if not self._is_wrong_type(name, text, listing)]:
+                choice = self._chooser.choose(names, text, listing)
+                return Match(listing, way, text, choice) if choice else None
         return None
 
     def _uncontested(self, matches: list[Match]) -> list[Match]:
         """Of the matches with one entity, those that can all be right. Variants share an entity; remakes do not."""
         if len(matches) == 1:
             return matches
-        firm = [match for match in matches if not match.reading.way.is_guess]
-        dated = [match.listing.years for match in firm if match.reading.way is WHOLE and not match.listing.is_product]
+        firm = [match for match in matches if not match.way.is_guess]
+        dated = [match.listing.years for match in firm if match.way is WHOLE and not match.listing.is_product]
         years = [min(years) for years in dated if years]
         if not years or max(years) - min(years) < 2:
             return firm
@@ -110,7 +110,7 @@ class Identifier:
 
         A long name or the item's other fields outweigh the type, since a catalogue may hold a few odd items.
         """
-        if not self._chooser.profile.rules_out(name):
+        if not self._chooser.rules_out(name):
             return False
         return len(content_of(text)) < 4 and not is_model_name(text) and not self._chooser.agreement(name, listing)
 
@@ -122,10 +122,10 @@ class Identifier:
             names = [name for name in self._index.named(key_of(text)) if not differs_by_article(text, name.text)]
             if is_one_ordinary_word(text):  # "Target" need not be "Target Corporation".
                 names = _in_full(names)
-            yield from _possible(WHOLE, text, names, listing)
+            yield Reading(WHOLE, text, names)
         for span in islice(spans_in(listing.title, self._index), 3):
             if key_of(title) != span.key:
-                yield from _possible(VARIANT, span.text, variant_of(listing, span, self._index, self._facts), listing)
+                yield Reading(VARIANT, span.text, variant_of(listing, span, self._index, self._facts))
 
     def _loose_readings(self, listing: Listing) -> Iterator[Reading]:
         title, brackets = split_brackets(listing.title)
@@ -133,42 +133,42 @@ class Identifier:
         near = [name for name in _in_full(self._index.nearest(key)) if is_slip(title, name.text)]
         mostly_absent = self.titles_are_names and not self._most_are_named
         if " " in title or not mostly_absent:
-            yield from _possible(MISSPELT, title, [name for name in near if is_typo(title, name.text)], listing)
+            yield Reading(MISSPELT, title, [name for name in near if is_typo(title, name.text)])
         if listing.years or not mostly_absent:
-            yield from _possible(SIMILAR, title, _in_full(self._index.named(key)), listing)
+            yield Reading(SIMILAR, title, _in_full(self._index.named(key)))
         if listing.is_product:
             return  # The guesses below would take "Leather Case (Galaxy Nexus)" for the phone.
         others = [other.removeprefix("a.k.a. ").removeprefix("aka ") for other in brackets if not years_in([other])]
         if (self.titles_are_names and listing.years) or years_in(brackets):
-            yield from self._parts(OTHER_TITLE, others, listing)
+            yield from self._parts(OTHER_TITLE, others)
         if self._most_are_named:
-            yield from _possible(SIMILAR, title, near, listing)
+            yield Reading(SIMILAR, title, near)
         if self.titles_are_names:
             overlapping = _in_full(self._index.overlapping(key))
             longer = [name for name in overlapping if key in map(key_of, short_forms(name.text))]
             if len(content_of(title)) > 1:  # "Tron" is not "Tron: Legacy".
-                yield from _possible(SHORTER, title, longer, listing)
+                yield Reading(SHORTER, title, longer)
             reworded = [name for name in overlapping if is_reworded(title, name.text, self._most_are_named)]
-            yield from _possible(REWORDED, title, reworded, listing)
+            yield Reading(REWORDED, title, reworded)
         if self._most_are_named:
-            yield from self._parts(LONGER, others + short_forms(title), listing)
+            yield from self._parts(LONGER, others + short_forms(title))
 
-    def _parts(self, way: Way, parts: list[str], listing: Listing) -> Iterator[Reading]:
+    def _parts(self, way: Way, parts: list[str]) -> Iterator[Reading]:
         for part in parts:
             if not is_one_ordinary_word(part) and not is_model_name(part):
-                yield from _possible(way, part, _in_full(self._index.named(key_of(part))), listing)
+                yield Reading(way, part, _in_full(self._index.named(key_of(part))))
 
 
-def _possible(way: Way, text: str, names: list[Name], listing: Listing) -> Iterator[Reading]:
-    if names := [name for name in names if not contradicts(name, listing)]:
-        yield Reading(way, text, names)
+def _possible(readings: Iterator[Reading], listing: Listing) -> Iterator[Reading]:
+    for way, text, names in readings:
+        if names := [name for name in names if not contradicts(name, listing)]:
+            yield Reading(way, text, names)
 
 
 def _in_full(names: list[Name]) -> list[Name]:
     return [name for name in names if name.rank != SHORTENED]
 
 
-def _link(match: Match) -> ItemLink:
-    listing, (way, text, _), choice = match
+def _link(listing: Listing, way: Way, text: str, choice: Choice) -> ItemLink:
     confidence = way.confidence - 0.1 * (way is WHOLE and is_one_ordinary_word(text))
     return choice.link(listing, SAME, "title", text, f"the title {way.wording}", confidence)

@@ -3,8 +3,9 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from itertools import filterfalse
 
-from rulerec.ingest.linking.choice import Chooser, count_entities
+from rulerec.ingest.linking.choice import Chooser
 from rulerec.ingest.linking.facts import EntityFacts
 from rulerec.ingest.linking.likeness import is_one_ordinary_word
 from rulerec.ingest.linking.listings import Listing
@@ -67,11 +68,9 @@ class MentionFinder:
             spans = [("title", span) for span in in_title] + [("description", span) for span in in_description]
             self._spans.append([(field, span) for field, span in spans if _looks_like_name(listing, field, span)])
         named = [index.named(key) for key in self._brands]
-        self._brand_chooser = Chooser(facts, (names[0] for names in named if count_entities(names) == 1))
-        named += {
-            span.key: span.names for spans in self._spans for _, span in spans if is_model_name(span.text)
-        }.values()
-        self._chooser = Chooser(facts, (names[0] for names in named if count_entities(names) == 1))
+        models = {span.key: span.names for spans in self._spans for _, span in spans if is_model_name(span.text)}
+        self._brand_chooser = Chooser(facts, named)
+        self._chooser = Chooser(facts, [*named, *models.values()])
 
     def links(self, same: dict[str, ItemLink]) -> Iterator[ItemLink]:
         """Yield a link per item and entity, from the first field that has it. `same` is by item."""
@@ -89,8 +88,7 @@ class MentionFinder:
         """`linked` grows as the links are taken, and each supports the next."""
         models = {span.names[0].entity for _, span in spans if len(span.names) == 1 and is_model_name(span.text)}
         for field, brand in listing.brands:
-            names = self._index.named(key_of(brand))
-            names = [name for name in names if not self._brand_chooser.profile.rules_out(name)]
+            names = list(filterfalse(self._brand_chooser.rules_out, self._index.named(key_of(brand))))
             if choice := self._brand_chooser.choose(names, brand, listing, linked | models):
                 yield choice.link(listing, MENTIONS, field, brand, f"the {field} is", 0.9)
         for field, span in spans:

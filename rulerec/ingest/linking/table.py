@@ -1,13 +1,11 @@
-"""The table of links: its columns, its CSV and its counts."""
+"""The table of links: its columns and its counts."""
 
 from collections.abc import Iterable
-from pathlib import Path
 from typing import NamedTuple
 
 import pandas as pd
 
 from rulerec.data.dataset import Dataset
-from rulerec.support.files import write_csv
 
 SAME = "same"
 MENTIONS = "mentions"
@@ -23,17 +21,8 @@ class ItemLink(NamedTuple):
     evidence: str
 
 
-_TEXT_COLUMNS = [column for column in ItemLink._fields if column != "confidence"]
-
-
 def link_table(links: Iterable[ItemLink]) -> pd.DataFrame:
-    table = pd.DataFrame(sorted(links), columns=list(ItemLink._fields))
-    return table.astype(dict.fromkeys(_TEXT_COLUMNS, "str") | {"confidence": "float64"})
-
-
-def write_links(links: pd.DataFrame, path: str | Path) -> None:
-    """Write the CSV that users correct in a spreadsheet and put in the dataset folder as `links.csv`."""
-    write_csv(links, path)
+    return pd.DataFrame(sorted(links), columns=ItemLink._fields).astype(ItemLink.__annotations__)
 
 
 def coverage(dataset: Dataset, links: pd.DataFrame) -> dict[str, int]:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from itertools import chain
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
@@ -13,7 +14,6 @@ from rulerec.ingest.readers.columns.attributes import attributes_of
 from rulerec.ingest.readers.columns.roles import COLUMNS
 from rulerec.ingest.readers.headers import plain
 from rulerec.ingest.readers.knowledge import (
-    Knowledge,
     associations_of,
     check_linked_entities,
     given_links,
@@ -30,11 +30,14 @@ from rulerec.ingest.readers.tables.table import Table, Tables
 from rulerec.settings.data import DataSettings
 from rulerec.support.errors import InputError
 
+if TYPE_CHECKING:
+    from rdflib import Graph
+
 
 def assemble(
-    given: Tables, settings: DataSettings, rdf: Sequence[Path] | Knowledge = (), known: Dataset | None = None
+    given: Tables, settings: DataSettings, rdf: "Sequence[Path | Graph]" = (), known: Dataset | None = None
 ) -> Dataset:
-    """`rdf` is the RDF files, which are cut down to the items' neighbourhood, or a graph that is already read.
+    """`rdf` is RDF files, of which dumps are cut down to the items' neighbourhood, or rdflib graphs.
 
     If the tables are an update of a `known` dataset, they are read in its terms, and the result has its events and
     its catalogue too.
@@ -85,15 +88,12 @@ def assemble(
     knowledge = table_knowledge(tables["kg"], tables["entities"], needs_names=links.empty and not rdf)
     if tables["kg"].notes and knowledge.triples.empty:
         raise InputError(f"{tables['kg'].source} has no triple left. {' '.join(tables['kg'].notes)}")
-    if isinstance(rdf, Knowledge):
-        knowledge = merged(knowledge, rdf)
-    elif rdf:
+    if rdf:
         from rulerec.ingest.readers.rdf import read_rdf  # which needs rdflib, as an update does not
 
         texts = chain(items["title"], item_attributes["value"].unique(), items["description"])
-        from_files = read_rdf(rdf, language=settings.language, linked=set(links["entity_id"]), texts=texts)
-        knowledge = merged(knowledge, from_files)
-        sources.append(f"kg: {', '.join(path.name for path in rdf)}")
+        from_rdf = read_rdf(rdf, language=settings.language, linked=set(links["entity_id"]), texts=texts)
+        knowledge = merged(knowledge, from_rdf)
     if not known:
         check_linked_entities(tables["links"], knowledge)
     feedback.notes[:0] = chain.from_iterable(table.notes for table in tables.values())

@@ -56,7 +56,7 @@ def saying(headers: Iterable[str], pattern: str) -> list[str]:
 
 def sample_of(cells: pd.Series) -> pd.Series:
     """Filled cells from all over the column."""
-    filled = np.flatnonzero(cells != "")
+    filled = np.flatnonzero(cells.array != "")
     return cells.iloc[filled[:: 1 + len(filled) // SAMPLED_CELLS]]
 
 
@@ -143,9 +143,10 @@ class Columns:
             fitting = [header for header in saying(left, clue.header) if clue.fits(rows[header])]
             if fitting and saying(rows, clue.beside):
                 left = [header for header in left if header not in fitting]
-                shares = rows[fitting].ne("").mean()
-                rank = (not shares.max() > 0, clue.last_resort, shares.max() < 0.5)
-                groups.append((rank, list(shares.index[shares > 0]) or fitting[:1]))
+                counts = {header: np.count_nonzero(rows[header].array != "") for header in fitting}
+                most = max(counts.values())
+                rank = (not most, clue.last_resort, most < len(rows) / 2)
+                groups.append((rank, list(filter(counts.get, fitting)) or fitting[:1]))
         return [fits for _, fits in sorted(groups, key=lambda group: group[0])]
 
     def fitting(self, role: str, rows: pd.DataFrame) -> list[str]:

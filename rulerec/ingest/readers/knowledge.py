@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from rulerec.data.cells import among, distinct_sorted
+from rulerec.data.cells import among, distinct_sorted, lacking, stated
 from rulerec.data.dataset import Dataset
 from rulerec.ingest.readers.columns.attributes import usual_spellings
 from rulerec.ingest.readers.tables.ids import canonical_ids
@@ -65,14 +65,12 @@ def merged(first: Knowledge, second: Knowledge) -> Knowledge:
 
 def _names(entities: Table) -> pd.DataFrame:
     """Labels come before aliases. Row order must not matter, so of several labels the longest is the name."""
-    rows = entities.rows.assign(entity_id=canonical_ids(entities["entity_id"]))
-    aliases = rows.assign(label=entities["aliases"].str.split("|"), alias=True)[entities["aliases"] != ""]
-    names = pd.concat([rows.assign(alias=False), aliases.explode("label")])
-    names["label"] = names["label"].astype("str").str.strip()
-    names = names[names["label"] != ""]
-    ranked = distinct_sorted(
-        names.assign(brevity=-names["label"].str.len())[["entity_id", "alias", "brevity", "label"]]
-    )
+    rows = entities.rows[["label"]].assign(entity_id=canonical_ids(entities["entity_id"]), alias=False)
+    aliases = rows.assign(label=stated(entities["aliases"]).str.split("|"), alias=True).dropna().explode("label")
+    names = pd.concat([rows, aliases]).astype({"label": "str"})
+    names["label"] = names["label"].str.strip()
+    names["brevity"] = -names["label"].str.len()
+    ranked = distinct_sorted(names.loc[names["label"] != "", ["entity_id", "alias", "brevity", "label"]])
     return ranked[["entity_id", "label"]].drop_duplicates(ignore_index=True)
 
 
@@ -97,5 +95,5 @@ def check_linked_entities(links: Table, knowledge: Knowledge) -> None:
     if len(linked):
         entities = entity_ids(knowledge)
         links.require_some(linked, entities, "no link matches an entity" if len(entities) else "there is no kg")
-        if absent := (~among(linked, entities)).sum():
+        if absent := len(lacking(linked, entities)):
             links.note(f"the graph has nothing about {counted(absent, 'linked id')}")

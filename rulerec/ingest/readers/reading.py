@@ -1,7 +1,6 @@
 """Reads a dataset from a folder, a file, a database or frames."""
 
 import hashlib
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
@@ -16,9 +15,7 @@ from rulerec.ingest.readers.columns.roles import COLUMNS, columns_of
 from rulerec.ingest.readers.finding.search import find_tables
 from rulerec.ingest.readers.finding.suggestions import with_all_advice
 from rulerec.ingest.readers.formats.networkx_graph import networkx_tables
-from rulerec.ingest.readers.knowledge import Knowledge
-from rulerec.ingest.readers.rdf import from_rdflib
-from rulerec.ingest.readers.tables.table import Tables, frame_cells
+from rulerec.ingest.readers.tables.table import frame_cells
 from rulerec.settings.data import DataSettings
 from rulerec.support.files import sha256
 
@@ -45,12 +42,8 @@ class Dataset(dataset.Dataset):
         settings = settings or DataSettings()
         frames = zip(COLUMNS, (interactions, items, users, associations, kg, entities, links), strict=False)
         given = {name: frame for name, frame in frames if frame is not None}
-        graph_tables: Tables = {}
-        rdf: Knowledge | tuple[()] = ()
-        if isinstance(kg, rdflib.Graph):
-            rdf = from_rdflib(given.pop("kg"), settings.language)
-        elif hasattr(kg, "is_multigraph"):
-            graph_tables = networkx_tables(given.pop("kg"))
+        rdf = [given.pop("kg")] if isinstance(kg, rdflib.Graph) else []
+        graph_tables = networkx_tables(given.pop("kg")) if hasattr(kg, "is_multigraph") else {}
         tables = {name: frame_cells(frame, name, columns_of(name, settings)) for name, frame in given.items()}
         return cls(**vars(assemble(graph_tables | with_matching_ids(tables, settings), settings, rdf)))
 
@@ -65,8 +58,11 @@ def read_dataset(
         tables = found.published | with_matching_ids(found.own, settings)
         found.own.clear()  # so that the text of a column is freed as soon as it has been read
         tidy = assemble(tables, settings, found.rdf)
-        unread = [*found.advice, f"not read: {', '.join(found.unread)}"] if found.unread else []
-        return replace(Dataset(**vars(tidy)), sources=tidy.sources + unread, unread=found.unread)
+        if found.rdf:
+            tidy.sources.append(f"kg: {', '.join(path.name for path in found.rdf)}")
+        if found.unread:
+            tidy.sources.extend([*found.advice, f"not read: {', '.join(found.unread)}"])
+        return Dataset(**vars(tidy) | {"unread": found.unread})
 
     return with_all_advice(read, settings or DataSettings())
 

@@ -1,9 +1,10 @@
 import pytest
 
-from rulerec.ingest.linking import coverage, link_items, write_links
+from rulerec.ingest.linking import coverage, link_items
 from rulerec.ingest.readers.reading import read_dataset
 from rulerec.settings.method import LinkingSettings
 from rulerec.support.errors import InputError
+from rulerec.support.files import write_csv
 
 TITLES = ["Copycat (1995)", "Postino, Il", "Samsung Galaxy S4 16GB", "Amelie", "Toy Story", "Heat"]
 LABELS = ["Copycat (film)", "Il Postino: The Postman", "Galaxy S4", "Amélie", "Toy Story", "Heat (1995 film)"]
@@ -59,7 +60,7 @@ def test_written_links_are_inert_and_come_back_corrected(tmp_path):
     assert coverage(shop, found) == {"items": 4, "linked": 3, "same": 2, "mentions": 1}
 
     path = tmp_path / "links.csv"
-    write_links(found, path)
+    write_csv(found, path)
     lines = path.read_text("utf-8").splitlines()
     assert lines[-1].startswith("'=1,'@a,same,title,'=Amélie,")
     path.write_text("\n".join(line for line in lines if ",heat," not in line), "utf-8")

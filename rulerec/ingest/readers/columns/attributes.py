@@ -66,9 +66,9 @@ def attributes_of(table: Table, key: str, settings: DataSettings) -> pd.DataFram
 def attribute_columns(table: Table, key: str) -> Iterator[str]:
     """The columns that may become attributes. Contact details and placeholders are blanked in the table."""
     for column in table.rows.columns.difference(COLUMNS["items" if key == "item_id" else "users"].roles):
-        cells = table[column]
-        if cells.eq("").all():
+        if not table.has(column):
             continue
+        cells = table[column]
         if holds_contact_details(column, cells) or (key == "user_id" and says(column, "(display )?name")):
             table.note(f"column {column} holds contact details, so it is left out")
         elif says(column, _BOOKKEEPING):

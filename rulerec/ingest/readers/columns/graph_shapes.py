@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import pandas as pd
 
+from rulerec.data.cells import or_else
 from rulerec.ingest.readers.columns.roles import COLUMNS
 from rulerec.ingest.readers.headers import Columns, plain, saying, words
 from rulerec.ingest.readers.tables.table import Table, join_tables
@@ -25,10 +26,10 @@ def graph_tables(kg: Table, columns: Columns) -> tuple[Table, Table | None]:
         if "relation" not in roles:
             ids["relation"] = "related"
         elif label := labels.get(roles["relation"]):
-            ids[roles["relation"]] = rows[label].replace("", None).fillna(rows[roles["relation"]])
+            ids[roles["relation"]] = or_else(rows[label], rows[roles["relation"]])
         labels = {end: labels[end] for end in (roles["head"], roles["tail"]) if end in labels}
         if "_labels" in rows:  # Neo4j writes the nodes, each with its id and name, as further rows of the table
-            rows["label"] = rows.filter(["name", "title", "_id"]).replace("", None).bfill(axis="columns").iloc[:, 0]
+            rows["label"] = or_else(kg["name"], or_else(kg["title"], kg["_id"]))
             ids = ids[rows[roles["head"]] != ""]
             labels = {"_id": "label"}
         triples = replace(kg, rows=ids, headers=roles)

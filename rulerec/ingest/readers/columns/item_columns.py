@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pandas as pd
 
-from rulerec.data.cells import among, decoded
+from rulerec.data.cells import among, decoded, stated
 from rulerec.ingest.readers.columns.personal import holds_contact_details
 from rulerec.ingest.readers.columns.roles import ITEMS, ORDERS
 from rulerec.ingest.readers.headers import says
@@ -34,8 +34,8 @@ def described_items(orders: Table, prices: pd.Series) -> Table:
     """
     rows = orders.rows
     of_the_line = set(ORDERS.roles) - {"title"} - ({"price"} - orders.headers.keys())
-    others = [column for column in rows if column not in of_the_line and rows[column].ne("").any()]
-    columns = {column: commonest(rows, column) for column in others if _describes_items(orders, column)}
+    others = [column for column in rows if column not in of_the_line and orders.has(column)]
+    columns = {column: commonest(orders, column) for column in others if _describes_items(orders, column)}
     if unused := [orders.header(column) for column in others if column not in columns]:
         orders.note(f"did not use the columns {', '.join(unused)}")
     if len(prices):
@@ -51,7 +51,7 @@ def reduce_order_lines(items: Table, ordered: pd.Series) -> None:
     """If the orders were given as the items too, keep a row per item and only the columns that describe it."""
     ids = items["item_id"]
     buyer = ORDERS.likeliest("user_id", items.rows) or ORDERS.likeliest("order_id", items.rows)
-    if buyer and (among(ids, ordered).all() or not ids[ids != ""].is_unique):
+    if buyer and (among(ids, ordered).all() or not stated(ids).is_unique):
         lines = with_roles(
             items, replace(ORDERS, optional=["order_id", "title"]).choosing(item_id="item_id", user_id=buyer)
         )
@@ -74,10 +74,9 @@ def drop_varying_columns(items: Table) -> None:
             del items.rows[column]
 
 
-def commonest(rows: pd.DataFrame, column: str) -> pd.Series:
+def commonest(rows: Table, column: str) -> pd.Series:
     """Each item's most frequent filled cell, by item id. Of equally frequent ones, the longest."""
-    cells = rows[column].set_axis(pd.Index(decoded(rows["item_id"])))
-    cells = cells[cells != ""]
+    cells = stated(rows[column].set_axis(decoded(rows["item_id"])))
     if cells.index.is_unique:
         return cells
     counts = cells.rename("cell").reset_index().value_counts().reset_index()

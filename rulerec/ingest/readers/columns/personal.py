@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from rulerec.data.cells import among
+from rulerec.data.cells import among, stated
 from rulerec.ingest.readers.headers import says
 
 PERSONAL_SHARE = 0.3
@@ -34,7 +34,7 @@ def is_contact_detail(cells: pd.Series) -> pd.Series:
 
 
 def holds_contact_details(header: str, cells: pd.Series) -> bool:
-    filled = cells[cells != ""]
+    filled = stated(cells)
     if says(header, f"{_CONTACT_HEADER}|({_PERSON} )?{_NAME_HEADER}"):
         return True
     if says(header, _PHONE_HEADER) and filled.str.contains(r"(?:\d[ ()./-]*){7}").any():

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from rulerec.data.cells import among, coded, distinct_sorted
+from rulerec.data.cells import among, coded, distinct_sorted, or_else
 from rulerec.ingest.readers.columns.meanings import NO_VALUE, are, meaning_of
 from rulerec.ingest.readers.columns.roles import ITEMS, ORDERS
 from rulerec.ingest.readers.headers import saying, share_of
@@ -31,7 +31,7 @@ def reshape_orders(orders: Table, users: Table | None, settings: DataSettings) -
     rows = orders.rows
     # Some marketplaces give a customer a new id with each order, and keep the lasting one in the customers' table.
     if users and (lasting := saying(users, "(customer|user) unique id")):
-        ids = users.rows.pop(lasting[0]).replace("", None).fillna(users["user_id"])
+        ids = or_else(users.rows.pop(lasting[0]), users["user_id"])
         rows["user_id"] = rows["user_id"].map(dict(zip(users["user_id"], ids, strict=True))).fillna(rows["user_id"])
         users["user_id"] = ids
         users.note(f"took {lasting[0]} as the customer of each order")

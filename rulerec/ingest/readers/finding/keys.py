@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
-from rulerec.data.cells import among
+from rulerec.data.cells import among, stated
 from rulerec.ingest.readers.columns.roles import COLUMNS, ITEMS
 from rulerec.ingest.readers.finding.sources import Source
 from rulerec.ingest.readers.finding.table_names import naming_of
@@ -118,4 +118,4 @@ def _may_share_texts(source: Source, column: str, parent: Source, key: str) -> b
     """A look at the samples, which spares reading every table of a database."""
     ids, keys = source.sample[column], parent.sample[key]
     is_key = (keys.is_unique or key == parent.sample.columns[0]) and keys.str.contains(r"[^\d.]").any()
-    return bool(is_key and among(ids[ids != ""], keys).any())
+    return bool(is_key and among(stated(ids), keys).any())

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Container
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -75,7 +76,7 @@ def refuse_matrix(source: Source, encoding: str | None) -> None:
     is_text = len(lines) > 1 and any(format_suffix(path) in TEXT_SUFFIXES for path in source.paths)
     if is_text:  # its first row may be no header
         lines = list(filter(any, split_lines(read_text(source.paths[0], encoding, start_only=True))[:200]))
-    grid = pd.DataFrame(lines, dtype="str").fillna("")
+    grid = pd.DataFrame(zip_longest(*lines, fillvalue=""), dtype="str").T
     if len(grid.columns) < 4 or len(grid) < 2:
         return
     corner = grid.iat[0, 0]

@@ -7,7 +7,7 @@ import pandas as pd
 
 from rulerec.ingest.readers.columns.roles import COLUMNS, Columns
 from rulerec.ingest.readers.formats import split_files
-from rulerec.ingest.readers.formats.split_files import join_splits, splits_of
+from rulerec.ingest.readers.formats.split_files import read_splits
 from rulerec.ingest.readers.layout import Files, files_named
 from rulerec.ingest.readers.tables.streams import first_lines, format_suffix, read_text
 from rulerec.ingest.readers.tables.table import Table, Tables
@@ -24,13 +24,12 @@ def find(paths: list[Path]) -> Files:
 
 
 def read(files: Files, settings: DataSettings) -> Tables:
-    histories = {split: read_lists(path, settings, "user_id", "item_id") for split, path in splits_of(files).items()}
-    tables: Tables = {"interactions": join_splits(histories)}
+    tables = read_splits(files, lambda path: read_lists(path, settings, "user_id", "item_id"))
     if "kg_final" in files:
         tables["kg"] = kg = read_table(files["kg_final"], COLUMNS["kg"], headers=COLUMNS["kg"].required)
         if "relation_list" in files:
             kg["relation"] = kg["relation"].map(_relation_names(files)).fillna(kg["relation"])
-        items = tables["interactions"]["item_id"].drop_duplicates().reset_index(drop=True)
+        items = tables["interactions"]["item_id"].unique()
         tables["links"] = Table(kg.source, pd.DataFrame({"item_id": items, "entity_id": items}))
     return tables
 

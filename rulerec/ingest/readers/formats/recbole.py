@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import get_args
 
 from rulerec.ingest.readers.columns.roles import columns_of
-from rulerec.ingest.readers.formats.split_files import SPLIT_NAMES, join_splits, splits_of
+from rulerec.ingest.readers.formats.split_files import SPLIT_NAMES, read_splits
 from rulerec.ingest.readers.headers import without_type
 from rulerec.ingest.readers.layout import Files, files_named
 from rulerec.ingest.readers.tables.table import Table, Tables, with_roles
@@ -26,9 +26,7 @@ def find(paths: list[Path]) -> Files:
 
 def read(files: Files, settings: DataSettings) -> Tables:
     tables = {name: _atomic(name, files[name], settings) for name in get_args(TableName) if name in files}
-    if splits := {split: _atomic("interactions", path, settings) for split, path in splits_of(files).items()}:
-        tables["interactions"] = join_splits(splits)
-    return tables
+    return tables | read_splits(files, lambda path: _atomic("interactions", path, settings))
 
 
 def _atomic(name: TableName, path: Path, settings: DataSettings) -> Table:

@@ -11,7 +11,7 @@ from rulerec.ingest.readers.formats import split_files
 from rulerec.ingest.readers.formats.amazon import clean_text
 from rulerec.ingest.readers.formats.kgat import read_lists
 from rulerec.ingest.readers.formats.plain import rows_table
-from rulerec.ingest.readers.formats.split_files import join_splits, splits_of
+from rulerec.ingest.readers.formats.split_files import read_splits
 from rulerec.ingest.readers.layout import Files, files_named, other_half_of_release
 from rulerec.ingest.readers.tables.records import parse_record
 from rulerec.ingest.readers.tables.streams import first_lines, read_text, stem
@@ -38,9 +38,8 @@ def find(paths: list[Path]) -> Files:
 def read(files: Files, settings: DataSettings) -> Tables:
     numbers = parse_record(read_text(files["item_dic"], settings.encoding), str(files["item_dic"]))
     asins = {as_text(number): as_text(asin) for asin, number in numbers.items()}
-    tables: Tables = {"items": _items(files, set(asins.values()), settings)}
-    if pairs := {split: _pairs(path, asins, settings) for split, path in splits_of(files).items()}:
-        tables["interactions"] = join_splits(pairs)
+    tables = read_splits(files, lambda path: _pairs(path, asins, settings))
+    tables["items"] = _items(files, set(asins.values()), settings)
     if lists := [_associations(files[name], name, settings) for name in files if re.match("also|buy", name)]:
         tables["associations"] = join_tables(lists)
     if mentions := [_mentions(files[name], settings) for name in files if name.endswith("_entities")]:

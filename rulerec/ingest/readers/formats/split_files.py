@@ -1,6 +1,7 @@
 """Interactions in a file per split, as the NCR authors and many benchmarks publish them."""
 
 import re
+from collections.abc import Callable
 from pathlib import Path
 
 from rulerec.ingest.readers.columns.roles import columns_of
@@ -24,22 +25,18 @@ def find(paths: list[Path]) -> Files:
 
 def read(files: Files, settings: DataSettings) -> Tables:
     columns = columns_of("interactions", settings)
-    table = join_splits(
-        {split: read_table(path, columns, encoding=settings.encoding) for split, path in splits_of(files).items()}
-    )
+    tables = read_splits(files, lambda path: read_table(path, columns, encoding=settings.encoding))
+    table = tables["interactions"]
     if table.headers == _NCR_HEADERS:
         table["position"] = table.rows.index.astype("str")
-        table.headers = {**table.headers, "position": "the order of the rows"}
-    return {"interactions": table}
+        table.headers["position"] = "the order of the rows"
+    return tables
 
 
-def splits_of(files: Files) -> Files:
-    return {split: files[split] for split in SPLIT_NAMES if split in files}
-
-
-def join_splits(tables: dict[str, Table]) -> Table:
-    """One table with a `split` column. A train file alone is no split."""
-    if len(tables) > 1:
-        for split, table in tables.items():
+def read_splits(files: Files, read: Callable[[Path], Table]) -> Tables:
+    """The interactions, with a `split` column, if any of the files is a split's. A train file alone is no split."""
+    parts = {split: read(files[split]) for split in SPLIT_NAMES if split in files}
+    if len(parts) > 1:
+        for split, table in parts.items():
             table["split"] = split
-    return join_tables(list(tables.values()))
+    return {"interactions": join_tables(list(parts.values()))} if parts else {}

@@ -21,8 +21,8 @@ DEEPEST_XML = 200
 _SCHEMA_ORG = re.compile(r"https?://schema\.org/?")
 
 
-def read_document(path: Path) -> pa.Table:
-    """The terms of every statement in the file, in whichever named graph."""
+def read_document(path: Path) -> rdflib.Dataset:
+    """Every statement in the file, in whichever named graph."""
     data = read_bytes(path)
     syntax = RDF_SYNTAXES[format_suffix(path)]
     graph = rdflib.Graph()
@@ -42,9 +42,9 @@ def read_document(path: Path) -> pa.Table:
         raise InputError(f"{path}, line {line}: this is not UTF-8 text. Save the file as UTF-8.") from error
     except Exception as error:  # rdflib's parsers raise anything from AssertionError to IndexError
         raise InputError(f"{path} cannot be read as {syntax}: {' '.join(str(error).split())[:300]}") from error
-    if not (terms := terms_of_graph(rdflib.Dataset(graph.store))):
+    if not len(graph.store):
         raise InputError(f"{path} holds no RDF statements. Fill it or remove it.")
-    return terms
+    return rdflib.Dataset(graph.store)
 
 
 def terms_of_graph(graph: rdflib.Graph) -> pa.Table:

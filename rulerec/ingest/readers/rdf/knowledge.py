@@ -1,7 +1,6 @@
 """RDF files and graphs as triples and names."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -30,68 +29,54 @@ SEARCH_MEMORY = "1GiB"
 """Past this, the search of a dump works on disk."""
 SEARCH_THREADS = 4
 """More would not fit in that memory."""
-_EVERY_HEAD = "SELECT head AS node FROM edges"
 
 
-def read_rdf(paths: Iterable[Path], *, language: str, linked: set[str], texts: Iterable[str]) -> Knowledge:
-    """Read RDF files as one graph.
+def read_rdf(
+    sources: Iterable[Path | rdflib.Graph], *, language: str, linked: set[str], texts: Iterable[str]
+) -> Knowledge:
+    """Read RDF files and rdflib graphs as one graph.
 
     If any is a dump, only the neighbourhood of the items is kept: that of the `linked` entities or, without links,
     of the entities whose names may occur in `texts`.
     """
-    paths = sorted(paths)
+    sources = sorted(sources, key=str)
     language = language.lower()
-    dumps = {path for path in paths if is_dump(path)}
+    paths = [source for source in sources if isinstance(source, Path)]
+    dumps = list(filter(is_dump, paths))
     notes: list[str] = []
 
-    def statements() -> Iterator[pa.Table]:
-        for number, path in enumerate(paths):
-            for table in (
-                read_dump(path, language, notes)
-                if path in dumps
-                else [useful_statements(read_document(path), language)]
-            ):
-                yield _scoped(table, number) if number else table
+    def statements(source: Path | rdflib.Graph) -> Iterable[pa.Table]:
+        if isinstance(source, rdflib.Graph):
+            return [useful_statements(terms_of_graph(source), language)]
+        return read_dump(source, language, notes) if source in dumps else statements(read_document(source))
 
-    with _database(statements(), linked, language, notes) as db:
-        if dumps and _seed(db, bool(linked), texts):
-            _prune(db, ", ".join(path.name for path in paths), notes)
-        else:
-            facts.find_mediators(db, _EVERY_HEAD)
-        return _knowledge(db, language, notes)
-
-
-def from_rdflib(graph: rdflib.Graph, language: str) -> Knowledge:
-    """The whole of an rdflib graph, tidied as a file would be."""
-    notes: list[str] = []
-    language = language.lower()
-    with _database([useful_statements(terms_of_graph(graph), language)], set(), language, notes) as db:
-        facts.find_mediators(db, _EVERY_HEAD)
-        return _knowledge(db, language, notes)
-
-
-@contextmanager
-def _database(
-    statements: Iterable[pa.Table], linked: set[str], language: str, notes: list[str]
-) -> Iterator[duckdb.DuckDBPyConnection]:
-    """A scratch database of `statements`, kept on disk, and `linked`, under each id that the graph may give them."""
-    given = canonical_ids(pd.Series(sorted(linked), dtype="str"))
-    spellings = pd.DataFrame({"node": [*given, *map(full_iri, given)], "given": [*given, *given]}, dtype="str")
     with TemporaryDirectory(prefix="rulerec-") as folder:
-        spool = str(Path(folder, "statements.parquet"))
+        spool = f"{folder}/statements.parquet"
         with pq.ParquetWriter(spool, STATEMENTS, use_dictionary=["predicate", "language"]) as writer:
-            for table in statements:
-                writer.write_table(table)
+            for number, source in enumerate(sources):
+                for table in statements(source):
+                    writer.write_table(_scoped(table, number) if number else table)
         with duckdb.connect(config={"threads": min(thread_count(), SEARCH_THREADS), "temp_directory": folder}) as db:
-            db.execute("SET enable_progress_bar = false; SET enable_external_file_cache = false")
-            db.read_parquet(spool).create_view("spool")
-            db.execute("CREATE VIEW statements AS FROM spool")
-            db.from_arrow(pa.Table.from_pandas(spellings)).create("linked")
-            facts.define_edges(db)
-            facts.find_mediating_relations(db)
+            _define_tables(db, spool, linked)
             if not _has_names(db) and (tags := _sample(db, "language", NAME_STATEMENTS)):
                 notes.append(f"The graph has no names in '{language}'. Set data.language to one that it has: {tags}.")
-            yield db
+            if dumps and _seed(db, bool(linked), texts):
+                _prune(db, ", ".join(path.name for path in paths), notes)
+            else:
+                facts.find_mediators(db, "SELECT head AS node FROM edges")
+            return _knowledge(db, language, notes)
+
+
+def _define_tables(db: duckdb.DuckDBPyConnection, spool: str, linked: set[str]) -> None:
+    """`statements`, which stay on disk, their edges, and `linked`, under each id that the graph may give them."""
+    db.execute("SET enable_progress_bar = false; SET enable_external_file_cache = false")
+    db.read_parquet(spool).create_view("spool")
+    db.execute("CREATE VIEW statements AS FROM spool")
+    given = canonical_ids(pd.Series(sorted(linked), dtype="str"))
+    spellings = pd.DataFrame({"node": [*given, *map(full_iri, given)], "given": [*given, *given]}, dtype="str")
+    db.from_arrow(pa.table(spellings)).create("linked")
+    facts.define_edges(db)
+    facts.find_mediating_relations(db)
 
 
 def _scoped(statements: pa.Table, file_number: int) -> pa.Table:
@@ -159,7 +144,7 @@ def _knowledge(db: duckdb.DuckDBPyConnection, language: str, notes: list[str]) -
     )
     routes = relation_names((route for (route,) in db.execute("SELECT DISTINCT route FROM facts").fetchall()), labels)
     relations = pd.DataFrame(routes.items(), columns=["route", "name"], dtype="str")
-    db.register("relations", pa.Table.from_pandas(relations))
+    db.register("relations", pa.table(relations))
     # The linked entities keep the spelling that the links gave them.
     db.execute("CREATE TABLE respelt AS SELECT node, min(given) AS given FROM linked WHERE node <> given GROUP BY node")
     triples = db.sql(

@@ -4,10 +4,9 @@ from dataclasses import replace
 
 import pandas as pd
 
-from rulerec.data.cells import among, unescaped, without_markup
+from rulerec.data.cells import among, lacking, or_else, stated, unescaped, without_markup
 from rulerec.ingest.readers.columns.item_columns import commonest, drop_varying_columns
 from rulerec.ingest.readers.columns.meanings import are
-from rulerec.ingest.readers.columns.roles import ITEMS
 from rulerec.ingest.readers.headers import plain
 from rulerec.ingest.readers.shop.stock import SALE_FACTS, take_sale_facts, with_availability
 from rulerec.ingest.readers.shop.variants import (
@@ -38,8 +37,7 @@ def tidy_listing(items: Table, ordered: pd.Series, settings: DataSettings) -> No
     if "title" in items:  # order lines call a product that has no id by its name
         titles = items["title"]
         names = names_in_orders(items)
-        names = names.mask(among(titles, ordered) & ~among(names, ordered), titles)
-        items["item_id"] = items["item_id"].mask(items["item_id"] == "", names)
+        items.fill("item_id", names.mask(among(titles, ordered) & ~among(names, ordered), titles))
     name_options(items)
     check_ids(items, "item_id")
     drop_rounded_ids(items, "item_id", ordered)
@@ -55,8 +53,7 @@ def tidy_listing(items: Table, ordered: pd.Series, settings: DataSettings) -> No
 
 def title_from_description(items: Table) -> None:
     """Tills and stock systems call a product's name its description. A long text is a description all the same."""
-    lengths = items["description"].str.len()
-    if items["title"].eq("").all() and lengths[lengths > 0].median() <= LONGEST_USUAL_TITLE:
+    if not items.has("title") and stated(items["description"]).str.len().median() <= LONGEST_USUAL_TITLE:
         items["title"] = items.rows.pop("description")
         items.note("took the descriptions as titles")
 
@@ -76,7 +73,7 @@ def as_listed(
     listed = listing["item_id"]
     if listed.empty:
         return catalogue
-    unlisted = ordered[~among(ordered, listed)]
+    unlisted = lacking(ordered, listed)
     if len(ordered):
         listing.require_some(listed, ordered, "it lists none of the items in the interactions")
     if len(unlisted):
@@ -109,17 +106,16 @@ def completed(items: Table, described: Table) -> Table:
     unlisted.index += items.rows.index.max() + 1
     rows = pd.concat([items.rows, unlisted]).fillna("")
     for column in extra:
-        rows[column] = rows[column].mask(rows[column] == "", rows["item_id"].map(extra[column])).fillna("")
+        rows[column] = or_else(rows[column], rows["item_id"].map(extra[column]))
     return replace(items, rows=rows)
 
 
 def catalogue_of(items: Table, ordered: pd.Series, browsed: pd.Series) -> pd.DataFrame:
     """The columns of `Dataset.items`, sorted by id, for the rows of `items` and the ids ordered or browsed."""
-    rows = items.rows.reindex(columns=ITEMS.roles, fill_value="").astype("str")
-    ids = pd.concat([rows["item_id"], ordered, browsed]).drop_duplicates().sort_values(ignore_index=True)
+    ids = pd.concat([items["item_id"], ordered, browsed]).drop_duplicates().sort_values(ignore_index=True)
     catalogue = ids.to_frame()
     for column in ("title", "description", "parent_id", *SALE_FACTS):
-        catalogue[column] = commonest(rows, column).reindex(ids, fill_value="").array
+        catalogue[column] = commonest(items, column).reindex(ids, fill_value="").array
     catalogue["title"] = unescaped(catalogue["title"]).str.replace(_BREAKS, " ", regex=True).str.normalize("NFC")
     catalogue["description"] = without_markup(catalogue["description"]).str.normalize("NFC")
     catalogue["sold_out"] = catalogue["sold_out"] == "true"

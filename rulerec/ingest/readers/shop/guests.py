@@ -4,7 +4,7 @@ import hashlib
 
 import pandas as pd
 
-from rulerec.data.cells import coded, decoded
+from rulerec.data.cells import coded, decoded, or_else
 from rulerec.data.events import SECONDS_PER_DAY
 from rulerec.ingest.readers.tables.table import Table
 
@@ -37,12 +37,12 @@ def with_guest_ids(table: Table, times: pd.Series | None, known_users: set[str])
     if not has_no_account.any():
         return users
 
-    keys = emails.mask(emails == "", orders)[has_no_account]
+    keys = or_else(emails, orders)[has_no_account]
     if times is not None:
         # With no order id, lines with the same time of day are one order. A bare date is too coarse to join them.
         moments = times[has_no_account].dropna()
         items = decoded(table["item_id"][moments.index]).where(moments % SECONDS_PER_DAY == 0, "")
-        keys = keys.mask(keys == "", moments.astype("str") + items).fillna("")
+        keys = or_else(keys, moments.astype("str") + items)
     made_up = {key: f"guest:{hashlib.sha256(key.encode()).hexdigest()[:16]}" for key in keys.unique() if key}
     accounts = decoded(users[~has_no_account & (emails != "")]).groupby(emails).min()
     ids = emails[has_no_account].map(accounts).astype("str").fillna(keys.map(made_up).astype("str")).fillna("")

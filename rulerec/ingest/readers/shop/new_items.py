@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from rulerec.data.bins import named_bins
-from rulerec.data.cells import among
+from rulerec.data.cells import among, or_else
 from rulerec.data.dataset import Dataset
 from rulerec.ingest.readers.columns.attributes import attribute_columns, categories_of, folded, measures_of
 from rulerec.ingest.readers.headers import plain
@@ -78,7 +78,7 @@ def _with_known_parents(
     """New variants take the text and the attributes that they lack from a parent in the known catalogue."""
     for column in ("title", "description"):
         theirs = items["parent_id"].map(known.items.set_index("item_id")[column])
-        items[column] = items[column].mask(items[column] == "", theirs).fillna("")
+        items[column] = or_else(items[column], theirs)
     theirs = items[["item_id", "parent_id"]].merge(known.item_attributes.rename(columns={"item_id": "parent_id"}))
     lacking = theirs.merge(attributes[["item_id", "attribute"]], how="left_anti")
     return items, pd.concat([attributes, lacking.drop(columns="parent_id")])

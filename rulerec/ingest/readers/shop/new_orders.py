@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from rulerec.data.cells import among, decoded
+from rulerec.data.cells import among, decoded, lacking
 from rulerec.data.dataset import PAIR, Dataset
 from rulerec.data.events import SECONDS_PER_DAY
 from rulerec.ingest.readers.shop.feedback import CLOCKS, UNNUMBERED, Feedback, order_columns, settle, with_whole_orders
@@ -68,8 +68,7 @@ def with_later_events(known: Dataset, other: Dataset, since: float, min_rating: 
     lines = lines[lines["timestamp"] > since]
     browsing = other.browsing[other.browsing["timestamp"] > since] if len(other.browsing) else other.browsing
     feedback = with_lines(known, lines, Table("", lines), min_rating)
-    ids = pd.concat([lines["item_id"], browsing["item_id"]])
-    new_ids = ids[~among(ids, known.items["item_id"])]
+    new_ids = lacking(pd.concat([lines["item_id"], browsing["item_id"]]), known.items["item_id"])
     items, attributes = (rows[among(rows["item_id"], new_ids)] for rows in (other.items, other.item_attributes))
     return replace(
         known,

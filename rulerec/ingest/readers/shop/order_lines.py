@@ -2,6 +2,7 @@
 
 import re
 from functools import reduce
+from itertools import filterfalse
 from typing import get_args
 
 import pandas as pd
@@ -42,7 +43,7 @@ def fill_orders(table: Table) -> None:
         if cells.eq("").any():
             stated = rows.loc[(cells != "") & (orders != ""), ["order_id", column]].drop_duplicates()
             only = stated.drop_duplicates("order_id", keep=False).set_index("order_id")[column]
-            rows[column] = cells.mask(cells == "", only.reindex(orders, fill_value="").array)
+            table.fill(column, only.reindex(orders).array)
 
 
 def drop_stock_corrections(table: Table) -> None:
@@ -81,7 +82,7 @@ def typed_lines(table: Table, settings: DataSettings, known_users: set[str]) -> 
     The lines have the columns of `Dataset.interactions`, `payment_failed` and `units`, which is negative for a return
     and 0 for a cancelled line. Their `user_id` and `item_id` are `coded`.
     """
-    table.remove(*(role for role in table.headers.keys() - PAIR if table[role].eq("").all()))
+    table.remove(*filterfalse(table.has, table.headers.keys() - PAIR))
     meanings = pd.DataFrame({role: _meanings(table, role, settings) for role in ("event", *_STATUSES)})
     for role, meaning in meanings.items():
         _drop_others(table, role, meaning[table.rows.index] == "other")

@@ -1,10 +1,12 @@
 """Reads a shop's two tables together, since each says things about the other."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from itertools import filterfalse
 
 import pandas as pd
 
-from rulerec.data.cells import among, coded, decoded
+from rulerec.data.cells import coded, decoded, lacking, stated
 from rulerec.data.dataset import PAIR, Dataset
 from rulerec.ingest.readers.columns.item_columns import commonest, described_items, reduce_order_lines
 from rulerec.ingest.readers.columns.meanings import NO_VALUE, are, is_charge
@@ -68,7 +70,7 @@ def read_sales(
     known_items = known.items["item_id"] if known else ordered[:0]
     tidy_listing(items, pd.concat([ordered, known_items]), settings)
     prices = unit_prices(orders, settings.decimal)
-    if any(is_selling_price(column) and items[column].ne("").any() for column in items):
+    if any(map(items.has, filter(is_selling_price, items))):
         prices = prices[:0]
     described = described_items(orders, usual_prices(prices, decoded(orders["item_id"])))
     tidy_listing(described, ordered, settings)
@@ -79,9 +81,7 @@ def read_sales(
         title_from_description(products)
 
     is_shop = not {"order_id", "quantity"}.isdisjoint([*orders, *(known.interactions if known else ())])
-    charges = _drop_charges(
-        orders, products, ordered[~among(ordered, known_items)] if is_shop else ordered[:0], settings
-    )
+    charges = _drop_charges(orders, products, lacking(ordered, known_items) if is_shop else ordered[:0], settings)
     customers = set(known.interactions["user_id"].unique()) if known else set()
     lines, browsing = typed_lines(orders, settings, customers)
     if len(views.rows):
@@ -107,12 +107,10 @@ def _name_lines_without_id(orders: Table) -> None:
 
 def _drop_charges(orders: Table, products: Table, doubtful: pd.Series, settings: DataSettings) -> list[str]:
     """Drop postage, fees and discounts, and give their ids. Only the `doubtful` ids are judged by their titles."""
-    titles = commonest(products.rows.assign(title=products["title"]), "title")
+    titles = commonest(products, "title")
     names = doubtful.map(titles).astype("str").fillna(doubtful.mask(doubtful.str.contains(r"\d"), ""))
     found = [item for item, name in zip(doubtful, names, strict=True) if is_charge(name)]
-    charges = sorted(item for item in {*found, *settings.is_product} if not settings.is_product.get(item))
-    _drop_items(orders, products, charges, "of no product")
-    return charges
+    return _drop_items(orders, products, {*found, *settings.is_product}, "of no product", settings)
 
 
 def _drop_add_ons(lines: pd.DataFrame, orders: Table, products: Table, settings: DataSettings) -> list[str]:
@@ -120,22 +118,24 @@ def _drop_add_ons(lines: pd.DataFrame, orders: Table, products: Table, settings:
     prices = [(table, column) for table in (orders, products) for column in table if is_selling_price(column)]
     free = {item for table, column in prices for item in table["item_id"][are(table[column], "0([.,]0+)?")].unique()}
     found = add_ons(lines.filter(["order_id", "item_id", "timestamp"])[lines["order_id"] != ""], free)
-    found = sorted(item for item in found if not settings.is_product.get(item))
-    _drop_items(orders, products, found, "of what the checkout seems to add")
-    return found
+    return _drop_items(orders, products, found, "of what the checkout seems to add", settings)
 
 
-def _drop_items(orders: Table, products: Table, ids: list[str], why: str) -> None:
-    titles = commonest(products.rows.assign(title=products["title"])[products["item_id"].isin(ids)], "title")
+def _drop_items(orders: Table, products: Table, found: Iterable[str], why: str, settings: DataSettings) -> list[str]:
+    """Drop the items that were `found`, unless the settings call them products, and give their ids."""
+    ids = sorted(filterfalse(settings.is_product.get, found))
+    is_dropped = products["item_id"].isin(ids)
+    titles = commonest(replace(products, rows=products.rows[is_dropped]), "title")
     listed = ", ".join(f"{item} ({titles[item]})" if item in titles else item for item in ids[:20])
     orders.drop(orders["item_id"].isin(ids), f"{why}: {listed}; data.is_product can say otherwise")
-    products.rows = products.rows[~products["item_id"].isin(ids)]
+    products.rows = products.rows[~is_dropped]
+    return ids
 
 
 def _note_repeated_titles(products: Table) -> None:
     """A library's barcodes stand for copies, which share a title and are better taken as one item."""
     if "title" in products and "parent_id" not in products:
-        titles = products.rows.drop_duplicates("item_id")["title"].replace("", None).dropna()
+        titles = stated(products.rows.drop_duplicates("item_id")["title"])
         if titles.duplicated().mean() > REPEATED_TITLES:
             products.note(
                 f"titles such as {samples(titles[titles.duplicated()])} repeat under several ids. If those are copies "

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from rulerec.data.cells import among
+from rulerec.data.cells import among, stated
 from rulerec.ingest.readers.columns.meanings import NO, NO_VALUE, YES, are
 from rulerec.ingest.readers.headers import saying, says
 from rulerec.ingest.readers.tables.numbers import bare_numbers, parse_numbers
@@ -120,7 +120,7 @@ def _say(cells: pd.Series, pattern: str) -> pd.Series:
 
 def _is_flag(cells: pd.Series, also: str) -> bool:
     """Whether the cells say yes or no. `published` may instead hold a year, and `status` that a film is released."""
-    known = _say(cells[cells != ""], f"{_ON}|{_OFF}|{also}")
+    known = _say(stated(cells), f"{_ON}|{_OFF}|{also}")
     return bool(
         known.all() if _share_of_numbers(cells) >= 0.9 else known.mean() >= 0.5 or _say(cells, _OFF_WORDS).any()
     )

@@ -5,7 +5,7 @@ from collections.abc import Collection
 import numpy as np
 import pandas as pd
 
-from rulerec.data.cells import among
+from rulerec.data.cells import among, stated
 from rulerec.ingest.readers.columns.roles import ITEMS
 from rulerec.ingest.readers.headers import plain, saying, says, words
 from rulerec.ingest.readers.shop.stock import hidden_items
@@ -36,7 +36,7 @@ def inherit(items: Table) -> None:
         sources = firsts.reindex(untitled["parent_id"], fill_value="").set_axis(untitled.index)
         inherited = inherited[untitled[inherited].eq("").all()]
     for column in inherited:
-        rows[column] = rows[column].mask(rows[column] == "", sources[column]).fillna("")
+        items.fill(column, sources[column])
     rows["parent_id"] = parents.mask(parents == rows["item_id"], "")
     hidden = hidden_items(sources).reindex(rows.index, fill_value=False)
     if hidden.any():  # whatever status the variants themselves have
@@ -106,7 +106,7 @@ def _parent_lines(rows: pd.DataFrame, parents: pd.Series) -> pd.Series:
     lines = pd.Series(float("nan"), index=rows.index)
     wanted = parents.str.removeprefix("id:")
     for column in ["item_id", *saying(rows, "id|sku|(product|entity) id")]:
-        ids = rows[column][rows[column] != ""].drop_duplicates()
+        ids = stated(rows[column]).drop_duplicates()
         lines = lines.fillna(wanted.map(pd.Series(ids.index, index=ids.array)))
     return lines[lines != rows.index].dropna().astype(int)
 

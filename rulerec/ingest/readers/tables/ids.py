@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from rulerec.data.cells import among
+from rulerec.data.cells import among, lacking, stated
 from rulerec.ingest.readers.tables.table import Table, samples
 
 ROUNDED = r"\d(?:[.,]\d+)?[eE]\+\d\d"
@@ -45,7 +45,7 @@ def drop_rounded_ids(table: Table, column: str, needed: pd.Series) -> None:
     rounded = ids.str.fullmatch(ROUNDED)
     if not rounded.any():
         return
-    unlisted = needed[~among(needed, ids) & needed.str.isdecimal()]
+    unlisted = lacking(needed[needed.str.isdecimal()], ids)
     # A spreadsheet shows six significant digits, so compare the ids at that precision.
     meant, written = ({f"{float(id.replace(',', '.')):.5e}" for id in some} for some in (unlisted, ids[rounded]))
     if meant & written or rounded.mean() > 0.5:
@@ -59,7 +59,7 @@ def agreement(ids: pd.Series, keys: pd.Series, naming: int) -> float:
     Half of either must be in the other, since a feed may list far more items than were sold, and a side table only a
     few. Numbers match any table's by chance, so they need a `naming`, which otherwise decides only a close call.
     """
-    ids, keys = (bare_ids(cells[cells != ""].drop_duplicates()) for cells in (ids, keys))
+    ids, keys = (bare_ids(stated(cells).drop_duplicates()) for cells in (ids, keys))
     found, used = among(ids, keys).mean(), among(keys, ids).mean()
     if not (found >= 0.5 or used >= 0.5) or (not naming and keys.str.fullmatch(r"[\d.]+").all()):
         return 0

@@ -38,7 +38,8 @@ def unnested(rows: pd.DataFrame, columns: Columns) -> pd.DataFrame:
     if not used:
         return rows
     orders = rows.drop(columns=used)
-    lines = _elements(lists, "item_id")
+    elements = pd.Series(lists).explode()
+    lines = _as_rows(elements, "item_id")
     if not _has(columns, "item_id", lines):
         lines = lines.rename(columns={"id": "item_id"})
 
@@ -50,7 +51,7 @@ def unnested(rows: pd.DataFrame, columns: Columns) -> pd.DataFrame:
         orders["order_id"] = orders.pop(ids[0]) if ids else _made_up_ids(orders, lists)
     if not is_log and len(orders.columns) == 1 + _has(columns, "timestamp", orders):
         orders["user_id"] = orders[columns.likeliest("order_id", _text(orders))]  # a till, which knows no customers
-    orders = _repeated(orders, lists)
+    orders = orders.take(elements.index)
     lines = lines.set_axis(orders.index)
     for header in lines:  # an event about one item has the fields of a line beside the list
         if (beside := f"{used[0].rpartition('.')[0]}.{header}") in orders:
@@ -63,20 +64,16 @@ def unnested(rows: pd.DataFrame, columns: Columns) -> pd.DataFrame:
 
 def _by_variant(products: pd.DataFrame) -> pd.DataFrame:
     """A row for each of a product's `variants`, with the product as its parent."""
-    lists = _lists(products["variants"])
-    parents = _repeated(products.drop(columns="variants").rename(columns={"id": "parent_id"}), lists)
-    variants = _elements(lists, "sku").rename(columns={"id": "variant_id"}).set_axis(parents.index)
+    elements = pd.Series(_lists(products["variants"])).explode()
+    parents = products.drop(columns="variants").rename(columns={"id": "parent_id"}).take(elements.index)
+    variants = _as_rows(elements, "sku").rename(columns={"id": "variant_id"}).set_axis(parents.index)
     return pd.concat([parents, variants.drop(columns=[*parents, "product_id"], errors="ignore")], axis="columns")
 
 
-def _elements(lists: list[list[Any]], header: str) -> pd.DataFrame:
-    """A row for each element, and a blank one for an empty list. An element that is no record goes under `header`."""
-    records = [one if isinstance(one, dict) else {header: one} for cell in lists for one in cell or [None]]
+def _as_rows(elements: pd.Series, header: str) -> pd.DataFrame:
+    """An element that is no record goes under `header`."""
+    records = [one if isinstance(one, dict) else {header: one} for one in elements]
     return _flattened(pd.DataFrame(records, dtype=object)).dropna(axis="columns", how="all")
-
-
-def _repeated(rows: pd.DataFrame, lists: list[list[Any]]) -> pd.DataFrame:
-    return rows.take([at for at, cell in enumerate(lists) for _ in cell or [None]])
 
 
 def _flattened(rows: pd.DataFrame) -> pd.DataFrame:
@@ -170,9 +167,9 @@ def _text(rows: pd.DataFrame) -> pd.DataFrame:
 
 def _first(cells: pd.Series) -> Any:
     """The first filled cell of a column that can hold text or nested values."""
-    if cells.dtype != object:
-        cells = cells[cells.fillna("") != ""].head(1) if isinstance(cells.dtype, pd.StringDtype) else cells[:0]
-    return next((cell for cell in cells.dropna() if not isinstance(cell, Sized) or len(cell)), None)
+    if cells.dtype == object:
+        return next((cell for cell in cells.dropna() if not isinstance(cell, Sized) or len(cell)), None)
+    return next(iter(cells.array[cells.array > ""]), None) if isinstance(cells.dtype, pd.StringDtype) else None
 
 
 def _is_list(cell: object) -> bool:

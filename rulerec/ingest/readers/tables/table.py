@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from rulerec.data.cells import among, as_text, column_as_text, distinct_sorted, filled
+from rulerec.data.cells import among, as_text, column_as_text, distinct_sorted, filled, or_else
 from rulerec.ingest.readers.headers import Columns, plain, without_type
 from rulerec.ingest.readers.tables.nested import unnested
 from rulerec.settings.data import TableName
@@ -36,12 +36,10 @@ class Table:
     """The query that reading arrived at for it, if it took one."""
 
     def refuse(self, wrong: pd.Series, column: str, problem: str) -> None:
-        """Raise the `error` for the first row that is `wrong`, if there is one."""
-        if wrong.any():
-            raise self.error(wrong.idxmax(), column, problem)
-
-    def error(self, line: int, column: str, problem: str) -> InputError:
-        """An error about one cell; `problem` continues the sentence that starts with its value."""
+        """Refuse the first cell that is `wrong`, if any is. `problem` continues a sentence that starts with it."""
+        if not wrong.any():
+            return
+        line = wrong.idxmax()
         value = self.rows.at[line, column][:80]
         part = self
         for part in self.parts:
@@ -49,7 +47,7 @@ class Table:
                 line = part.rows.index[line]
                 break
             line -= len(part.rows)
-        return InputError(f"{part.source}, {part.unit} {line}, column {self.header(column)}: {value!r} {problem}")
+        raise InputError(f"{part.source}, {part.unit} {line}, column {self.header(column)}: {value!r} {problem}")
 
     def header(self, column: str) -> str:
         return self.headers.get(column, column)
@@ -63,6 +61,14 @@ class Table:
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.rows.columns)
+
+    def has(self, column: str) -> bool:
+        """Whether the column is there, and says anything."""
+        return column in self.rows and (self[column].array != "").any()
+
+    def fill(self, column: str, others: object) -> None:
+        """Put the cells of `others` in place of the column's blank ones."""
+        self[column] = or_else(self[column], others)
 
     def note(self, text: str) -> None:
         self.notes.append(f"{self.file_names()}: {text}.")

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from pandas.tseries.api import guess_datetime_format
 
+from rulerec.data.cells import or_else
 from rulerec.data.events import SECONDS_PER_DAY
 from rulerec.ingest.readers.tables.table import Table
 from rulerec.ingest.readers.vocabulary import VOCABULARY
@@ -41,7 +42,7 @@ def times_and_offsets(table: Table, column: str, day_first: bool | None) -> pd.D
     if "time_of_day" in table:
         clock, clock_zones = _by_distinct_cell(table, "time_of_day", _clock_times)
         local = local.mask(local % SECONDS_PER_DAY == 0, local + clock)
-        zones = zones.mask(zones == "", clock_zones)
+        zones = or_else(zones, clock_zones)
     if local.median() > _YEAR_1980:  # programs write their first day, in 1970 or 1900, where there is no time
         local = local.mask(local < 2 * SECONDS_PER_DAY)
     offsets = pd.Series(0.0, index=local.index)

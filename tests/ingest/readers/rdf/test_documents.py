@@ -4,7 +4,7 @@ import socket
 import pytest
 import rdflib
 
-from rulerec.ingest.readers.rdf import from_rdflib
+from rulerec.ingest.readers.rdf import read_rdf
 from rulerec.support.errors import InputError
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning:rdflib")
@@ -48,13 +48,13 @@ def test_every_syntax_gives_the_same_graph(read, name, syntax):
 
 
 def test_an_rdflib_graph_is_read_like_a_file():
-    knowledge = from_rdflib(rdflib.Graph().parse(data=TURTLE), "fr")
+    knowledge = read_rdf([rdflib.Graph().parse(data=TURTLE)], language="fr", linked=set(), texts=[])
     assert set(knowledge.triples.itertuples(index=False, name=None)) == TRIPLES
     assert knowledge.names.to_numpy().tolist() == [[EX + "phone", "Téléphone"]]
 
 
 def test_an_empty_rdflib_graph_gives_empty_tables():
-    knowledge = from_rdflib(rdflib.Graph(), "en")
+    knowledge = read_rdf([rdflib.Graph()], language="en", linked=set(), texts=[])
     assert (knowledge.triples.shape, knowledge.names.shape) == ((0, 3), (0, 2))
 
 
