@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from rulerec.data.cells import among, distinct_sorted, lacking, stated
-from rulerec.data.dataset import Dataset
+from rulerec.data.dataset import Facts, no_rows
 from rulerec.ingest.readers.columns.attributes import usual_spellings
 from rulerec.ingest.readers.tables.ids import canonical_ids
 from rulerec.ingest.readers.tables.table import Table, counted
@@ -37,7 +37,7 @@ def table_knowledge(kg: Table, entities: Table, needs_names: bool) -> Knowledge:
     kg.rows = pd.concat([canonical_ids(kg["head"]), kg["relation"], canonical_ids(kg["tail"])], axis="columns")
     kg.drop(kg["head"] == kg["tail"], "joining an entity to itself")
     triples = kg.distinct()
-    if needs_names and entities.rows.empty:
+    if needs_names and entities.rows.empty and len(triples):
         is_label = triples["relation"].str.fullmatch(_LABEL_RELATION, case=False)
         entities.rows = triples[is_label].rename(columns={"head": "entity_id", "tail": "label"})
         triples = triples[~is_label].reset_index(drop=True)
@@ -65,6 +65,8 @@ def merged(first: Knowledge, second: Knowledge) -> Knowledge:
 
 def _names(entities: Table) -> pd.DataFrame:
     """Labels come before aliases. Row order must not matter, so of several labels the longest is the name."""
+    if entities.rows.empty:
+        return no_rows("entity_id", "label")
     rows = entities.rows[["label"]].assign(entity_id=canonical_ids(entities["entity_id"]), alias=False)
     aliases = rows.assign(label=stated(entities["aliases"]).str.split("|"), alias=True).dropna().explode("label")
     names = pd.concat([rows, aliases]).astype({"label": "str"})
@@ -86,7 +88,7 @@ def given_links(links: Table, catalogue: pd.Series) -> pd.DataFrame:
     return links.distinct()
 
 
-def entity_ids(graph: Knowledge | Dataset) -> pd.Series:
+def entity_ids(graph: Knowledge | Facts) -> pd.Series:
     return pd.concat([graph.triples["head"], graph.triples["tail"], graph.names["entity_id"]])
 
 

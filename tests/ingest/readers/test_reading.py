@@ -93,6 +93,14 @@ def test_rdf_from_a_file_or_from_rdflib(read):
         assert dataset.names.set_index("entity_id").at["urn:x:one", "label"] == "Un"
 
 
+def test_a_link_into_an_rdflib_graph_may_be_written_short():
+    graph = rdflib.Graph().parse(data="<http://dbpedia.org/resource/Alien> <urn:x:by> <urn:x:scott> .", format="nt")
+    links = pd.DataFrame({"item_id": [2], "entity_id": ["dbr:Alien"]})
+    assert Dataset.from_frames(PURCHASE, kg=graph, links=links).triples.values.tolist() == [
+        ["dbr:Alien", "by", "urn:x:scott"]
+    ]
+
+
 def test_aliases_never_become_the_name(read):
     dataset = read(BOUGHT | {"entities.csv": "entity_id,label,aliases\ne,LG,LG Electronics | Goldstar"})
     assert dataset.names["label"].tolist() == ["LG", "LG Electronics", "Goldstar"]

@@ -66,8 +66,7 @@ def drop_varying_columns(items: Table) -> None:
     if ids.is_unique:
         return
     for column in items.rows.columns.difference(ITEMS.roles):
-        stated = items.rows.loc[items[column] != "", ["item_id", column]].drop_duplicates()
-        varying = stated["item_id"][stated["item_id"].duplicated()].nunique() / ids.nunique()
+        varying = (stated(items[column]).groupby(ids).nunique() > 1).sum() / ids.nunique()
         a_row_per_value = says(column, _ABOUT_ITEMS) and not says(column, _ABOUT_PEOPLE)
         if varying > VARYING_ITEMS and not a_row_per_value:
             items.note(f"column {column} varies within an item, so it is no attribute; put | between an item's values")

@@ -71,7 +71,7 @@ def opened(location: Path | str) -> Iterator[Database]:
         yield _connected(url, label, stack)
 
 
-def single_select(query: str, setting: str, dialect: str) -> str:
+def single_select(query: str, dialect: str) -> str:
     """The query without its closing semicolon. Anything but one SELECT is refused."""
     query = query.strip().rstrip(";")
     if dialect == "duckdb":  # which runs a PIVOT as several statements of its own
@@ -79,7 +79,7 @@ def single_select(query: str, setting: str, dialect: str) -> str:
     else:  # their drivers take one statement, and a read-only transaction stops all writing but that to a file
         is_one = ";" not in re.sub(_QUOTED, "", query) and not re.search(r"(?i)(out|dump)file\b", query)
     if not is_one or not re.match(_SELECT, query):
-        raise InputError(f"{setting} is not one SELECT. The dataset is only read, never changed.")
+        raise InputError("It is not one SELECT. The dataset is only read, never changed.")
     return query
 
 

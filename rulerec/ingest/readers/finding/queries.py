@@ -29,7 +29,7 @@ def queried(query: str, sources: list[Source], home: Path, columns: Columns) -> 
     databases = {source.database for source in sources}
     try:
         if len(databases) == 1 and (database := databases.pop()) and not is_as_read:
-            return table_from(setting, database.batches(single_select(query, "It", database.dialect)), columns)
+            return table_from(setting, database.batches(single_select(query, database.dialect)), columns)
         with duckdb.connect(config=NO_EXTENSIONS | {"temp_directory": ""}) as db:
             db.execute("set allowed_directories = ?", [[str(home.resolve())]])
             db.execute("set allowed_paths = ?", [[str(path.resolve()) for source in sources for path in source.paths]])
@@ -43,7 +43,7 @@ def queried(query: str, sources: list[Source], home: Path, columns: Columns) -> 
                     db.register(source.alias, _as_read(source))
             for source in [] if is_as_read else named_in(re.sub("'[^']*'", "", query), sources):
                 db.register(source.alias, _typed_table(source, db))
-            return table_from(setting, duckdb_batches(db, "It", single_select(query, "It", "duckdb")), columns)
+            return table_from(setting, duckdb_batches(db, "It", single_select(query, "duckdb")), columns)
     except (duckdb.Error, InputError) as error:
         names = ", ".join(quoted(source.stem) for source in sources[:40])
         raise InputError(f"{setting}: {error} A query can read only the dataset, whose tables are {names}.") from None

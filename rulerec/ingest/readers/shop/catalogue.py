@@ -115,7 +115,7 @@ def catalogue_of(items: Table, ordered: pd.Series, browsed: pd.Series) -> pd.Dat
     ids = pd.concat([items["item_id"], ordered, browsed]).drop_duplicates().sort_values(ignore_index=True)
     catalogue = ids.to_frame()
     for column in ("title", "description", "parent_id", *SALE_FACTS):
-        catalogue[column] = commonest(items, column).reindex(ids, fill_value="").array
+        catalogue[column] = commonest(items, column).reindex(ids, fill_value="").array if column in items else ""
     catalogue["title"] = unescaped(catalogue["title"]).str.replace(_BREAKS, " ", regex=True).str.normalize("NFC")
     catalogue["description"] = without_markup(catalogue["description"]).str.normalize("NFC")
     catalogue["sold_out"] = catalogue["sold_out"] == "true"

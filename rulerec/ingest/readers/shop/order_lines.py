@@ -41,8 +41,8 @@ def fill_orders(table: Table) -> None:
     shared = [*_OF_THE_ORDER, "cancelled"] if is_cancellation else _OF_THE_ORDER
     for column, cells in rows.filter(shared).items():
         if cells.eq("").any():
-            stated = rows.loc[(cells != "") & (orders != ""), ["order_id", column]].drop_duplicates()
-            only = stated.drop_duplicates("order_id", keep=False).set_index("order_id")[column]
+            written = rows.loc[(cells != "") & (orders != ""), ["order_id", column]].drop_duplicates()
+            only = written.drop_duplicates("order_id", keep=False).set_index("order_id")[column]
             table.fill(column, only.reindex(orders).array)
 
 
@@ -83,7 +83,8 @@ def typed_lines(table: Table, settings: DataSettings, known_users: set[str]) -> 
     and 0 for a cancelled line. Their `user_id` and `item_id` are `coded`.
     """
     table.remove(*filterfalse(table.has, table.headers.keys() - PAIR))
-    meanings = pd.DataFrame({role: _meanings(table, role, settings) for role in ("event", *_STATUSES)})
+    roles = ["event", *table.rows.filter(_STATUSES)]
+    meanings = pd.DataFrame({role: _meanings(table, role, settings) for role in roles})
     for role, meaning in meanings.items():
         _drop_others(table, role, meaning[table.rows.index] == "other")
 
@@ -152,14 +153,15 @@ def _own_meanings(table: Table, role: str, cells: pd.Series) -> dict[str, Meanin
     if says(table.header(role), VOCABULARY["terms"]["BOUGHT"]):
         return {value: "purchase" if re.fullmatch(YES, value.lower()) else "other" for value in cells.cat.categories}
     headers = [*table.headers.values(), *table]
-    if role != "event" and (are(cells, "complete").any() or saying(headers, "increment id|qty ordered")):
+    if saying(headers, "increment id|qty ordered") or (role != "event" and are(cells, "complete").any()):
         table.conventions["shop"] = "Magento"
     return {"closed": "return"} if role != "event" and table.conventions.get("shop") else {}
 
 
 def _drop_others(table: Table, role: str, other: pd.Series) -> None:
-    counts = tally(table[role][other])
-    table.drop(other, f"whose {role.replace('_', ' ')} is no purchase ({counts}); data.meanings can say otherwise")
+    if other.any():
+        counts = tally(table[role][other])
+        table.drop(other, f"whose {role.replace('_', ' ')} is no purchase ({counts}); data.meanings can say otherwise")
 
 
 def tally(values: pd.Series) -> str:
@@ -174,7 +176,7 @@ def _units(table: Table, lines: pd.DataFrame, undone: pd.DataFrame, settings: Da
     units = units.abs()
     for column in table.rows.filter(["returned_quantity", "cancelled_quantity"]):
         units = (units - _numbers(table, column, settings).fillna(0).abs()).clip(lower=0)
-    cancelled = undone[_STATUSES].any(axis="columns") | ~are(table["cancelled"], f"{NO}|[0 :.,-]*|{NO_VALUE}")
+    cancelled = undone.filter(_STATUSES).any(axis="columns") | ~are(table["cancelled"], f"{NO}|[0 :.,-]*|{NO_VALUE}")
     units = units.mask(cancelled, 0.0).mask(returned, -units)
     table.tell(units == 0, "left out ROWS cancelled, refunded or with a quantity of 0")
     return units

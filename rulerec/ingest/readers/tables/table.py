@@ -97,7 +97,7 @@ class Table:
 
     def distinct(self) -> pd.DataFrame:
         """The rows, sorted and each once."""
-        rows = distinct_sorted(self.rows)
+        rows = distinct_sorted(self.rows) if len(self.rows) else self.rows
         if repeats := len(self.rows) - len(rows):
             self.note(f"dropped {counted(repeats, 'repeated row')}")
         return rows
