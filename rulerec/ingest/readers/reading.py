@@ -62,7 +62,8 @@ def read_dataset(
             tidy.sources.append(f"kg: {', '.join(path.name for path in found.rdf)}")
         if found.unread:
             tidy.sources.extend([*found.advice, f"not read: {', '.join(found.unread)}"])
-        return Dataset(**vars(tidy) | {"unread": found.unread})
+            tidy.unread.extend(found.unread)
+        return Dataset(**vars(tidy))
 
     return with_all_advice(read, settings or DataSettings())
 

@@ -36,10 +36,12 @@ class Table:
     """The query that reading arrived at for it, if it took one."""
 
     def refuse(self, wrong: pd.Series, column: str, problem: str) -> None:
-        """Refuse the first cell that is `wrong`, if any is. `problem` continues a sentence that starts with it."""
-        if not wrong.any():
-            return
-        line = wrong.idxmax()
+        """Raise the `error` for the first row that is `wrong`, if there is one."""
+        if wrong.any():
+            raise self.error(wrong.idxmax(), column, problem)
+
+    def error(self, line: int, column: str, problem: str) -> InputError:
+        """An error about one cell; `problem` continues the sentence that starts with its value."""
         value = self.rows.at[line, column][:80]
         part = self
         for part in self.parts:
@@ -47,7 +49,7 @@ class Table:
                 line = part.rows.index[line]
                 break
             line -= len(part.rows)
-        raise InputError(f"{part.source}, {part.unit} {line}, column {self.header(column)}: {value!r} {problem}")
+        return InputError(f"{part.source}, {part.unit} {line}, column {self.header(column)}: {value!r} {problem}")
 
     def header(self, column: str) -> str:
         return self.headers.get(column, column)
