@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from rulerec.data.cells import among, distinct_sorted
-from rulerec.data.dataset import Dataset
+from rulerec.data.cells import among, distinct_sorted, lacking, stated
+from rulerec.data.dataset import Facts, no_rows
 from rulerec.ingest.readers.columns.attributes import usual_spellings
 from rulerec.ingest.readers.tables.ids import canonical_ids
 from rulerec.ingest.readers.tables.table import Table, counted
@@ -37,7 +37,7 @@ def table_knowledge(kg: Table, entities: Table, needs_names: bool) -> Knowledge:
     kg.rows = pd.concat([canonical_ids(kg["head"]), kg["relation"], canonical_ids(kg["tail"])], axis="columns")
     kg.drop(kg["head"] == kg["tail"], "joining an entity to itself")
     triples = kg.distinct()
-    if needs_names and entities.rows.empty:
+    if needs_names and entities.rows.empty and len(triples):
         is_label = triples["relation"].str.fullmatch(_LABEL_RELATION, case=False)
         entities.rows = triples[is_label].rename(columns={"head": "entity_id", "tail": "label"})
         triples = triples[~is_label].reset_index(drop=True)
@@ -65,14 +65,14 @@ def merged(first: Knowledge, second: Knowledge) -> Knowledge:
 
 def _names(entities: Table) -> pd.DataFrame:
     """Labels come before aliases. Row order must not matter, so of several labels the longest is the name."""
-    rows = entities.rows.assign(entity_id=canonical_ids(entities["entity_id"]))
-    aliases = rows.assign(label=entities["aliases"].str.split("|"), alias=True)[entities["aliases"] != ""]
-    names = pd.concat([rows.assign(alias=False), aliases.explode("label")])
-    names["label"] = names["label"].astype("str").str.strip()
-    names = names[names["label"] != ""]
-    ranked = distinct_sorted(
-        names.assign(brevity=-names["label"].str.len())[["entity_id", "alias", "brevity", "label"]]
-    )
+    if entities.rows.empty:
+        return no_rows("entity_id", "label")
+    rows = entities.rows[["label"]].assign(entity_id=canonical_ids(entities["entity_id"]), alias=False)
+    aliases = rows.assign(label=stated(entities["aliases"]).str.split("|"), alias=True).dropna().explode("label")
+    names = pd.concat([rows, aliases]).astype({"label": "str"})
+    names["label"] = names["label"].str.strip()
+    names["brevity"] = -names["label"].str.len()
+    ranked = distinct_sorted(names.loc[names["label"] != "", ["entity_id", "alias", "brevity", "label"]])
     return ranked[["entity_id", "label"]].drop_duplicates(ignore_index=True)
 
 
@@ -88,7 +88,7 @@ def given_links(links: Table, catalogue: pd.Series) -> pd.DataFrame:
     return links.distinct()
 
 
-def entity_ids(graph: Knowledge | Dataset) -> pd.Series:
+def entity_ids(graph: Knowledge | Facts) -> pd.Series:
     return pd.concat([graph.triples["head"], graph.triples["tail"], graph.names["entity_id"]])
 
 
@@ -97,5 +97,5 @@ def check_linked_entities(links: Table, knowledge: Knowledge) -> None:
     if len(linked):
         entities = entity_ids(knowledge)
         links.require_some(linked, entities, "no link matches an entity" if len(entities) else "there is no kg")
-        if absent := (~among(linked, entities)).sum():
+        if absent := len(lacking(linked, entities)):
             links.note(f"the graph has nothing about {counted(absent, 'linked id')}")

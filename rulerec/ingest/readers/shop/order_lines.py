@@ -2,13 +2,13 @@
 
 import re
 from functools import reduce
+from itertools import filterfalse
 from typing import get_args
 
 import pandas as pd
 
 from rulerec.data.cells import among, coded, decoded, sorted_by
-from rulerec.data.dataset import BROWSING_KINDS, no_browsing
-from rulerec.data.past import PAIR
+from rulerec.data.dataset import BROWSING_KINDS, PAIR, no_rows
 from rulerec.ingest.readers.advice import UNKNOWN, Advice
 from rulerec.ingest.readers.columns.meanings import CHARGE_LINES, NO, NO_VALUE, PAYMENT_FAILED, YES, are, meaning_of
 from rulerec.ingest.readers.headers import saying, says
@@ -41,9 +41,9 @@ def fill_orders(table: Table) -> None:
     shared = [*_OF_THE_ORDER, "cancelled"] if is_cancellation else _OF_THE_ORDER
     for column, cells in rows.filter(shared).items():
         if cells.eq("").any():
-            stated = rows.loc[(cells != "") & (orders != ""), ["order_id", column]].drop_duplicates()
-            only = stated.drop_duplicates("order_id", keep=False).set_index("order_id")[column]
-            rows[column] = cells.mask(cells == "", only.reindex(orders, fill_value="").array)
+            written = rows.loc[(cells != "") & (orders != ""), ["order_id", column]].drop_duplicates()
+            only = written.drop_duplicates("order_id", keep=False).set_index("order_id")[column]
+            table.fill(column, only.reindex(orders).array)
 
 
 def drop_stock_corrections(table: Table) -> None:
@@ -82,8 +82,9 @@ def typed_lines(table: Table, settings: DataSettings, known_users: set[str]) -> 
     The lines have the columns of `Dataset.interactions`, `payment_failed` and `units`, which is negative for a return
     and 0 for a cancelled line. Their `user_id` and `item_id` are `coded`.
     """
-    table.remove(*(role for role in table.headers.keys() - PAIR if table[role].eq("").all()))
-    meanings = pd.DataFrame({role: _meanings(table, role, settings) for role in ("event", *_STATUSES)})
+    table.remove(*filterfalse(table.has, table.headers.keys() - PAIR))
+    roles = ["event", *table.rows.filter(_STATUSES)]
+    meanings = pd.DataFrame({role: _meanings(table, role, settings) for role in roles})
     for role, meaning in meanings.items():
         _drop_others(table, role, meaning[table.rows.index] == "other")
 
@@ -114,7 +115,7 @@ def typed_lines(table: Table, settings: DataSettings, known_users: set[str]) -> 
 def sorted_browsing(rows: pd.DataFrame) -> pd.DataFrame:
     """The columns of `Dataset.browsing`, by user and time. Repeats stay."""
     if rows.empty:
-        return no_browsing()
+        return no_rows(*PAIR, "kind")
     rows = rows.filter([*PAIR, "kind", *CLOCKS, "split"]).assign(kind=decoded(rows["kind"]))
     return sorted_by(rows, list(rows.filter(["user_id", *CLOCKS, "item_id", "kind", "split"]))).apply(decoded)
 
@@ -152,14 +153,15 @@ def _own_meanings(table: Table, role: str, cells: pd.Series) -> dict[str, Meanin
     if says(table.header(role), VOCABULARY["terms"]["BOUGHT"]):
         return {value: "purchase" if re.fullmatch(YES, value.lower()) else "other" for value in cells.cat.categories}
     headers = [*table.headers.values(), *table]
-    if role != "event" and (are(cells, "complete").any() or saying(headers, "increment id|qty ordered")):
+    if saying(headers, "increment id|qty ordered") or (role != "event" and are(cells, "complete").any()):
         table.conventions["shop"] = "Magento"
     return {"closed": "return"} if role != "event" and table.conventions.get("shop") else {}
 
 
 def _drop_others(table: Table, role: str, other: pd.Series) -> None:
-    counts = tally(table[role][other])
-    table.drop(other, f"whose {role.replace('_', ' ')} is no purchase ({counts}); data.meanings can say otherwise")
+    if other.any():
+        counts = tally(table[role][other])
+        table.drop(other, f"whose {role.replace('_', ' ')} is no purchase ({counts}); data.meanings can say otherwise")
 
 
 def tally(values: pd.Series) -> str:
@@ -174,7 +176,7 @@ def _units(table: Table, lines: pd.DataFrame, undone: pd.DataFrame, settings: Da
     units = units.abs()
     for column in table.rows.filter(["returned_quantity", "cancelled_quantity"]):
         units = (units - _numbers(table, column, settings).fillna(0).abs()).clip(lower=0)
-    cancelled = undone[_STATUSES].any(axis="columns") | ~are(table["cancelled"], f"{NO}|[0 :.,-]*|{NO_VALUE}")
+    cancelled = undone.filter(_STATUSES).any(axis="columns") | ~are(table["cancelled"], f"{NO}|[0 :.,-]*|{NO_VALUE}")
     units = units.mask(cancelled, 0.0).mask(returned, -units)
     table.tell(units == 0, "left out ROWS cancelled, refunded or with a quantity of 0")
     return units

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from rulerec.data.cells import among, as_text, column_as_text, distinct_sorted, filled
+from rulerec.data.cells import among, as_text, column_as_text, distinct_sorted, filled, or_else
 from rulerec.ingest.readers.headers import Columns, plain, without_type
 from rulerec.ingest.readers.tables.nested import unnested
 from rulerec.settings.data import TableName
@@ -64,6 +64,14 @@ class Table:
     def __iter__(self) -> Iterator[str]:
         return iter(self.rows.columns)
 
+    def has(self, column: str) -> bool:
+        """Whether the column is there, and says anything."""
+        return column in self.rows and (self[column].array != "").any()
+
+    def fill(self, column: str, others: object) -> None:
+        """Put the cells of `others` in place of the column's blank ones."""
+        self[column] = or_else(self[column], others)
+
     def note(self, text: str) -> None:
         self.notes.append(f"{self.file_names()}: {text}.")
 
@@ -91,7 +99,7 @@ class Table:
 
     def distinct(self) -> pd.DataFrame:
         """The rows, sorted and each once."""
-        rows = distinct_sorted(self.rows)
+        rows = distinct_sorted(self.rows) if len(self.rows) else self.rows
         if repeats := len(self.rows) - len(rows):
             self.note(f"dropped {counted(repeats, 'repeated row')}")
         return rows
