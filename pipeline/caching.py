@@ -1,6 +1,5 @@
 """A stage as a Luigi task: its result is a folder named by what went into it, written whole or not at all."""
 
-import copyreg
 import json
 import re
 import sys
@@ -23,29 +22,9 @@ from rulerec.workflow import stages
 from rulerec.workflow.output.folder import checksum, delete, hash_of, locked, read_note, stages_of, work_path
 from rulerec.workflow.output.forgotten import Forgotten
 from rulerec.workflow.output.history import add_to_history
-from rulerec.workflow.stages import STAGES, Stage
+from rulerec.workflow.stages import BY_TASK, STAGES, Stage
 
 RECORD = "stage.json"
-_BY_TASK: dict[str, Stage] = {}
-
-
-class StageParameter(luigi.Parameter[Stage]):
-    """Luigi passes a task on as text, so a stage travels by its name."""
-
-    def parse(self, x: str) -> Stage:
-        return _BY_TASK[x]
-
-    def serialize(self, x: Stage) -> str:
-        _BY_TASK[x.task] = x
-        return x.task
-
-
-def _for_a_worker(stage: Stage) -> Any:
-    """On macOS and Windows a worker is sent its task. A declared stage goes by its name in `stages`."""
-    return stage.name if STAGES.get(stage.name) is stage else stage.__reduce__()
-
-
-copyreg.pickle(Stage, _for_a_worker)
 
 
 class StageTask(luigi.Task):
@@ -56,13 +35,13 @@ class StageTask(luigi.Task):
     """
 
     task_namespace = "rulerec"
-    stage = StageParameter()
+    name = luigi.Parameter()
     path = luigi.Parameter()
     job = JobParameter(significant=False)
 
     @property
-    def name(self) -> str:
-        return self.stage.task
+    def stage(self) -> Stage:
+        return BY_TASK[self.name]
 
     @property
     def title(self) -> str:
@@ -96,6 +75,11 @@ class StageTask(luigi.Task):
         """Luigi asks many times in a run, and is slow to look a task up."""
         return _upstream(self.stage, self.job)
 
+    @cached_property
+    def earlier(self) -> "list[StageTask]":
+        """All that it needs, each after its own needs."""
+        return lineage(self.requires())
+
     def complete(self) -> bool:
         """Whether every file is there, as it was written. A damaged result is made again."""
         checksums = self.record.get("sha256", {})
@@ -122,7 +106,7 @@ class StageTask(luigi.Task):
                 record = {
                     "stage": self.name,
                     "inputs": _inputs(self.stage, self.job),
-                    "upstream": [task.folder.name for task in lineage(self.requires())],
+                    "upstream": [task.folder.name for task in self.earlier],
                     "wall_seconds": time.perf_counter() - wall,
                     "cpu_seconds": time.process_time() - cpu,
                     "peak_bytes": _peak_bytes(),
@@ -173,7 +157,7 @@ class StageTask(luigi.Task):
 
 
 def task_of(stage: Stage, job: Job) -> StageTask:
-    return StageTask(stage=stage, path=str(stages_of(job.output.resolve()) / _folder_name(stage, job)), job=job)
+    return StageTask(name=stage.task, path=str(stages_of(job.output.resolve()) / _folder_name(stage, job)), job=job)
 
 
 def prune(output: Path, command: str, used: Iterable[StageTask], runs_kept: int, started: float) -> None:
@@ -195,16 +179,7 @@ def prune(output: Path, command: str, used: Iterable[StageTask], runs_kept: int,
 
 def lineage(tasks: Iterable[StageTask]) -> list[StageTask]:
     """`tasks` and all that they need, each after its own needs."""
-    found: dict[StageTask, None] = {}
-
-    def visit(tasks: Iterable[StageTask]) -> None:
-        for task in tasks:
-            if task not in found:
-                visit(task.requires())
-                found[task] = None
-
-    visit(tasks)
-    return list(found)
+    return list(dict.fromkeys(each for task in tasks for each in (*task.earlier, task)))
 
 
 def _compared(job: Job) -> list[StageTask]:

@@ -118,8 +118,6 @@ class Command(luigi.Task):
 
     def needed(self) -> list[StageTask]:
         """The goals and all that they need, apart from the run that edited rules are compared with."""
-        if not hasattr(self, "job"):
-            self._prepare()
         return [task for task in lineage(self.goals()) if task.job.rules == self.job.rules]
 
     def run(self) -> Iterator[list[StageTask]]:
@@ -132,7 +130,7 @@ class Command(luigi.Task):
         yield [reading]
         changes = self.check_dataset(reading)
         for training in trainings:
-            check_catalogue(training.job.settings.model, _count_items(reading))
+            check_catalogue(training.job.settings.model, reading.record["figures"]["items"])
         yield [task for task in self.needed() if task.stage is not REPORT]  # a mistake in edited rules shows first
         yield [*self.needed(), *self.unedited()]
         with locked(self.job.output, "publishing"):
@@ -238,7 +236,7 @@ class Command(luigi.Task):
         return job.with_checksums()
 
     def settings(self) -> Settings:
-        settings = Settings.from_file(Path(self.config).expanduser()) if self.config else Settings.from_values({})
+        settings = Settings.from_file(Path(self.config).expanduser()) if self.config else Settings()
         flags = {name: value for name in ("model", "seed", "device") if (value := getattr(self, name)) != ""}
         return settings.changed(flags | ({"mining": {"max_hops": self.max_hops}} if self.max_hops != "" else {}))
 
@@ -249,9 +247,6 @@ class Study(Command):
     def publication(self) -> Publication:
         (goal,) = self.goals()
         return Publication(self.job.output, {path.name: path for path in goal.published}, goal.stage.publishes, None)
-
-    def check_dataset(self, reading: StageTask) -> checks.Changes:
-        return checks.Changes()
 
     def about(self, publication: Publication) -> dict[str, Any]:
         return {}
@@ -264,12 +259,6 @@ class Study(Command):
 
     def unedited(self) -> list[StageTask]:
         return []
-
-
-def _count_items(reading: StageTask) -> int:
-    from pyarrow import parquet
-
-    return parquet.read_metadata(reading.folder / "items.parquet").num_rows
 
 
 @Command.event_handler(luigi.Event.DEPENDENCY_PRESENT)

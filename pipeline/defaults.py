@@ -13,6 +13,7 @@ import luigi
 from rulerec.support.errors import InputError
 from rulerec.support.escaping import for_terminal
 from rulerec.support.progress import log
+from rulerec.support.terminal import InertFormatter
 
 FAILURES = ("task_failed", "missing_data", "scheduling_error", "already_running", "not_run")
 COLLECTIONS_BETWEEN_FULL_ONES = 1_000
@@ -35,7 +36,7 @@ def set_defaults() -> None:
     logging.getLogger("luigi-interface").addFilter(_without_traceback)
     if not log.hasHandlers():
         handler = logging.StreamHandler()
-        handler.setFormatter(_Inert())
+        handler.setFormatter(InertFormatter())
         log.addHandler(handler)
         log.setLevel(logging.INFO)
 
@@ -59,11 +60,6 @@ def collect_seldom() -> None:
     young, middle, _ = gc.get_threshold()
     gc.set_threshold(young, middle, COLLECTIONS_BETWEEN_FULL_ONES)
     atexit.register(gc.freeze)
-
-
-class _Inert(logging.Formatter):
-    def format(self, record: logging.LogRecord) -> str:
-        return for_terminal(super().format(record))
 
 
 def _without_traceback(record: logging.LogRecord) -> bool:

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from pipeline.job import Job
 from rulerec.settings import Settings
 from rulerec.support.escaping import for_terminal
+from rulerec.support.terminal import table_line, table_lines
 from rulerec.workflow.stages import Stage
 
 if TYPE_CHECKING:
@@ -42,7 +43,9 @@ def of_stage(stage: Stage, result: Any, job: Job, result_of: Callable[[str], Any
         case "dataset":
             return of_dataset(result)
         case "links":
-            return of_links(result_of("dataset"), result)
+            from rulerec.ingest.linking.table import coverage_in_words
+
+            return [f"Links: {coverage_in_words(result_of('dataset'), result)}"]
         case "inferred":
             return [f"Inferred from text: {len(result):,} associations for {result['item_id'].nunique():,} items"]
         case "graph":
@@ -83,7 +86,11 @@ def for_history(stage: Stage, result: Any) -> dict[str, Any]:
             cells: dict[str, Any] = {"purchases": len(rows), "customers": _count_customers(result)}
             if "timestamp" in rows and len(rows):
                 cells["last_day"] = str(datetime.fromtimestamp(rows["timestamp"].max(), UTC).date())
-            return cells | {"on_sale": int(result.items["available"].sum()), "unread": result.unread}
+            return cells | {
+                "on_sale": int(result.items["available"].sum()),
+                "items": len(result.items),
+                "unread": result.unread,
+            }
         case "evaluation" if result.metrics["test"]:
             measured = {"measured_on": "test rows", "measured_customers": result.metrics["users"]}
             figures = {"model": result.metrics["test"], **result.metrics["baselines"]}
@@ -167,16 +174,6 @@ def of_dataset(dataset: "Dataset") -> list[str]:
     ]
 
 
-def of_links(dataset: "Dataset", links: "pd.DataFrame") -> list[str]:
-    from rulerec.ingest.linking import coverage
-
-    counts = coverage(dataset, links)
-    if not counts["linked"]:
-        return ["Links: no item is linked to a knowledge graph"]
-    line = "Links: {linked:,} of {items:,} items ({same:,} are an entity, {mentions:,} mention one)"
-    return [line.format(**counts)]
-
-
 def of_rules(sheet: "pd.DataFrame") -> list[str]:
     top = sheet[sheet["enabled"]].head(TOP_RULES)
     if top.empty:
@@ -202,33 +199,33 @@ def of_held_out(lists: "pd.DataFrame") -> list[str]:
 
 
 def of_metrics(metrics: dict[str, Any]) -> list[str]:
-    if not metrics["test"]:
-        return ["", metrics["verdict"], *_of_tasks(metrics)]
-    rows = _in_words({metrics["model"]: metrics["test"], **metrics["baselines"]})
-    lines = ["", f"Test on {metrics['users']:,} users: {metrics['protocol']}", *_table(rows, METRICS)]
+    from rulerec.evaluation.verdict import scores_lines
+    from rulerec.tasks import TASKS
+
+    model = metrics["model"]
+    lines = [""]
+    if metrics["test"]:
+        lines.append(f"Test on {metrics['users']:,} users: {metrics['protocol']}")
+        lines += scores_lines({model: metrics["test"], **metrics["baselines"]}, METRICS)
     if parts := {part: title for part, title in PARTS.items() if part in metrics}:
         apart: dict[str, dict[str, float]] = defaultdict(dict)
         for part in parts:
-            for name, figures in {metrics["model"]: metrics[part], **metrics[part]["baselines"]}.items():
+            for name, figures in {model: metrics[part], **metrics[part]["baselines"]}.items():
                 apart[name][part] = figures["ndcg@10"]
-        lines += ["NDCG@10 on items that the customer had bought before, and on the others, each ranked apart"]
-        lines += _table(_in_words(apart), parts)
-    return [*lines, metrics["verdict"], *_of_tasks(metrics)]
-
-
-def _of_tasks(metrics: dict[str, Any]) -> list[str]:
-    from rulerec.tasks import TASKS
-
-    rows = {
+        lines.append("NDCG@10 on items that the customer had bought before, and on the others, each ranked apart")
+        lines += scores_lines(apart, parts)
+    lines.append(metrics["verdict"])
+    if tasks := {
         TASKS[task].title: {"model": own["ndcg@10"], "baseline": own["baselines"][own["best_baseline"]]["ndcg@10"]}
         for task, own in metrics["tasks"].items()
-    }
-    table = _table(rows, {"model": metrics["model"], "baseline": "Baseline"})
-    return ["NDCG@10 of carts and product pages on held-out data, beside the best baseline", *table] if rows else []
+    }:
+        lines.append("NDCG@10 of carts and product pages on held-out data, beside the best baseline")
+        lines += table_lines(tasks, {"model": model, "baseline": "Baseline"})
+    return lines
 
 
 def of_refresh(refreshed: "Refreshed") -> list[str]:
-    from rulerec.evaluation.verdict import FEWEST_USERS
+    from rulerec.evaluation.verdict import FEWEST_USERS, scores_lines
     from rulerec.ingest.readers.tables.table import counted
     from rulerec.workflow.refreshing import when_to_train
 
@@ -240,8 +237,7 @@ def of_refresh(refreshed: "Refreshed") -> list[str]:
         lines.append(
             f"The previous model on the new orders of {counted(review.customers, 'customer')} whom it knew{few}"
         )
-        columns = {metric: title for metric, title in METRICS.items() if metric in review.figures["model"]}
-        lines += _table(_in_words(review.figures), columns)
+        lines += scores_lines(review.figures)
     else:
         lines.append("No customer whom the previous model knew has ordered since, so it was not measured.")
     return [*lines, when_to_train(refreshed.model), *of_held_out(refreshed.lists)]
@@ -250,9 +246,8 @@ def of_refresh(refreshed: "Refreshed") -> list[str]:
 def of_edit(before: dict[str, float] | None, after: dict[str, float] | None) -> list[str]:
     if not (before and after):
         return []
-    change = {metric: after[metric] - before[metric] for metric in METRICS}
-    rows = _table({"unedited": before, "your rules": after}, METRICS)
-    return ["", "What your edit did", *rows, _row("change", (f"{change[metric]:+.4f}" for metric in METRICS))]
+    change = table_line("change", (f"{after[metric] - before[metric]:+.4f}" for metric in METRICS))
+    return ["", "What your edit did", *table_lines({"unedited": before, "your rules": after}, METRICS), change]
 
 
 def of_times(records: list[dict[str, Any]], started: float) -> list[str]:
@@ -271,18 +266,3 @@ def of_times(records: list[dict[str, Any]], started: float) -> list[str]:
 def _count_customers(dataset: "Dataset") -> int:
     rows = dataset.interactions
     return (rows.loc[~rows["guest"], "user_id"] if "guest" in rows else rows["user_id"]).nunique()
-
-
-def _in_words(rows: dict[str, dict[str, float]]) -> dict[str, dict[str, float]]:
-    from rulerec.evaluation.verdict import NAMES
-
-    return {NAMES.get(name, name.replace("_", " ")): figures for name, figures in rows.items()}
-
-
-def _table(rows: dict[str, dict[str, float]], columns: dict[str, str]) -> list[str]:
-    body = [_row(name, (f"{figures[column]:.4f}" for column in columns)) for name, figures in rows.items()]
-    return [_row("", columns.values()), *body]
-
-
-def _row(name: str, cells: Iterable[str]) -> str:
-    return f"  {name:20}" + "".join(f"{cell:>13}" for cell in cells)

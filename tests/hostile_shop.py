@@ -43,6 +43,11 @@ def run_on(tables, rules=None, **changes):
     return rulerec.Run(rulerec.Dataset.from_frames(**tables), settings, rules)
 
 
+def quick_run_on(tables, rules=None, **changes):
+    """For a test that does not mind how good the model is."""
+    return run_on(tables, rules, training={"epochs": 1, "dimensions": 8, "new_item_weights": False}, **changes)
+
+
 @cache
 def shop_run():
     return run_on(frames())

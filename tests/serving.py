@@ -1,9 +1,13 @@
-"""Runs `rulerec serve` on a free loopback port."""
+"""Serves a model on a free loopback port."""
 
 import re
+import socket
 import subprocess
 import sys
 from contextlib import contextmanager
+from threading import Thread
+
+import uvicorn
 
 RULEREC = [sys.executable, "-c", "from rulerec.apps.cli import main; main()"]
 
@@ -18,3 +22,17 @@ def served(model, *options):
             yield process, int(announced[1])
         finally:
             process.terminate()
+
+
+@contextmanager
+def served_here(app):
+    """Serves from a thread of this process, which starts at once and lets a test replace the app's model."""
+    server = uvicorn.Server(uvicorn.Config(app, log_level="warning", ws="none"))
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        thread = Thread(target=server.run, args=[[listener]])
+        thread.start()
+        try:
+            yield f"http://127.0.0.1:{listener.getsockname()[1]}/"
+        finally:
+            server.should_exit = True
+            thread.join()

@@ -20,7 +20,7 @@ import rulerec
 from rulerec.apps.cli import main
 from rulerec.server import create_app
 from rulerec.settings import method
-from rulerec.training.trained import Trained
+from rulerec.workflow.stages import STAGES
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -63,11 +63,13 @@ def write_your_shop(folder):
 
 @pytest.fixture(scope="module")
 def first_run(sample_run, tmp_path_factory):
-    """The output folder of the README's first command. It trains the sample, so `sample_run` need not do so again."""
+    """The output folder of the README's first command. `sample_run` takes its stages, and need not run them again."""
     with chdir(tmp_path_factory.mktemp("readme")):
         run(commands(ROOT / "README.md")[0])
         output = Path("output").resolve()
-    sample_run.trained = Trained.load(*output.glob("stages/Train-*"))
+    for name, stage in STAGES.items():
+        for folder in output.glob(f"stages/{stage.task}-*"):
+            setattr(sample_run, name, stage.load(folder, "cpu"))
     return output
 
 

@@ -1,6 +1,7 @@
 """One table of several models over several seeds, with paired tests."""
 
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -22,41 +23,38 @@ class Entry(NamedTuple):
 
 
 class _Result(NamedTuple):
+    scoring: str
+    """Its name in its run: `MODEL`, `BACKBONE` or a baseline's."""
+    entry: Entry
+    seed: int
     figures: dict[str, float]
     users: pd.Series
     """The tested metric, by user."""
 
 
-def compare(runs: Iterable[tuple[Settings, Evaluation]]) -> pd.DataFrame:
+def compare(runs: Sequence[tuple[Settings, Evaluation]]) -> pd.DataFrame:
     """A row for each model, variant and rule count, then for each backbone alone and each baseline.
 
     Each metric has its mean and standard deviation over the seeds. NDCG@10 is also tested against the first row and
     against the row's own backbone: each user's differences are averaged over the seeds, and the users are resampled.
     """
-    results: dict[Entry, dict[int, _Result]] = {}
-    protocol = ""
-    asked = set()
-    for settings, evaluation in runs:
-        protocol = protocol or evaluation.metrics["protocol"]
-        for at, (entry, result) in enumerate(_results(settings, evaluation)):
-            by_seed = results.setdefault(entry, {})
-            if not at:  # a backbone that was trained alone replaces one that was trained with rules
-                asked.add(entry)
-                by_seed[settings.seed] = result
-            by_seed.setdefault(settings.seed, result)
-    first = next(iter(results))
+    found = [result for run in runs for result in _results(*run)]
+    results: dict[Entry, dict[int, _Result]] = defaultdict(dict)
+    # The models come first, so a backbone that was trained alone wins over one that was trained with rules.
+    for result in sorted(found, key=lambda result: (result.scoring != MODEL, result.scoring != BACKBONE)):
+        results[result.entry].setdefault(result.seed, result)
     rows = []
-    for entry in sorted(results, key=lambda entry: (entry not in asked, not entry.variant)):
-        figures = pd.DataFrame([result.figures for result in results[entry].values()])
+    for entry, by_seed in results.items():
+        figures = pd.DataFrame([result.figures for result in by_seed.values()])
         row: dict[str, Any] = {**entry._asdict(), "seeds": len(figures)}
         for metric in METRICS:
             row |= {metric: figures[metric].mean(), f"{metric}_sd": figures[metric].std()}
-        for name, other in {"vs_first": first, "vs_backbone": Entry(entry.model, "none")}.items():
+        for name, other in {"vs_first": found[0].entry, "vs_backbone": Entry(entry.model, "none")}.items():
             tested = other != entry and other in results
-            gain = _gain(results[entry], results[other]) if tested else Gain(*[float("nan")] * 4)
+            gain = _gain(by_seed, results[other]) if tested else Gain(*[float("nan")] * 4)
             row |= {name: gain.mean, f"{name}_low": gain.low, f"{name}_high": gain.high, f"{name}_p": gain.p_value}
         rows.append(row)
-    return pd.DataFrame(rows).astype({"rule_count": "Int64"}).assign(protocol=protocol)
+    return pd.DataFrame(rows).astype({"rule_count": "Int64"}).assign(protocol=runs[0][1].metrics["protocol"])
 
 
 def comparison_lines(table: pd.DataFrame) -> list[str]:
@@ -70,7 +68,7 @@ def comparison_lines(table: pd.DataFrame) -> list[str]:
     return [f"Protocol: {table['protocol'].iloc[0]}. Seeds: {table['seeds'].iloc[0]}.", *map(str.rstrip, lines)]
 
 
-def _results(settings: Settings, evaluation: Evaluation) -> Iterator[tuple[Entry, _Result]]:
+def _results(settings: Settings, evaluation: Evaluation) -> Iterator[_Result]:
     metrics = evaluation.metrics
     users = evaluation.users
     if not metrics["test"]:
@@ -79,7 +77,7 @@ def _results(settings: Settings, evaluation: Evaluation) -> Iterator[tuple[Entry
     entries = {MODEL: Entry(settings.model, settings.variant, count), BACKBONE: Entry(settings.model, "none")}
     for name, figures in {MODEL: metrics["test"], **metrics["baselines"]}.items():
         by_user = users[users["scoring"] == name].set_index("user_id")[TESTED]
-        yield entries.get(name, Entry(name)), _Result(figures, by_user)
+        yield _Result(name, entries.get(name, Entry(name)), settings.seed, figures, by_user)
 
 
 def _gain(own: dict[int, _Result], other: dict[int, _Result]) -> Gain:

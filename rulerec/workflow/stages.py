@@ -39,6 +39,8 @@ if TYPE_CHECKING:
 
 MODELS_OWN = "the section named after the model"
 STAGES: dict[str, Stage] = {}
+BY_TASK: dict[str, Stage] = {}
+"""These and the pipeline's own. Luigi passes a task on as text, so a stage travels by its name in the pipeline."""
 
 
 class Window(NamedTuple):
@@ -72,6 +74,9 @@ class Stage:
     """The result's class within `rulerec`, which is imported only to load one. Empty for a table."""
     loads_with: Callable[[Path, str, tuple[str, ...]], dict[str, Any]] | None = None
     """From the arguments of `load`, what the serialiser is given in place of reading it."""
+
+    def __post_init__(self) -> None:
+        BY_TASK[self.task] = self
 
     @property
     def name(self) -> str:

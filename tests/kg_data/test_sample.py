@@ -158,5 +158,5 @@ def test_locate_refuses_anything_else(name, message):
 
 
 def test_locating_the_sample_imports_nothing_heavy():
-    code = "import sys, kg_data; kg_data.locate('sample'); print({'pandas', 'numpy', 'pooch'} & set(sys.modules))"
+    code = "import sys, kg_data; kg_data.locate('sample'); print({'pandas', 'numpy', 'requests'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

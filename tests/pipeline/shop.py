@@ -74,6 +74,10 @@ class Shop:
     def configure(self, lines):
         (self.root / "settings.toml").write_text(SETTINGS + lines)
 
+    def train_quickly(self):
+        """For a test that trains afresh, and does not mind how. The paper's objective takes a third of the time."""
+        (self.root / "settings.toml").write_text(SETTINGS.replace("epochs = 1,", "epochs = 1, objective = 'paper',"))
+
     def build(self, task, **flags):
         """Run in this process, and return the names of the stages that ran."""
         before = self.finished()

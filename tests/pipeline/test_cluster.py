@@ -20,7 +20,7 @@ def test_every_stage_that_divides_runs_on_the_cluster_to_the_same_results(shop, 
 
     monkeypatch.setattr(Cluster, "sharing", watched)
     shutil.rmtree(shop.output)
-    with loopback_cluster(2) as cluster:
+    with loopback_cluster(1) as cluster:  # tests/shards has several workers, each of which is slow to start
         shop.build(RunAll, cluster=cluster.scheduler_address)
     assert sent >= {
         "ingest.readers.rdf.dumps",

@@ -50,6 +50,7 @@ def test_each_backbone_is_tuned_once_for_all_its_variants(shop):
 
 def test_it_takes_every_model(shop, monkeypatch):
     monkeypatch.setattr(RuleNetwork, "epochs", 1)
+    shop.configure("nsicf = {nodes = 4, rules = 4}")
     shop.build(Compare, models=",".join(MODELS), variants="none", seeds=0)
     table = pd.read_csv(shop.output / "comparison.csv")
     assert set(table["model"]) == {*MODELS, *BASELINES} and table["ndcg@10"].notna().all()
@@ -79,7 +80,7 @@ def test_the_paired_test_agrees_with_students_and_counts_each_user_once():
         metrics = {"protocol": "made up", "test": dict.fromkeys(METRICS, values.mean()), "baselines": {}}
         return Settings(model=model, seed=seed), Evaluation(metrics, users)
 
-    table = compare(run(model, values, s) for model, values in (("bprmf", plain), ("ncf", better)) for s in range(3))
+    table = compare([run(model, values, s) for model, values in (("bprmf", plain), ("ncf", better)) for s in range(3)])
     interval = stats.ttest_rel(better, plain).confidence_interval()
     assert table.loc[1, "vs_first"] == pytest.approx((better - plain).mean())
     assert list(table.loc[1, ["vs_first_low", "vs_first_high"]]) == pytest.approx(list(interval), abs=0.0015)

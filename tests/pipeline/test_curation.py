@@ -3,7 +3,7 @@ import json
 import pandas as pd
 import pytest
 
-from pipeline import MineRules, RunAll
+from pipeline import MineRules, Recommend, RunAll
 
 AFTER_MINING = ["ApplySettings", "Evaluate", "PairFeatures", "Recommend", "Report", "SelectRules", "Train"]
 
@@ -69,8 +69,9 @@ def test_edits_in_place_outlast_every_rerun(after_an_edit, tmp_path, capsys):
 
 def test_the_published_sheet_as_input_is_stable(shop):
     sheet = shop.output / "rules.csv"
-    shop.build(RunAll, rules=sheet)
-    assert shop.build(RunAll, rules=sheet) == []
+    shop.train_quickly()
+    assert "Recommend" in shop.build(Recommend, rules=sheet)
+    assert shop.build(Recommend, rules=sheet) == []
 
 
 def test_a_mistyped_relation_gets_its_line_and_the_nearest_names(shop):

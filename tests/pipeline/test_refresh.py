@@ -161,6 +161,7 @@ def test_test_rows_stay_unseen_and_are_marked_in_the_lists(shop, capsys):
     rows["split"] = np.where(rows.duplicated("user_id", keep="last"), "train", "test")
     rows.to_csv(orders, index=False)
     tested = set(rows.query("split == 'test'")[["user_id", "item_id"]].itertuples(index=False))
+    shop.train_quickly()
     for task in (RunAll, Refresh):
         shop.build(task, accept_changes=True)
         lists = lists_of(shop)

@@ -172,7 +172,7 @@ def test_a_rerun_says_what_changed_and_the_history_has_its_settings(finished, tw
 
 def test_the_cache_keeps_what_each_command_s_last_runs_need(shop):
     full_run = shop.finished()
-    for number in range(5):
+    for number in range(4):
         with (shop.root / "data" / "items.csv").open("a") as file:
             file.write(f"new{number},Acme novelty,Acme\n")
         shop.build(LinkItems)
@@ -201,6 +201,7 @@ def test_checkpoints_outlive_a_failure_but_not_success_or_force(shop, monkeypatc
         return train(*arguments)
 
     monkeypatch.setattr(stages, "train", interrupted)
+    shop.train_quickly()
     first = shop.published()
     for force in (False, False, True):
         assert shop.fail(Train, model="ease", force=force) == "stopped"

@@ -20,6 +20,8 @@ def test_a_change_to_the_model_s_file_redoes_the_training_alone(shop):
     file = shop.root / "mine.py"
     file.write_text(SVD)
     redone = ["ApplySettings", "Evaluate", "Recommend", "Report", "Train", "Tune"]
+    assert shop.pending(RunAll, model=f"{file}:svd") == redone
+    shop.train_quickly()
     assert shop.build(RunAll, model=f"{file}:svd") == redone
     assert shop.pending(RunAll, model=f"{file}:svd") == []
     file.write_text(SVD.replace("10", "5"))

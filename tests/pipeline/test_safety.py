@@ -1,5 +1,7 @@
 import errno
 import io
+import multiprocessing
+import os
 import re
 import shutil
 import signal
@@ -11,6 +13,7 @@ import luigi
 import numpy as np
 import pandas as pd
 import pytest
+from luigi.cmdline import luigi_run
 
 from pipeline import LinkItems, RunAll
 from rulerec import InputError
@@ -18,10 +21,18 @@ from rulerec.support import limits
 
 
 def test_two_runs_at_once_with_two_workers_leave_one_whole_result(shop):
+    def recommend():
+        os.chdir(shop.root)
+        luigi_run(shop.arguments("Recommend", "--force"))
+
     expected = shop.published()
-    processes = [shop.start("Evaluate", "--force", "--workers", "2"), shop.start("Recommend", "--force")]
-    errors = [process.communicate()[1] for process in processes]
-    assert [process.returncode for process in processes] == [0, 0], errors
+    first = shop.start("Evaluate", "--force", "--workers", "2")
+    assert first.stderr.readline() == "Evaluate ...\n"
+    second = multiprocessing.get_context("fork").Process(target=recommend)  # a fork need not import anything
+    second.start()
+    errors = first.communicate()[1]
+    second.join()
+    assert (first.returncode, second.exitcode) == (0, 0), errors
     assert shop.build(RunAll) == ["Report"]
     assert shop.published() == expected
 
@@ -145,6 +156,7 @@ def test_every_task_can_be_sent_to_a_spawned_worker(finished):
     """As `--workers 2` does on macOS and Windows."""
     for command in (RunAll, LinkItems):
         task = command(dataset=finished.root / "data", output_dir=finished.output)
+        task.complete()
         sent = [task, *task.needed()]
         received = ForkingPickler.loads(ForkingPickler.dumps(sent))
         assert received == sent and [copy.stage for copy in received[1:]] == [own.stage for own in sent[1:]]

@@ -134,9 +134,9 @@ def test_a_worker_killed_midway_changes_no_result(cluster, tmp_path):
 
 
 def test_losing_the_scheduler_gets_a_message(monkeypatch):
-    monkeypatch.setattr(dask_shards, "PATIENCE_SECONDS", 3)
+    monkeypatch.setattr(dask_shards, "PATIENCE_SECONDS", 1)
     with (
-        dask.config.set({"distributed.comm.timeouts.connect": "3s"}),
+        dask.config.set({"distributed.comm.timeouts.connect": "1s"}),
         loopback_cluster(1) as doomed,
         pytest.raises(ConnectionError, match="Lost the Dask scheduler"),
         on_cluster(doomed.scheduler_address),

@@ -10,6 +10,7 @@ from rulerec.apps.cli import datasets, evaluating, experiments, fetching, models
 from rulerec.apps.cli.options import ListsOfIds
 from rulerec.support.errors import InputError, missing_package
 from rulerec.support.escaping import for_terminal
+from rulerec.support.terminal import InertFormatter
 
 app = typer.Typer(
     help="Check a dataset, and put a trained model to work. To train one: luigi --module pipeline RunAll",
@@ -38,18 +39,13 @@ for command in (
     app.command(cls=ListsOfIds)(command)
 
 
-class _InertFormatter(logging.Formatter):
-    def format(self, record: logging.LogRecord) -> str:
-        return for_terminal(f"{record.levelname}: {super().format(record)}")
-
-
 def main(args: list[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")  # a redirected stream's default lacks most scripts
     log = logging.getLogger("rulerec")
     level = log.level
     handler = logging.StreamHandler()
-    handler.setFormatter(_InertFormatter())
+    handler.setFormatter(InertFormatter("%(levelname)s: %(message)s"))
     log.addHandler(handler)
     try:
         app(args, prog_name="rulerec")

@@ -1,7 +1,7 @@
 """The subcommands that read a dataset."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Option
 
@@ -11,10 +11,6 @@ from rulerec.apps.cli.printing import new_file, say
 from rulerec.ingest.readers.layout import without_password
 from rulerec.support.errors import InputError
 
-if TYPE_CHECKING:
-    import pandas as pd
-
-NO_NAMES = "There are no names to link items to. Add an `entities` table, or a `kg` with labels."
 UNAUDITED = (
     "No link could be audited, for want of names: that takes an item's title and its entity's label. "
     "Links numbered for another edition of the data would go unnoticed."
@@ -25,6 +21,7 @@ def check(dataset: Dataset, config: Config = None) -> None:
     """Say what was read, dropped and linked, and what reasons may quote. Nothing is trained."""
     from rulerec.explain.privacy import describe_privacy
     from rulerec.ingest.linking import link_items
+    from rulerec.ingest.linking.table import coverage_in_words
     from rulerec.ingest.readers.summary import describe, sample_purchases
 
     settings = settings_in(config)
@@ -35,7 +32,7 @@ def check(dataset: Dataset, config: Config = None) -> None:
     for table, query in data.queries.items():
         say(f"{table} = '''\n{query}\n'''".splitlines())
     say(["In reasons", *(f"  {line}" for line in describe_privacy(data.items, data.item_attributes, settings.privacy))])
-    say(["Linked", f"  {_coverage(data, link_items(data, settings.linking))}"])
+    say(["Linked", f"  {coverage_in_words(data, link_items(data, settings.linking))}"])
     titled = data.items["item_id"][data.items["title"] != ""]
     comparable = data.links["entity_id"].isin(data.names["entity_id"]) & data.links["item_id"].isin(titled)
     if len(data.links) and not comparable.any():
@@ -49,6 +46,7 @@ def link(
 ) -> None:
     """Link items to entities, in a CSV file that you can correct."""
     from rulerec.ingest.linking import link_items, write_links
+    from rulerec.ingest.linking.table import NO_NAMES, coverage_in_words
 
     if output.suffix.lower() != ".csv":
         raise InputError(f"--output is {output}, but links are written as CSV. Give a name that ends in .csv.")
@@ -59,15 +57,4 @@ def link(
     links = link_items(data, settings.linking)
     with new_file(output) as draft:
         write_links(links, draft)
-    say([f"Linked {_coverage(data, links)}", f"Wrote {output}"])
-
-
-def _coverage(data: "rulerec.Dataset", links: "pd.DataFrame") -> str:
-    from rulerec.ingest.linking import coverage
-
-    counts = coverage(data, links)
-    share = f"{counts['linked']:,} of {counts['items']:,} items ({counts['linked'] / max(counts['items'], 1):.0%})"
-    if data.names.empty and data.links.empty:
-        return f"{share}. {NO_NAMES}"
-    source = "by their text" if data.links.empty else "by the dataset's own links"
-    return f"{share}, {source}: {counts['same']:,} are an entity and {counts['mentions']:,} mention one"
+    say([f"Linked {coverage_in_words(data, links)}", f"Wrote {output}"])

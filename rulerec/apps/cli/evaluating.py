@@ -14,8 +14,6 @@ from rulerec.apps.cli.printing import say
 if TYPE_CHECKING:
     from rulerec.evaluation.hindsight import Hindsight
 
-METRICS = {"ndcg@10": "NDCG@10", "recall@10": "Recall@10", "hit_rate@10": "Hit rate@10"}
-
 
 def evaluate(
     dataset: Dataset,
@@ -39,16 +37,14 @@ def evaluate(
 
 
 def _lines(found: "Hindsight") -> Iterator[str]:
-    from rulerec.evaluation.verdict import FEWEST_USERS, NAMES
+    from rulerec.evaluation.verdict import FEWEST_USERS, scores_lines
 
     has_intervals = found.customers >= FEWEST_USERS
-    titles = "".join(f"{title:>13}" for title in METRICS.values())
-    yield f"  {'':20}{titles}   Your lists' gain in NDCG@10" + (" (95% interval)" if has_intervals else "")
-    for name, figures in found.figures.items():
-        line = f"  {NAMES.get(name, name.replace('_', ' ')):20}" + "".join(f"{figures[key]:13.4f}" for key in METRICS)
-        if gain := found.gains.get(name):
-            line += f"   {gain.mean:+.4f}" + (f" ({gain.low:+.4f} to {gain.high:+.4f})" if has_intervals else "")
-        yield line
+    heading, own, *others = scores_lines(found.figures)
+    yield f"{heading}   Your lists' gain in NDCG@10" + (" (95% interval)" if has_intervals else "")
+    yield own
+    for line, gain in zip(others, found.gains.values(), strict=True):
+        yield f"{line}   {gain.mean:+.4f}" + (f" ({gain.low:+.4f} to {gain.high:+.4f})" if has_intervals else "")
     if not has_intervals:
         yield "They are too few to judge by."
     for name, count in found.without_a_list.items():

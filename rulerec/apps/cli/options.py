@@ -22,11 +22,6 @@ class Format(StrEnum):
     csv = "csv"
 
 
-class Kind(StrEnum):
-    complement = "complement"
-    alternative = "alternative"
-
-
 Dataset = Annotated[str, Argument(metavar="DATASET", help="The dataset's folder, its one file, or a database's URL.")]
 Model = Annotated[Path, Argument(metavar="MODEL", help="A model folder, such as output/model.")]
 Config = Annotated[Path | None, Option(metavar="FILE.toml", help="A settings file.")]
@@ -55,7 +50,7 @@ Output = Annotated[Format, Option("--format", help="How to print the result.")]
 def settings_in(config: Path | None) -> "Settings":
     from rulerec.settings import Settings
 
-    return Settings.from_file(config) if config else Settings.from_values({})
+    return Settings.from_file(config) if config else Settings()
 
 
 def listed(ids: list[str] | None) -> list[str] | None:

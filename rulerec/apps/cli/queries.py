@@ -81,7 +81,7 @@ def explain(
 def similar(
     model: options.Model,
     item: Annotated[str, Option(metavar="ID", help="The item to start from.")],
-    kind: Annotated[options.Kind | None, Option(help="What goes with it, or replaces it. By default, both.")] = None,
+    kind: Annotated[str | None, Option(metavar="NAME", help="One list alone: complement or alternative.")] = None,
     k: options.Length = 10,
     items: options.Allowed = None,
     exclude: options.Blocked = None,

@@ -10,7 +10,7 @@ import pandas as pd
 
 from rulerec.graph.graph import BOUGHT, COUNTED_KINDS
 from rulerec.model.recommender import Recommender
-from rulerec.tasks import MAIN_TASK
+from rulerec.tasks import MAIN_TASK, PAGES, complement
 
 MOST_PRODUCTS = 20_000
 """The bestsellers. Each adds up to a kilobyte to the page."""
@@ -18,7 +18,6 @@ RELATED_OF_A_KIND = 4
 BRANCHES = 7
 BRANCHES_PER_RELATION = 2
 _NOT_DRAWN = ("purchase", "likeness", *COUNTED_KINDS)
-_LISTS = ("complement", "alternative", "branch")
 
 
 def product_index(model: Recommender, related: pd.DataFrame) -> dict[str, Any]:
@@ -48,7 +47,7 @@ def product_index(model: Recommender, related: pd.DataFrame) -> dict[str, Any]:
         )
     return {
         "products": [
-            [model.items.ids[item], int(buyers[item]), *(lists[item, key] for key in _LISTS)]
+            [model.items.ids[item], int(buyers[item]), *(lists[item, key] for key in ("branch", *PAGES))]
             for item in products.tolist()
         ],
         "names": [model.titles[item] or model.items.ids[item] for item in items],
@@ -62,7 +61,7 @@ def _customer_branches(model: Recommender, pairs: pd.DataFrame) -> pd.DataFrame:
     A branch leads from an `item` along a `relation`, perhaps `backward`, to a `node`. That is the `other` item, or
     what the two have `shared` with `more` items. Branches are shown by their `turn`, and the idle ones last.
     """
-    pairs = pairs[pairs["kind"] == "complement"]
+    pairs = pairs[pairs["kind"] == complement.TASK.name]
     counts = model.sentences.together().count("same_customer", pairs["item"], pairs["other"])
     pairs = pairs.assign(shared=[f"{count:,} customers" for count in counts], node=-1 - pairs["other"])
     first = pairs[counts >= model.settings.privacy.min_customers].groupby("item").head(BRANCHES_PER_RELATION)

@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field, create_model, model_validator
 from rulerec.explain.explanation import Explanation
 from rulerec.model.queries import NUMBER_AS_TEXT, Listing, Query
 from rulerec.settings.section import Section
+from rulerec.tasks import PAGES
 
 MOST_K = 100
 MOST_AUDIENCE = 10_000
@@ -52,7 +53,7 @@ class ExplainQuery(_ForSomeone):
 
 class SimilarQuery(_of_query(*Listing.model_fields)):  # type: ignore[misc]
     item: Id
-    kind: str | None = Field(None, description="`complement` or `alternative`. By default, both.")
+    kind: str | None = Field(None, description=f"One of: {', '.join(PAGES)}. By default, each in turn.")
     fill: bool = Field(True, description="Whether bestsellers fill a list that has too few items with evidence.")
 
 

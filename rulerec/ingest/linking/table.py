@@ -11,6 +11,7 @@ from rulerec.support.files import write_csv
 
 SAME = "same"
 MENTIONS = "mentions"
+NO_NAMES = "There are no names to link items to. Add an `entities` table, or a `kg` with labels."
 
 
 class ItemLink(NamedTuple):
@@ -42,3 +43,12 @@ def coverage(dataset: Dataset, links: pd.DataFrame) -> dict[str, int]:
         kind: links[links["kind"] == kind] for kind in (SAME, MENTIONS)
     }
     return {name: rows["item_id"].nunique() for name, rows in items.items()}
+
+
+def coverage_in_words(dataset: Dataset, links: pd.DataFrame) -> str:
+    counts = coverage(dataset, links)
+    share = f"{counts['linked']:,} of {counts['items']:,} items ({counts['linked'] / max(counts['items'], 1):.0%})"
+    if dataset.names.empty and dataset.links.empty:
+        return f"{share}. {NO_NAMES}"
+    source = "by their text" if dataset.links.empty else "by the dataset's own links"
+    return f"{share}, {source}: {counts['same']:,} are an entity and {counts['mentions']:,} mention one"

@@ -1,6 +1,5 @@
 """Associations for the items that have none, inferred from their text."""
 
-import logging
 from pathlib import Path
 
 import numpy as np
@@ -13,9 +12,8 @@ from rulerec.logic.dilr.questions import Question
 from rulerec.settings.dilr import DilrSettings
 from rulerec.support.errors import InputError
 from rulerec.support.files import write_csv
-from rulerec.support.progress import track
+from rulerec.support.progress import log, track
 
-log = logging.getLogger("rulerec")
 COLUMNS = {"item_id": "str", "other_item_id": "str", "type": "str", "score": "float64", "evidence": "str"}
 
 

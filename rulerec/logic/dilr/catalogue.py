@@ -12,10 +12,12 @@ import numpy as np
 from scipy import sparse
 
 from rulerec.data.dataset import Dataset
+from rulerec.data.kinds import unit_rows
 from rulerec.logic.dilr.answers import Answer, Step
 from rulerec.logic.dilr.batches import tokenise
 from rulerec.logic.dilr.questions import Question
 from rulerec.support.errors import InputError
+from rulerec.support.matrices import top_k
 
 WORDS_PER_ITEM = 32
 NEIGHBOURS = 8
@@ -110,10 +112,8 @@ def _opening(text: str) -> list[str]:
 
 def _nearest(likeness: np.ndarray, among: np.ndarray) -> list[int]:
     """The items most alike, of those that share a word. Of equals, the first."""
-    among = among[likeness[among] > 0]
-    if len(among) > NEIGHBOURS:
-        among = among[likeness[among] >= np.partition(likeness[among], -NEIGHBOURS)[-NEIGHBOURS]]
-    return among[np.argsort(-likeness[among], kind="stable")[:NEIGHBOURS]].tolist()
+    (places,) = top_k(np.where(likeness > 0, likeness, -np.inf)[None, among], NEIGHBOURS).items
+    return among[places[places >= 0]].tolist()
 
 
 def _tfidf(texts: list[list[str]]) -> sparse.csr_array:
@@ -121,6 +121,4 @@ def _tfidf(texts: list[list[str]]) -> sparse.csr_array:
     cells = [(row, columns.setdefault(word, len(columns))) for row, words in enumerate(texts) for word in words]
     rows, words = np.array(cells).T
     counts = sparse.csr_array((np.ones(len(cells)), (rows, words)), shape=(len(texts), len(columns)))
-    weights = counts * np.log((len(texts) + 1) / (counts > 0).sum(0))
-    lengths = np.sqrt((weights * weights).sum(1))
-    return sparse.csr_array(weights / np.maximum(lengths, 1e-12)[:, None])
+    return unit_rows(counts * np.log((len(texts) + 1) / (counts > 0).sum(0)))

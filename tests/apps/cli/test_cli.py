@@ -282,7 +282,7 @@ def test_export_holds_suppliers_and_costs_only_when_asked(run, tmp_path):
     items = pd.DataFrame(rows, columns=["item_id", "brand", "supplier", "cost"])
     orders = pd.DataFrame([(f"u{u}", f"i{(u + 3 * n) % 12}") for u in range(30) for n in range(3)])
     dataset = rulerec.Dataset.from_frames(orders.set_axis(["user_id", "item_id"], axis=1), items)
-    settings = rulerec.Settings(training={"epochs": 1, "search": False}, mining={"max_hops": 2})
+    settings = rulerec.Settings(training={"epochs": 1, "search": False, "objective": "paper"}, mining={"max_hops": 2})
     rulerec.fit(dataset, settings).save(tmp_path / "model")
     printed = run("export", tmp_path / "model", "--output", tmp_path / "public.nt")
     run("export", tmp_path / "model", "--output", tmp_path / "all.nt", "--private")

@@ -20,7 +20,7 @@ from rulerec.explain.sheet import write_sheet
 from rulerec.model.published import recommend
 from rulerec.model.recommender import Recommender
 from tests.browser import NARROWEST, chromium, visit
-from tests.hostile_shop import MARKUP, frames, run_on, shop_run
+from tests.hostile_shop import MARKUP, frames, quick_run_on, run_on, shop_run
 
 STRENGTHS = {
     "Lists": "weight",
@@ -51,6 +51,12 @@ def sample_customers_once():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("rulerec.apps.report.sample_customers", once)
         yield
+
+
+@pytest.fixture
+def one_customer(monkeypatch):
+    """For a test with a model of its own that is about another part of the page."""
+    monkeypatch.setattr("rulerec.apps.report.samples.HISTORY_QUANTILES", (0.5,))
 
 
 def report_of(run, folder, **changes):
@@ -231,6 +237,7 @@ def test_any_product_is_found_with_its_lists_and_its_neighbourhood(browser, samp
         expect(page.locator("#products .more")).to_have_text("No product matches")
 
 
+@pytest.mark.usefixtures("one_customer")
 def test_the_search_puts_whole_words_first_and_back_returns_to_the_last_product(browser, tmp_path):
     run = shop_run()
     titles = [f"Spring string {n}" for n in range(60)]
@@ -296,7 +303,7 @@ def test_every_branch_of_a_neighbourhood_is_true_of_the_data_and_none_is_private
     index = product_index(model, run.recommendations.related)
     assert {item: buyers for item, buyers, *_ in index["products"]} == bought.map(len).to_dict()
     met = set()
-    for item, *_, branches in index["products"]:
+    for item, _, branches, *_ in index["products"]:
         for relation, _, shared, other, more in branches:
             relation, shared, other = index["texts"][relation], index["texts"][shared], ids[index["names"][other]]
             met.add(relation)
@@ -403,11 +410,12 @@ def test_test_rows_in_a_list_are_marked(browser, tmp_path):
         assert page.locator(".user:visible summary:has(.tag) .rank").all_inner_texts() == ["2"]
 
 
+@pytest.mark.usefixtures("one_customer")
 def test_the_effect_of_an_edit_is_shown(browser, tmp_path):
     unedited = shop_run()
     sheet = unedited.recommendations.rules
     write_sheet(sheet.assign(enabled=sheet["rule"].str.startswith("trend")), tmp_path / "rules.csv")
-    edited = run_on(frames(), tmp_path / "rules.csv")
+    edited = quick_run_on(frames(), tmp_path / "rules.csv")
     before, after = (run.evaluation.metrics["test"]["ndcg@10"] for run in (unedited, edited))
     with visit(browser, report_of(edited, tmp_path, unedited=unedited.evaluation)) as page:
         assert first_figures(page, "#edit") == pytest.approx([before, after], abs=1e-4)
@@ -420,10 +428,11 @@ def test_the_effect_of_an_edit_is_shown(browser, tmp_path):
         assert page.locator("#rule-list .off").count() == (~edited.recommendations.rules["enabled"]).sum() > 0
 
 
+@pytest.mark.usefixtures("one_customer")
 def test_a_shop_of_15_customers_gets_one_message(browser, tmp_path):
     tables = frames()
     tables["interactions"] = tables["interactions"].query("user_id < '<img>shopper015'")
-    with visit(browser, report_of(run_on(tables), tmp_path)) as page:
+    with visit(browser, report_of(quick_run_on(tables), tmp_path)) as page:
         assert page.inner_text("#verdict").startswith("Too few customers")
         assert not re.search(r"\d\.\d{4}", page.inner_text("#results"))
         assert page.locator(".intervals").count() == 0
@@ -438,6 +447,7 @@ def test_every_curve_has_a_style_of_its_own(browser, tmp_path):
         assert page.locator(".legend polyline").evaluate_all(look) == styles
 
 
+@pytest.mark.usefixtures("one_customer")
 def test_a_model_with_no_rules_titles_or_test_rows(browser, tmp_path):
     rows = frames()["interactions"].groupby("user_id").head(1)
     run = run_on({"interactions": rows}, model="ease", training={"variant": "none"})
@@ -448,10 +458,11 @@ def test_a_model_with_no_rules_titles_or_test_rows(browser, tmp_path):
         assert re.fullmatch(r"i\d\d", page.locator("summary b").first.inner_text())
 
 
+@pytest.mark.usefixtures("one_customer")
 def test_a_shop_whose_customers_never_return_is_judged_on_its_carts_and_pages(browser, tmp_path):
     tables = frames()
     tables["interactions"]["user_id"] = tables["interactions"]["order_id"]
-    run = run_on(tables)
+    run = quick_run_on(tables)
     with visit(browser, report_of(run, tmp_path)) as page:
         assert page.inner_text("#verdict").startswith("The next order was not measured: no customer has a second")
         verdicts = page.locator("#headlines b").all_inner_texts()
@@ -468,7 +479,7 @@ def test_a_model_with_rules_of_its_own_and_no_paths(browser, tmp_path, monkeypat
     tables = frames()
     users = tables["interactions"][["user_id"]].drop_duplicates()
     tables["users"] = users.assign(club=[f"<img src=c{number % 6}.png>" for number in range(len(users))])
-    run = run_on(tables, model="nsicf", nsicf={"nodes": 4, "rules": 4})
+    run = quick_run_on(tables, model="nsicf", nsicf={"nodes": 4, "rules": 4})
     with visit(browser, report_of(run, tmp_path)) as page:
         assert page.locator("#rule-list code").all_text_contents() == list(run.recommendations.rules["rule"])
         assert page.locator(".user .bar.own").count() > 0

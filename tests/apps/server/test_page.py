@@ -1,14 +1,10 @@
 import re
 import signal
-import socket
-from contextlib import contextmanager
 from datetime import datetime, timedelta
-from threading import Thread
 from urllib.parse import urlencode
 
 import pandas as pd
 import pytest
-import uvicorn
 from playwright.sync_api import expect
 
 from rulerec.apps.server import create_app
@@ -16,6 +12,7 @@ from rulerec.apps.server.shop import Shop
 from rulerec.model.recommender import Recommender
 from tests.browser import chromium, visit
 from tests.hostile_shop import USER
+from tests.serving import served_here
 
 
 @pytest.fixture(scope="module")
@@ -27,20 +24,6 @@ def browser():
 @pytest.fixture
 def address(server):
     return server[1]
-
-
-@contextmanager
-def served_here(app):
-    """Serves from a thread of this process, so that a test can replace the app's model."""
-    server = uvicorn.Server(uvicorn.Config(app, log_level="warning", ws="none"))
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        thread = Thread(target=server.run, args=[[listener]])
-        thread.start()
-        try:
-            yield f"http://127.0.0.1:{listener.getsockname()[1]}/"
-        finally:
-            server.should_exit = True
-            thread.join()
 
 
 def expect_list(page, slot, rows):

@@ -3,9 +3,10 @@ import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
+from rulerec.apps.server import create_app
 from tests.browser import chromium, visit
 from tests.hostile_shop import run_on
-from tests.serving import served
+from tests.serving import served_here
 
 BEST_SELLING_FIRST = [
     ("B6", "iPhone 5 case", "red"),
@@ -20,16 +21,15 @@ BEST_SELLING_FIRST = [
 
 
 @pytest.fixture(scope="module")
-def client(tmp_path_factory):
+def client():
     items = pd.DataFrame(BEST_SELLING_FIRST, columns=["item_id", "title", "colour"])
     items = items.assign(supplier=items["colour"] + " mill", gp=range(len(items)))  # private, so never a detail
     rows = [(f"u{user}", item) for place, item in enumerate(items["item_id"]) for user in range(12 - place)]
     tables = {"items": items, "interactions": pd.DataFrame(rows, columns=["user_id", "item_id"])}
-    folder = tmp_path_factory.mktemp("search") / "model"
-    run_on(tables, model="ease", training={"variant": "none"}).trained.model.save(folder)
+    model = run_on(tables, model="ease", training={"variant": "none"}).trained.model
     with (
-        served(folder) as (_, port),
-        httpx.Client(base_url=f"http://127.0.0.1:{port}/", trust_env=False, timeout=60) as client,
+        served_here(create_app(model)) as address,
+        httpx.Client(base_url=address, trust_env=False, timeout=60) as client,
     ):
         yield client
 

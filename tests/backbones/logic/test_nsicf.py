@@ -131,7 +131,7 @@ def test_data_without_attributes_or_negatives_is_refused():
 
 def test_the_measured_and_the_published_model_have_the_same_rules(monkeypatch):
     monkeypatch.setattr(RuleNetwork, "epochs", 2)
-    settings = rulerec.Settings(model="nsicf", training={"epochs": 1, "dimensions": 8})
+    settings = rulerec.Settings(model="nsicf", nsicf={"nodes": 8, "rules": 8}, training={"epochs": 1, "dimensions": 8})
     models = rulerec.Run(rulerec.Dataset.from_frames(**planted_frames(1)), settings).trained
     assert models.model is not models.measured
     assert len(terms_of(models.model)) and terms_of(models.model)["name"].equals(terms_of(models.measured)["name"])

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 import torch
-from torch.distributions import Beta, kl_divergence
+from scipy import stats
 
 from rulerec.backbones.logic.srplr.beta import HIGHEST, LOWEST, BetaLogic, divergence, mean, negation
 from rulerec.backbones.logic.srplr.sequences import training_sequences
@@ -48,10 +48,14 @@ def test_and_is_closed_commutative_and_idempotent(propositions, scale):
     assert torch.allclose(logic.conjunctions(operands[:, [0, 0, 0]])[:, -1], operands[:, 0], rtol=1e-4)
 
 
-def test_the_divergence_is_that_of_torch_distributions(propositions):
-    first, second = propositions.double()[:2]
-    expected = kl_divergence(Beta(*first.chunk(2, dim=-1)), Beta(*second.chunk(2, dim=-1))).sum(dim=-1)
-    assert torch.allclose(divergence(first, second), expected)
+def test_the_divergence_is_the_integral_that_defines_it():
+    def by_integral(own, other):
+        return stats.beta(*own).expect(lambda x: stats.beta.logpdf(x, *own) - stats.beta.logpdf(x, *other))
+
+    first = torch.tensor([2, 7, 3, 1.5], dtype=torch.float64)
+    second = torch.tensor([0.5, 4, 9, 0.2], dtype=torch.float64)
+    expected = by_integral((2, 3), (0.5, 9)) + by_integral((7, 1.5), (4, 0.2))
+    assert divergence(first, second).item() == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("backbone", BACKBONES)

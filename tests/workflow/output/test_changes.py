@@ -1,5 +1,6 @@
 import time
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -192,10 +193,19 @@ def published():
     return export(PAST)
 
 
+@pytest.fixture(scope="module")
+def corrected():
+    return export(PAST, TODAY, orders_of([61], seed=5))
+
+
+@cache
+def bad_export(night):
+    return BAD_NIGHTS[night][0]()
+
+
 @pytest.mark.parametrize("night", BAD_NIGHTS)
 def test_a_night_that_adds_or_distorts_is_a_problem(published, night):
-    tonight, problem = BAD_NIGHTS[night]
-    assert problem in " ".join(changes_between(published, tonight()).problems)
+    assert BAD_NIGHTS[night][1] in " ".join(changes_between(published, bad_export(night)).problems)
 
 
 @pytest.mark.parametrize("night", GOOD_NIGHTS)
@@ -209,9 +219,8 @@ def test_doubled_purchases_are_counted_in_full(published):
 
 
 @pytest.mark.parametrize("night", ["the history again today", "a flood by guests", "a day five months ahead"])
-def test_to_lose_what_was_implausible_is_no_problem(night):
-    corrected = export(PAST, TODAY, orders_of([61], seed=5))
-    assert changes_between(BAD_NIGHTS[night][0](), corrected).problems == []
+def test_to_lose_what_was_implausible_is_no_problem(corrected, night):
+    assert changes_between(bad_export(night), corrected).problems == []
 
 
 def test_a_date_that_has_not_come_yet_is_a_problem():

@@ -139,7 +139,7 @@ function setUpProducts(box) {
   }
 
   function productParts(item) {
-    const [id, buyers, complements, alternatives, branches] = products[item];
+    const [id, buyers, branches, complements, alternatives] = products[item];
     const heading = Object.assign(make("h3", "", names[item]), { tabIndex: -1 });
     const root = make("span", "node start", make("span", "", names[item]));
     const drawing = make("div", "neighbourhood", root, make("div", "", ...branches.map(branch)));

@@ -1,7 +1,7 @@
 """SR-PLR's probabilistic logic. A proposition is `d` Beta distributions, stored as [alphas; betas]."""
 
-import torch
 from torch import Tensor, nn
+from torch.distributions import Beta, kl_divergence
 
 LOWEST = 0.05
 HIGHEST = 1e9
@@ -38,11 +38,5 @@ def mean(proposition: Tensor) -> Tensor:
 
 def divergence(first: Tensor, second: Tensor) -> Tensor:
     """KL(first || second), summed over the dimensions."""
-    a, b = first.chunk(2, dim=-1)
-    c, e = second.chunk(2, dim=-1)
-    gaps = (a - c) * a.digamma() + (b - e) * b.digamma() + (c + e - a - b) * (a + b).digamma()
-    return (_log_beta(c, e) - _log_beta(a, b) + gaps).sum(dim=-1)
-
-
-def _log_beta(a: Tensor, b: Tensor) -> Tensor:
-    return torch.lgamma(a) + torch.lgamma(b) - torch.lgamma(a + b)
+    sides = (Beta(*side.chunk(2, dim=-1), validate_args=False) for side in (first, second))
+    return kl_divergence(*sides).sum(dim=-1)
