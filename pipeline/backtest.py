@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 from pipeline.caching import StageTask, task_of
 from pipeline.checks import Changes
 from pipeline.command import Flag, Study
-from pipeline.job import Job
 from rulerec.settings import Settings
 from rulerec.support.errors import InputError
 from rulerec.support.files import write_csv
@@ -18,7 +17,6 @@ if TYPE_CHECKING:
     from rulerec.data.dataset import Dataset
     from rulerec.evaluation.measuring import Evaluation
 
-WINDOWS = 4
 MOST_WINDOWS = 100
 
 
@@ -41,31 +39,26 @@ TABULATE = Stage(backtest, "TabulateWindows", publishes=("backtest.csv", "backte
 class Backtest(Study):
     """Each window's model learns from the orders before it. The published results stay as they are."""
 
-    windows: Any = Flag(f"How many windows, which follow one another up to the last day; {WINDOWS} by default.")
+    windows: Any = Flag("How many windows, which follow one another up to the last day; 4 by default.", "4")
     days: Any = Flag("The length of a window. By default, that of the last tenth of the orders.")
 
     def goals(self) -> list[StageTask]:
-        days = _count(self.days, "--days", 100_000)
-        backs = range(_count(self.windows, "--windows", MOST_WINDOWS) or WINDOWS)
-        compared = tuple(self._in(Window(back, days)) for back in reversed(backs))
+        compared = tuple(self.job.model_copy(update={"window": window}) for window in self._oldest_first())
         return [task_of(TABULATE, compared[-1].model_copy(update={"compared": compared}))]
 
     def check_dataset(self, reading: StageTask) -> Changes:
         """The oldest window has the least to learn from, so data that is too short fails before any training."""
         from rulerec.evaluation.backtesting import window_dates
 
-        oldest = self.goals()[0].job.compared[0].window
-        assert oldest is not None
-        window_dates(reading.load(), *oldest)
+        window_dates(reading.load(), *self._oldest_first()[0])
         return Changes()
 
-    def _in(self, window: Window) -> Job:
-        return self.job.model_copy(update={"window": window})
+    def _oldest_first(self) -> list[Window]:
+        days = None if self.days == "" else _count(self.days, "--days", 100_000)
+        return [Window(back, days) for back in reversed(range(_count(self.windows, "--windows", MOST_WINDOWS)))]
 
 
-def _count(typed: Any, flag: str, most: int) -> int | None:
-    if typed == "":
-        return None
+def _count(typed: Any, flag: str, most: int) -> int:
     if not str(typed).isdecimal() or not 1 <= int(typed) <= most:
         raise InputError(f"{flag} is {typed!r}. It takes a whole number from 1 to {most:,}.")
     return int(typed)

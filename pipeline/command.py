@@ -14,7 +14,7 @@ from luigi.task_register import Register
 from kg_data import locate
 from pipeline import checks, memory, summary
 from pipeline.caching import StageTask, lineage, note_failure, prune, task_of
-from pipeline.defaults import collect_seldom, stop_plainly_on_ctrl_c
+from pipeline.defaults import stop_plainly_on_ctrl_c
 from pipeline.job import Job
 from pipeline.report import REPORT
 from rulerec.ingest.readers.layout import is_url, without_password
@@ -22,6 +22,7 @@ from rulerec.settings import MODELS, Settings
 from rulerec.support.errors import InputError
 from rulerec.support.escaping import for_terminal
 from rulerec.support.limits import check_catalogue, check_device
+from rulerec.support.terminal import collect_seldom
 from rulerec.workflow import stages
 from rulerec.workflow.output.folder import COMMAND_LOCK, locked, take_lock
 from rulerec.workflow.output.history import add_to_history

@@ -66,12 +66,11 @@ class Compare(Study):
 class PaperTable(Compare):
     """The paper's method under its protocol: BPRMF and NCF, each without rules, in two steps and jointly."""
 
+    models: Any = Flag("Models, between commas.", "bprmf,ncf")
+    variants: Any = Flag("Variants, between commas.", "none,two,multi")
+
     def settings(self) -> Settings:
         return Settings.from_values(PAPER_PROTOCOL).changed(super().settings().model_dump(exclude_unset=True))
-
-    def _choices(self, own: Settings) -> list[tuple[Any, Any, Any]]:
-        models = _listed(self.models or "bprmf,ncf")
-        return list(product(models, _listed(self.variants or "none,two,multi"), _listed(self.rule_counts) or [None]))
 
 
 def _changed(own: Settings, model: str, variant: str | None, count: Any, seed: Any) -> Settings:

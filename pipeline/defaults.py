@@ -1,7 +1,5 @@
 """Makes Luigi behave as a command should: no daemon, no chatter, plain errors and a true exit code."""
 
-import atexit
-import gc
 import logging
 import multiprocessing
 import os
@@ -16,7 +14,6 @@ from rulerec.support.progress import log
 from rulerec.support.terminal import InertFormatter
 
 FAILURES = ("task_failed", "missing_data", "scheduling_error", "already_running", "not_run")
-COLLECTIONS_BETWEEN_FULL_ONES = 1_000
 
 
 def set_defaults() -> None:
@@ -53,13 +50,6 @@ def stop_plainly_on_ctrl_c() -> None:
 
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, stop)
-
-
-def collect_seldom() -> None:
-    """A full collection walks every object of torch and pandas, which costs seconds in a run and again at its exit."""
-    young, middle, _ = gc.get_threshold()
-    gc.set_threshold(young, middle, COLLECTIONS_BETWEEN_FULL_ONES)
-    atexit.register(gc.freeze)
 
 
 def _without_traceback(record: logging.LogRecord) -> bool:

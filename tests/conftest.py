@@ -40,6 +40,8 @@ def pytest_collection_modifyitems(items):
     items.sort(key=turn_of)
     for item in items:
         item.add_marker(pytest.mark.xdist_group(group_of(item)))
+        if "sample_run" in item.fixturenames:
+            item.add_marker(pytest.mark.sample)
 
 
 def pytest_collection_finish():

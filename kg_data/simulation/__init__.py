@@ -1,8 +1,9 @@
 """Generates the tables of the bundled sample: a simulated shop that sells real phones."""
 
-import csv
 from pathlib import Path
 from random import Random
+
+import pandas as pd
 
 from kg_data.simulation.catalogue import make_catalogue
 from kg_data.simulation.orders import Orders
@@ -25,7 +26,4 @@ def write_sample(folder: Path) -> None:
     }
     folder.mkdir(parents=True, exist_ok=True)
     for name, rows in tables.items():
-        with (folder / f"{name}.csv").open("w", encoding="utf-8", newline="") as file:
-            writer = csv.DictWriter(file, list(rows[0]), lineterminator="\n")
-            writer.writeheader()
-            writer.writerows(rows)
+        pd.DataFrame(rows).to_csv(folder / f"{name}.csv", index=False, lineterminator="\n")

@@ -82,8 +82,25 @@ class FrozenBackbone:
         return {field.name: getattr(self, field.name) for field in fields(self)}  # type: ignore[arg-type]
 
 
+class _Factorised(FrozenBackbone):
+    """A score is the dot product of the customer's vector and the item's, plus the item's bias."""
+
+    item_vectors: np.ndarray
+    item_biases: np.ndarray
+
+    @property
+    def n_items(self) -> int:
+        return len(self.item_biases)
+
+    def _products(self, customers: np.ndarray, items: np.ndarray) -> np.ndarray:
+        vectors = self.item_vectors[items]
+        scores = customers @ vectors.T if items.ndim == 1 else (vectors @ customers[:, :, None])[..., 0]
+        scores += self.item_biases[items]
+        return scores
+
+
 @dataclass(frozen=True)
-class HistoryVectors(FrozenBackbone):
+class HistoryVectors(_Factorised):
     """Matrix factorisation in which a customer's vector is the weighted sum of their purchases' vectors."""
 
     purchase_vectors: np.ndarray
@@ -94,14 +111,10 @@ class HistoryVectors(FrozenBackbone):
     length_power: np.ndarray
     """One number: the sum is divided by its total weight to this power."""
 
-    @property
-    def n_items(self) -> int:
-        return len(self.item_biases)
-
     def scores(self, histories: Histories, items: np.ndarray) -> np.ndarray:
         weights = self._event_weights(histories), histories.items, histories.starts
         customers = sparse.csr_array(weights, (len(histories), self.n_items)) @ self.purchase_vectors
-        return _dot_products(customers, self.item_vectors, self.item_biases, items)
+        return self._products(customers, items)
 
     def by_purchase(self, histories: Histories, items: np.ndarray) -> np.ndarray:
         vectors = self.purchase_vectors[histories.items], self.item_vectors[items[histories.rows]]
@@ -118,7 +131,7 @@ class HistoryVectors(FrozenBackbone):
 
 
 @dataclass(frozen=True)
-class UserVectors(FrozenBackbone):
+class UserVectors(_Factorised):
     """BPRMF: the dot product of a user's and an item's vectors."""
 
     user_vectors: np.ndarray
@@ -135,12 +148,8 @@ class UserVectors(FrozenBackbone):
         ridge = (1e-4 * gram.diagonal().mean() + 1e-9) * np.eye(len(gram))
         return UserVectors(users, items, biases, np.linalg.solve(gram + ridge, summaries.T @ users).astype(np.float32))
 
-    @property
-    def n_items(self) -> int:
-        return len(self.item_biases)
-
     def scores(self, histories: Histories, items: np.ndarray) -> np.ndarray:
-        return _dot_products(self._users(histories), self.item_vectors, self.item_biases, items)
+        return self._products(self._users(histories), items)
 
     def _users(self, histories: Histories) -> np.ndarray:
         users = self.user_vectors[histories.users.clip(0)]
@@ -164,7 +173,7 @@ class NeuralVectors(UserVectors):
 
     def scores(self, histories: Histories, items: np.ndarray) -> np.ndarray:
         users = self._users(histories)
-        scores = _dot_products(users * self.product_weights, self.item_vectors, self.item_biases, items)
+        scores = self._products(users * self.product_weights, items)
         from_users = users @ self.user_layer.T + self.first_biases
         from_items = self.item_vectors[items] @ self.item_layer.T
         from_items = np.broadcast_to(from_items, (*scores.shape, len(self.first_biases)))
@@ -203,14 +212,6 @@ def pooled(histories: Histories, item_vectors: np.ndarray) -> np.ndarray:
     lengths = histories.lengths.astype(np.float32)[:, None]
     mean = histories.bought @ item_vectors / np.maximum(lengths, 1)
     return np.hstack([mean, mean * np.log1p(lengths), np.sign(lengths)])
-
-
-def _dot_products(users: np.ndarray, vectors: np.ndarray, biases: np.ndarray, items: np.ndarray) -> np.ndarray:
-    if items.ndim == 2:
-        return (vectors[items] @ users[:, :, None])[..., 0] + biases[items]
-    scores = users @ vectors[items].T
-    scores += biases[items]
-    return scores
 
 
 @dataclass(frozen=True)

@@ -2,14 +2,13 @@
 
 from collections.abc import Sequence
 
-import numpy as np
 import pandas as pd
 
 from rulerec.data.dataset import Dataset
 from rulerec.data.events import SECONDS_PER_DAY
 from rulerec.data.past import as_of
 from rulerec.data.splits import WINDOW_SHARE, Split, split_dataset
-from rulerec.evaluation.measuring import BACKBONE, Evaluation
+from rulerec.evaluation.measuring import MODEL, Evaluation
 from rulerec.evaluation.verdict import FEWEST_USERS, NAMES
 from rulerec.settings import Settings
 from rulerec.settings.method import SplitSettings
@@ -38,7 +37,7 @@ def window_dates(dataset: Dataset, back: int, days: int | None) -> tuple[pd.Time
             f"The orders span {span:,} days, too few for {back + 1} windows of {days:,} days and more than that length "
             "again to learn from. Lower --windows or --days."
         )
-    return pd.Timestamp((last - days + 1) * SECONDS_PER_DAY, unit="s"), pd.Timestamp(last * SECONDS_PER_DAY, unit="s")
+    return pd.Timestamp(last - days + 1, unit="D"), pd.Timestamp(last, unit="D")
 
 
 def split_at_window(dataset: Dataset, back: int, days: int | None, settings: Settings) -> Split:
@@ -54,27 +53,22 @@ def backtest_table(dataset: Dataset, evaluations: Sequence[Evaluation], days: in
 
     The model's and each baseline's column is NDCG@10. `gain` is over the one baseline with the best mean.
     """
-    backs = range(len(evaluations))[::-1]
-    dates = [[f"{day:%Y-%m-%d}" for day in window_dates(dataset, back, days)] for back in backs]
-    runs = [evaluation.metrics for evaluation in evaluations]
-    for (first, last), metrics in zip(dates, runs, strict=True):
+    rows = []
+    for number, evaluation in enumerate(evaluations, 1):
+        first, last = (f"{day:%Y-%m-%d}" for day in window_dates(dataset, len(evaluations) - number, days))
+        metrics = evaluation.metrics
         if not metrics["test"]:
             raise InputError(f"No earlier customer bought from {first} to {last}. Raise --days or lower --windows.")
-    baselines = pd.DataFrame([{name: row[TESTED] for name, row in run["baselines"].items()} for run in runs])
-    best = baselines.drop(columns=BACKBONE, errors="ignore").mean(skipna=False).idxmax()
-    gains = pd.DataFrame([run[f"{TESTED}_gain_over"][best] for run in runs])
-    table = pd.DataFrame(dates, columns=["first_day", "last_day"]).assign(
-        customers=pd.array([run["users"] for run in runs], "Int64"),
-        model=[run["test"][TESTED] for run in runs],
-        **baselines,
-        best_baseline=best,
-        gain=gains["mean"],
-    )
-    spread = table.select_dtypes(float).agg(["mean", "std"]).rename({"std": "sd"}).assign(best_baseline=best)
-    enough = np.array([run["users"] >= FEWEST_USERS for run in runs])
-    table = table.assign(gain_low=gains["low"].where(enough), gain_high=gains["high"].where(enough))
-    table.index = pd.Index([str(number) for number in range(1, len(table) + 1)])
-    return pd.concat([table, spread]).rename_axis("window").reset_index()
+        scores = {name: own[TESTED] for name, own in {MODEL: metrics["test"], **metrics["baselines"]}.items()}
+        window = {"window": str(number), "first_day": first, "last_day": last, "customers": metrics["users"]}
+        rows.append(window | scores)
+    table = pd.DataFrame(rows)
+    best = table.filter(NAMES).mean(skipna=False).idxmax()
+    gains = pd.DataFrame(evaluation.metrics[f"{TESTED}_gain_over"][best] for evaluation in evaluations)
+    table = table.assign(best_baseline=best, gain=gains["mean"])
+    spread = table.select_dtypes(float).agg(["mean", "std"]).assign(window=["mean", "sd"], best_baseline=best)
+    intervals = gains.loc[table["customers"] >= FEWEST_USERS, ["low", "high"]].add_prefix("gain_")
+    return pd.concat([table.join(intervals), spread], ignore_index=True).astype({"customers": "Int64"})
 
 
 def backtest_lines(table: pd.DataFrame) -> list[str]:

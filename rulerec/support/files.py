@@ -72,6 +72,11 @@ def csv_text(table: "pd.DataFrame", float_format: str | None = None, line_end: s
     return table.assign(**inert).to_csv(index=False, float_format=float_format, lineterminator=line_end)
 
 
+def records_of(table: "pd.DataFrame") -> list[dict]:
+    """The rows for JSON or a page, with None for what is missing."""
+    return table.astype(object).where(table.notna(), None).to_dict("records")
+
+
 def files_in(folder: Path) -> list[str]:
     """The relative path of every file in a folder or below it."""
     return sorted(path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file())

@@ -1,12 +1,25 @@
-"""What the pipeline and the command print alike: log lines that restyle no terminal, and tables of figures."""
+"""What the pipeline and the `rulerec` command share as programs in a terminal."""
 
+import atexit
+import gc
 import logging
 from collections.abc import Iterable, Mapping
 
 from rulerec.support.escaping import for_terminal
 
+COLLECTIONS_BETWEEN_FULL_ONES = 1_000
+
+
+def collect_seldom() -> None:
+    """A full collection walks every object of torch and pandas, which costs seconds in a run and again at its exit."""
+    young, middle, _ = gc.get_threshold()
+    gc.set_threshold(young, middle, COLLECTIONS_BETWEEN_FULL_ONES)
+    atexit.register(gc.freeze)
+
 
 class InertFormatter(logging.Formatter):
+    """Users' text in a log line cannot restyle the terminal."""
+
     def format(self, record: logging.LogRecord) -> str:
         return for_terminal(super().format(record))
 

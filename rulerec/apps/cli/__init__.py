@@ -10,7 +10,8 @@ from rulerec.apps.cli import datasets, evaluating, experiments, fetching, models
 from rulerec.apps.cli.options import ListsOfIds
 from rulerec.support.errors import InputError, missing_package
 from rulerec.support.escaping import for_terminal
-from rulerec.support.terminal import InertFormatter
+from rulerec.support.progress import log
+from rulerec.support.terminal import InertFormatter, collect_seldom
 
 app = typer.Typer(
     help="Check a dataset, and put a trained model to work. To train one: luigi --module pipeline RunAll",
@@ -42,7 +43,7 @@ for command in (
 def main(args: list[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")  # a redirected stream's default lacks most scripts
-    log = logging.getLogger("rulerec")
+    collect_seldom()
     level = log.level
     handler = logging.StreamHandler()
     handler.setFormatter(InertFormatter("%(levelname)s: %(message)s"))

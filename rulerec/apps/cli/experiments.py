@@ -1,20 +1,19 @@
 """The subcommand that says what an experiment showed."""
 
 from datetime import datetime
-from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Option
 
 import rulerec
-from rulerec.apps.cli.options import Config, Dataset, settings_in
+from rulerec.apps.cli.options import Config, Dataset, Results, settings_in
 from rulerec.apps.cli.printing import say
 from rulerec.support.errors import InputError
 
 
 def read_out(
     dataset: Dataset,
-    output: Annotated[Path, Argument(metavar="OUTPUT", help="The pipeline's output folder.")],
+    output: Results,
     since: Annotated[datetime, Option(formats=["%Y-%m-%d"], metavar="DATE", help="The experiment's first day.")],
     config: Config = None,
 ) -> None:

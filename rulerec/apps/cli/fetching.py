@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Option
 
-from rulerec.apps.cli.options import Config, Dataset, settings_in, values_by_name
+from rulerec.apps.cli.options import Config, Dataset, Words, settings_in, values_by_name
 from rulerec.apps.cli.printing import say
 from rulerec.support.progress import log
 
@@ -16,7 +16,7 @@ def fetch_graph(
     endpoint: Annotated[str, Option(metavar="wikidata|dbpedia|URL", help="The SPARQL endpoint to ask.")],
     output: Annotated[Path, Option(metavar="FILE.nt.gz", help="Where to write the graph.")] = Path("kg.nt.gz"),
     identifier: Annotated[
-        list[str] | None,
+        Words,
         Option(metavar="COLUMN=PROPERTY ...", help="Look items up by a column first, as in isbn=P212 or imdb=P345."),
     ] = None,
     contact: Annotated[str, Option(metavar="EMAIL_OR_URL", help="How the endpoint's operators can reach you.")] = "",

@@ -22,25 +22,28 @@ class Format(StrEnum):
     csv = "csv"
 
 
+Words = list[str] | None
+"""What follows an option, as `ListsOfIds` reads it. None if the option was not given."""
 Dataset = Annotated[str, Argument(metavar="DATASET", help="The dataset's folder, its one file, or a database's URL.")]
 Model = Annotated[Path, Argument(metavar="MODEL", help="A model folder, such as output/model.")]
+Results = Annotated[Path, Argument(metavar="OUTPUT", help="The pipeline's output folder.")]
 Config = Annotated[Path | None, Option(metavar="FILE.toml", help="A settings file.")]
 Length = Annotated[int, Option("--k", "-k", min=1, metavar="N", help="How many items to list.")]
-History = Annotated[list[str] | None, Option(metavar="ID ...", help="A visitor's items, oldest first.")]
-Allowed = Annotated[list[str] | None, Option(metavar="ID ...", help="List only these items.")]
-Blocked = Annotated[list[str] | None, Option(metavar="ID ...", help="Never list these items.")]
-Cart = Annotated[list[str] | None, Option(metavar="ID ...", help="What is in the cart now.")]
-Viewed = Annotated[list[str] | None, Option(metavar="ID ...", help="What is being looked at now.")]
+History = Annotated[Words, Option(metavar="ID ...", help="A visitor's items, oldest first.")]
+Allowed = Annotated[Words, Option(metavar="ID ...", help="List only these items.")]
+Blocked = Annotated[Words, Option(metavar="ID ...", help="Never list these items.")]
+Cart = Annotated[Words, Option(metavar="ID ...", help="What is in the cart now.")]
+Viewed = Annotated[Words, Option(metavar="ID ...", help="What is being looked at now.")]
 Where = Annotated[
-    list[str] | None,
+    Words,
     Option(metavar="NAME=VALUE ...", help="List only items with these values, or in a range such as price=2..5."),
 ]
-WhereNot = Annotated[list[str] | None, Option(metavar="NAME=VALUE ...", help="Never list items with these values.")]
+WhereNot = Annotated[Words, Option(metavar="NAME=VALUE ...", help="Never list items with these values.")]
 Boost = Annotated[
-    list[str] | None,
+    Words,
     Option(metavar="NAME=VALUE:AMOUNT ...", help="Add to the scores by a value, or by a measure: price=0.3."),
 ]
-MaxPer = Annotated[list[str] | None, Option(metavar="NAME=N ...", help="At most N items with one value of NAME.")]
+MaxPer = Annotated[Words, Option(metavar="NAME=N ...", help="At most N items with one value of NAME.")]
 Fallback = Annotated[
     bool, Option("--fallback", help="Give an unknown user or page popular items, and pass over other unknowns.")
 ]
@@ -53,7 +56,7 @@ def settings_in(config: Path | None) -> "Settings":
     return Settings.from_file(config) if config else Settings()
 
 
-def listed(ids: list[str] | None) -> list[str] | None:
+def listed(ids: Words) -> Words:
     """The ids after an option: perhaps none of them, or None if the option was not given."""
     return None if ids is None else [*filter(None, ids)]
 
@@ -72,7 +75,7 @@ def library_arguments(options: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in arguments.items() if name not in ("model", "form", "all_users")}
 
 
-def values_by_name(pairs: list[str] | None, option: str) -> dict[str, list[str]]:
+def values_by_name(pairs: Words, option: str) -> dict[str, list[str]]:
     """`brand=Orvo brand=Vela` as `{"brand": ["Orvo", "Vela"]}`."""
     values: dict[str, list[str]] = {}
     for pair in listed(pairs) or []:

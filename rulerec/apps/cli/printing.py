@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from rulerec.apps.cli.options import Format
 from rulerec.support.errors import InputError
 from rulerec.support.escaping import for_terminal
-from rulerec.support.files import csv_text, replacing
+from rulerec.support.files import csv_text, records_of, replacing
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -27,7 +27,7 @@ def show_lists(lists: "pd.DataFrame", form: Format) -> None:
     if form == Format.text:
         say(_list_lines(lists))
     elif form == Format.json:
-        print(json.dumps(lists.astype(object).where(lists.notna(), None).to_dict("records"), indent=2))
+        print(json.dumps(records_of(lists), indent=2))
     else:
         _show_csv(lists)
 

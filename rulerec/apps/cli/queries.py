@@ -1,8 +1,5 @@
 """The subcommands that ask a model."""
 
-import gc
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Annotated
 
 from typer import Option
@@ -14,21 +11,9 @@ from rulerec.apps.cli.printing import show_explanation, show_lists
 from rulerec.support.errors import InputError
 
 
-@contextmanager
-def _without_collection() -> Iterator[None]:
-    """Most of a query's time goes on imports, whose objects the garbage collector would walk again and again."""
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.freeze()  # or it would walk them once more at exit
-        gc.enable()
-
-
-@_without_collection()
 def recommend(
     model: options.Model,
-    user: Annotated[list[str] | None, Option(metavar="ID ...", help="Users that the model knows.")] = None,
+    user: Annotated[options.Words, Option(metavar="ID ...", help="Users that the model knows.")] = None,
     history: options.History = None,
     all_users: Annotated[bool, Option("--all-users", help="Every user that the model knows.")] = False,
     cart: options.Cart = None,
@@ -59,7 +44,6 @@ def recommend(
     show_lists(rulerec.load(model).recommend(users, **arguments), form)
 
 
-@_without_collection()
 def explain(
     model: options.Model,
     item: Annotated[str, Option(metavar="ID", help="Any item, recommended or not.")],
@@ -77,7 +61,6 @@ def explain(
     show_explanation(rulerec.load(model).explain(**library_arguments(locals())), form)
 
 
-@_without_collection()
 def similar(
     model: options.Model,
     item: Annotated[str, Option(metavar="ID", help="The item to start from.")],
@@ -97,7 +80,6 @@ def similar(
     show_lists(rulerec.load(model).similar(**library_arguments(locals())), form)
 
 
-@_without_collection()
 def audience(
     model: options.Model,
     item: Annotated[str, Option(metavar="ID", help="The item to find customers for.")],

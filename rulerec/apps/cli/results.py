@@ -5,11 +5,9 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from rulerec.apps.cli.options import listed
+from rulerec.apps.cli.options import Results, listed
 from rulerec.apps.cli.printing import say
 from rulerec.support.errors import InputError
-
-Results = Annotated[Path, Argument(metavar="OUTPUT", help="The pipeline's output folder.")]
 
 
 def rollback(output: Results) -> None:

@@ -10,7 +10,7 @@ from typing import Annotated
 
 from typer import Option
 
-from rulerec.apps.cli.options import Model, listed
+from rulerec.apps.cli.options import Model, Words, listed
 from rulerec.support.errors import InputError
 
 
@@ -18,9 +18,7 @@ def serve(
     model: Model,
     host: Annotated[str, Option(metavar="ADDRESS", help="Beyond loopback, set RULEREC_TOKEN.")] = "127.0.0.1",
     port: Annotated[int, Option(min=0, max=65535, metavar="N", help="0 takes any free port.")] = 8000,
-    allow_host: Annotated[
-        list[str] | None, Option(metavar="NAME ...", help="Host names to answer to, such as a proxy's.")
-    ] = None,
+    allow_host: Annotated[Words, Option(metavar="NAME ...", help="Host names to answer to, such as a proxy's.")] = None,
     behind_proxy: Annotated[bool, Option("--behind-proxy", help="A proxy checks who is asking.")] = False,
     workers: Annotated[int, Option(min=1, metavar="N", help="Processes, each with a copy of the model.")] = 1,
 ) -> None:

@@ -18,7 +18,7 @@ from rulerec.ingest.readers.summary import describe
 from rulerec.model.published import Recommendations
 from rulerec.model.recommender import Recommender
 from rulerec.settings import Settings
-from rulerec.support.files import write_text
+from rulerec.support.files import records_of, write_text
 from rulerec.support.words import relation_words
 
 MOST_RULES = 500
@@ -41,8 +41,6 @@ def write_report(
 
     `unedited` is the evaluation of the same run without its edited rules.csv, if it had one.
     """
-    sheet = recommendations.rules.head(MOST_RULES)
-    rules = sheet.astype(object).where(sheet.notna(), None).to_dict("records")
     customers = int((~model.resolver.guests).sum())
     page = render(
         "rulerec.apps.report",
@@ -55,7 +53,7 @@ def write_report(
         plots=plots_of(evaluation),
         unedited=unedited and unedited.metrics,
         edit_gain=unedited and edit_gain(unedited, evaluation, settings.seed),
-        rules=rules,
+        rules=records_of(recommendations.rules.head(MOST_RULES)),
         rule_count=len(recommendations.rules),
         relation_words=relation_words,
         column_help=COLUMN_HELP,

@@ -3,7 +3,7 @@
 Shapes are named by letters: Q questions, N passages, L tokens, V word numbers, C candidates, K paths, D width.
 """
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -14,16 +14,14 @@ MASKED = -1e4
 TINY = 1e-6
 
 
-@dataclass(frozen=True)
-class Entities:
+class Entities(NamedTuple):
     """The subject, the candidates or the bridges: some words with weights that sum to 1, and a vector."""
 
     words: Tensor  # [Q, entity, V]
     vector: Tensor  # [Q, entity, D]
 
 
-@dataclass(frozen=True)
-class Mentions:
+class Mentions(NamedTuple):
     """How each passage speaks of each entity."""
 
     gate: Tensor  # [Q, entity, N], 0 if they share no word
@@ -32,8 +30,7 @@ class Mentions:
     word: Tensor  # [Q, entity, N], the entity's heaviest word that the passage has
 
 
-@dataclass(frozen=True)
-class Hop:
+class Hop(NamedTuple):
     """One passage on each path, entered at one mention and left at another."""
 
     passage: Tensor  # [Q, K]
@@ -42,11 +39,10 @@ class Hop:
     target: Tensor  # [Q, K, C, D], with C = 1 for a bridge, which serves every candidate
 
     def select(self, paths: Tensor) -> "Hop":
-        return Hop(*(pick(part, paths) for part in vars(self).values()))
+        return Hop(*(pick(part, paths) for part in self))
 
 
-@dataclass(frozen=True)
-class Paths:
+class Paths(NamedTuple):
     """The kept paths of one length."""
 
     hops: list[Hop]
