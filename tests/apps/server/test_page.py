@@ -109,10 +109,14 @@ def test_the_keyboard_keeps_its_place(browser, address, model):
 
 def test_a_list_is_marked_out_of_date_while_the_server_is_paused(browser, server, address, model):
     with visit(browser, f"{address}#bought=i01&bought=i02") as page:
+        page.clock.install()
+        page.reload()
         expect(page.locator("#new li")).to_have_count(5)
         server[0].send_signal(signal.SIGSTOP)
         try:
             page.press("#bought [value=i01]", "Enter")
+            expect(page.locator("#new")).to_have_attribute("data-state", "waiting")
+            page.clock.fast_forward(3000)
             expect(page.locator("#new .status")).to_contain_text("Out of date")
             page.locator("#new li").last.evaluate("row => row.scrollIntoView({block: 'end'})")
             expect(page.locator("#new .status button")).to_be_in_viewport()

@@ -38,5 +38,9 @@ def mean(proposition: Tensor) -> Tensor:
 
 def divergence(first: Tensor, second: Tensor) -> Tensor:
     """KL(first || second), summed over the dimensions."""
-    sides = (Beta(*side.chunk(2, dim=-1), validate_args=False) for side in (first, second))
-    return kl_divergence(*sides).sum(dim=-1)
+    return kl_divergence(_distributions(first), _distributions(second)).sum(dim=-1)
+
+
+def _distributions(proposition: Tensor) -> Beta:
+    alpha, beta = proposition.chunk(2, dim=-1)
+    return Beta(alpha, beta, validate_args=False)
