@@ -14,7 +14,7 @@ from luigi.task_register import Register
 from kg_data import locate
 from pipeline import checks, memory, summary
 from pipeline.caching import StageTask, lineage, note_failure, prune, task_of
-from pipeline.defaults import collect_seldom, stop_plainly_on_ctrl_c
+from pipeline.defaults import stop_plainly_on_ctrl_c
 from pipeline.job import Job
 from pipeline.report import REPORT
 from rulerec.ingest.readers.layout import is_url, without_password
@@ -22,6 +22,7 @@ from rulerec.settings import MODELS, Settings
 from rulerec.support.errors import InputError
 from rulerec.support.escaping import for_terminal
 from rulerec.support.limits import check_catalogue, check_device
+from rulerec.support.terminal import collect_seldom
 from rulerec.workflow import stages
 from rulerec.workflow.output.folder import COMMAND_LOCK, locked, take_lock
 from rulerec.workflow.output.history import add_to_history
@@ -118,8 +119,6 @@ class Command(luigi.Task):
 
     def needed(self) -> list[StageTask]:
         """The goals and all that they need, apart from the run that edited rules are compared with."""
-        if not hasattr(self, "job"):
-            self._prepare()
         return [task for task in lineage(self.goals()) if task.job.rules == self.job.rules]
 
     def run(self) -> Iterator[list[StageTask]]:
@@ -132,7 +131,7 @@ class Command(luigi.Task):
         yield [reading]
         changes = self.check_dataset(reading)
         for training in trainings:
-            check_catalogue(training.job.settings.model, _count_items(reading))
+            check_catalogue(training.job.settings.model, reading.record["figures"]["items"])
         yield [task for task in self.needed() if task.stage is not REPORT]  # a mistake in edited rules shows first
         yield [*self.needed(), *self.unedited()]
         with locked(self.job.output, "publishing"):
@@ -238,7 +237,7 @@ class Command(luigi.Task):
         return job.with_checksums()
 
     def settings(self) -> Settings:
-        settings = Settings.from_file(Path(self.config).expanduser()) if self.config else Settings.from_values({})
+        settings = Settings.from_file(Path(self.config).expanduser()) if self.config else Settings()
         flags = {name: value for name in ("model", "seed", "device") if (value := getattr(self, name)) != ""}
         return settings.changed(flags | ({"mining": {"max_hops": self.max_hops}} if self.max_hops != "" else {}))
 
@@ -249,9 +248,6 @@ class Study(Command):
     def publication(self) -> Publication:
         (goal,) = self.goals()
         return Publication(self.job.output, {path.name: path for path in goal.published}, goal.stage.publishes, None)
-
-    def check_dataset(self, reading: StageTask) -> checks.Changes:
-        return checks.Changes()
 
     def about(self, publication: Publication) -> dict[str, Any]:
         return {}
@@ -264,12 +260,6 @@ class Study(Command):
 
     def unedited(self) -> list[StageTask]:
         return []
-
-
-def _count_items(reading: StageTask) -> int:
-    from pyarrow import parquet
-
-    return parquet.read_metadata(reading.folder / "items.parquet").num_rows
 
 
 @Command.event_handler(luigi.Event.DEPENDENCY_PRESENT)

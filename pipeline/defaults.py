@@ -1,7 +1,5 @@
 """Makes Luigi behave as a command should: no daemon, no chatter, plain errors and a true exit code."""
 
-import atexit
-import gc
 import logging
 import multiprocessing
 import os
@@ -13,9 +11,9 @@ import luigi
 from rulerec.support.errors import InputError
 from rulerec.support.escaping import for_terminal
 from rulerec.support.progress import log
+from rulerec.support.terminal import InertFormatter
 
 FAILURES = ("task_failed", "missing_data", "scheduling_error", "already_running", "not_run")
-COLLECTIONS_BETWEEN_FULL_ONES = 1_000
 
 
 def set_defaults() -> None:
@@ -35,7 +33,7 @@ def set_defaults() -> None:
     logging.getLogger("luigi-interface").addFilter(_without_traceback)
     if not log.hasHandlers():
         handler = logging.StreamHandler()
-        handler.setFormatter(_Inert())
+        handler.setFormatter(InertFormatter())
         log.addHandler(handler)
         log.setLevel(logging.INFO)
 
@@ -52,18 +50,6 @@ def stop_plainly_on_ctrl_c() -> None:
 
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, stop)
-
-
-def collect_seldom() -> None:
-    """A full collection walks every object of torch and pandas, which costs seconds in a run and again at its exit."""
-    young, middle, _ = gc.get_threshold()
-    gc.set_threshold(young, middle, COLLECTIONS_BETWEEN_FULL_ONES)
-    atexit.register(gc.freeze)
-
-
-class _Inert(logging.Formatter):
-    def format(self, record: logging.LogRecord) -> str:
-        return for_terminal(super().format(record))
 
 
 def _without_traceback(record: logging.LogRecord) -> bool:

@@ -1,14 +1,10 @@
 import re
 import signal
-import socket
-from contextlib import contextmanager
 from datetime import datetime, timedelta
-from threading import Thread
 from urllib.parse import urlencode
 
 import pandas as pd
 import pytest
-import uvicorn
 from playwright.sync_api import expect
 
 from rulerec.apps.server import create_app
@@ -16,6 +12,7 @@ from rulerec.apps.server.shop import Shop
 from rulerec.model.recommender import Recommender
 from tests.browser import chromium, visit
 from tests.hostile_shop import USER
+from tests.serving import served_here
 
 
 @pytest.fixture(scope="module")
@@ -27,20 +24,6 @@ def browser():
 @pytest.fixture
 def address(server):
     return server[1]
-
-
-@contextmanager
-def served_here(app):
-    """Serves from a thread of this process, so that a test can replace the app's model."""
-    server = uvicorn.Server(uvicorn.Config(app, log_level="warning", ws="none"))
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        thread = Thread(target=server.run, args=[[listener]])
-        thread.start()
-        try:
-            yield f"http://127.0.0.1:{listener.getsockname()[1]}/"
-        finally:
-            server.should_exit = True
-            thread.join()
 
 
 def expect_list(page, slot, rows):
@@ -126,10 +109,14 @@ def test_the_keyboard_keeps_its_place(browser, address, model):
 
 def test_a_list_is_marked_out_of_date_while_the_server_is_paused(browser, server, address, model):
     with visit(browser, f"{address}#bought=i01&bought=i02") as page:
+        page.clock.install()
+        page.reload()
         expect(page.locator("#new li")).to_have_count(5)
         server[0].send_signal(signal.SIGSTOP)
         try:
             page.press("#bought [value=i01]", "Enter")
+            expect(page.locator("#new")).to_have_attribute("data-state", "waiting")
+            page.clock.fast_forward(3000)
             expect(page.locator("#new .status")).to_contain_text("Out of date")
             page.locator("#new li").last.evaluate("row => row.scrollIntoView({block: 'end'})")
             expect(page.locator("#new .status button")).to_be_in_viewport()
