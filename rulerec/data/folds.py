@@ -11,6 +11,7 @@ from rulerec.data.histories import Histories
 from rulerec.data.splits import Split
 
 MOST_FOLDS = 5
+MOST_WINDOWS = 3
 """What is in fashion at one moment is a few items, and weights fitted to that moment alone would follow their luck."""
 LINES_IN_ALL_FOLDS = 2_000_000
 """Each fold counts its past anew, so a larger shop gets fewer."""
@@ -33,7 +34,7 @@ def validation_folds(split: Split, several: bool = True) -> list[Fold]:
     folds = [Fold(lambda: split.train, split.valid)]
     count = _count(split) if several else 1
     if split.by_time:
-        return _by_time(split.train_and_valid, split.valid, count, folds[0])
+        return _by_time(split, min(count, MOST_WINDOWS))
     if split.sequential and split.train.browsing is None:
         past = split.train
         while len(folds) < count and sum(np.count_nonzero(fold.future.lengths) for fold in folds) < ENOUGH_CUSTOMERS:
@@ -45,26 +46,23 @@ def validation_folds(split: Split, several: bool = True) -> list[Fold]:
     return folds
 
 
-def later_folds(split: Split, several: bool = True) -> list[Fold]:
-    """The folds of the test rows, from which the published model learns too."""
-    whole = Fold(lambda: split.train_and_valid, split.test)
-    is_by_time = several and split.by_time and split.cut is not None and len(split.test.items) > 0
-    return _by_time(split.everything, split.test, min(_count(split), 2), whole) if is_by_time else [whole]
+def last_fold(split: Split) -> Fold:
+    """The fold of the test rows, from which the published model learns too."""
+    return Fold(lambda: split.train_and_valid, split.test.first_orders(NEXT_ORDERS) if split.by_time else split.test)
 
 
 def _count(split: Split) -> int:
     return int(np.clip(LINES_IN_ALL_FOLDS // len(split.train.items), 1, MOST_FOLDS))
 
 
-def _by_time(rows: Histories, window: Histories, count: int, whole: Fold) -> list[Fold]:
-    """Cuts that go back by half a window at a time from the middle of `window`, the last part of `rows`."""
-    start = window.times.min() // SECONDS_PER_DAY * SECONDS_PER_DAY
-    half = (window.last_time - start) / 2 // SECONDS_PER_DAY * SECONDS_PER_DAY
-    if count == 1 or not half:
-        return [Fold(whole.get_past, window.first_orders(NEXT_ORDERS))]
-    folds = []
-    for cut in start + half * np.arange(2 - count, 2):
-        if cut >= start or np.mean(rows.times < cut) > 1 / 3:  # an earlier past is too unlike today's
-            future = rows.between(cut, cut + 2 * half + SECONDS_PER_DAY).first_orders(NEXT_ORDERS)
-            folds.append(Fold(whole.get_past if cut == start else partial(rows.between, -np.inf, cut), future))
-    return folds
+def _by_time(split: Split, count: int) -> list[Fold]:
+    """The validation window, and those of the same length before it."""
+    rows = split.train
+    start = split.valid.times.min() // SECONDS_PER_DAY * SECONDS_PER_DAY
+    window = (split.valid.last_time - start) // SECONDS_PER_DAY * SECONDS_PER_DAY + SECONDS_PER_DAY
+    earlier = [
+        Fold(partial(rows.between, -np.inf, cut), rows.between(cut, cut + window).first_orders(NEXT_ORDERS))
+        for cut in start - window * np.arange(count - 1, 0, -1)
+        if np.mean(rows.times < cut) > 1 / 3  # an earlier past is too unlike today's
+    ]
+    return [*earlier, Fold(lambda: rows, split.valid.first_orders(NEXT_ORDERS))]

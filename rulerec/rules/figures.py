@@ -43,21 +43,24 @@ def headline_figures(figures: pd.DataFrame, graph: Graph, rules: Iterable[str]) 
         margin=figures["support"] * (2 - 1 / figures["confidence"].clip(0.5)),  # share of positives less negatives
         role=figures["association"].map(lambda name: roles.get(name, "")),
     )
-    by_rule = dict(list(figures.sort_values("margin", ascending=False, kind="stable").groupby("rule")))
-    rows = []
-    for text in rules:
-        rule = Rule.parse(text)
-        own = by_rule.get(text, figures[:0])
-        if rule.is_association(graph):  # its edges are hidden from the pairs of every list
-            own = own[own["association"].isin(derived_types(graph))]
-            role = roles[rule.steps[0].relation]
-        else:
-            best = own[own["role"] != ""].drop_duplicates("role")
-            is_clear = len(best) == 2 and best["margin"].iloc[0] > ROLE_MARGIN * best["margin"].iloc[1]
-            role = own["role"].iloc[0] if is_clear and not rule.user_position else ""
-        headline = own.iloc[0] if len(own) else {"association": text.lstrip("^") if rule.is_association(graph) else ""}
-        rows.append({**headline, "role": role, "rule": text, "hops": len(rule)})
-    return pd.DataFrame(rows, columns=[*PAIR_FIGURES, "role"]).astype({"rule": str, "association": str, "role": str})
+    figures = figures.sort_values("margin", ascending=False, kind="stable")
+    parsed = pd.Series({text: Rule.parse(text) for text in rules}, dtype=object)
+    lists = {text: rule.steps[0].relation for text, rule in parsed.items() if rule.is_association(graph)}
+    # A list's own edges are hidden from the pairs of every list.
+    figures = figures[~figures["rule"].isin(lists) | figures["association"].isin(derived_types(graph))]
+    table = figures.drop_duplicates("rule").set_index("rule").reindex(parsed.index)
+
+    margins = figures[figures["role"] != ""].drop_duplicates(["rule", "role"]).groupby("rule")["margin"]
+    is_clear = ((margins.size() == 2) & (margins.max() > ROLE_MARGIN * margins.min())).reindex(parsed.index).eq(True)
+    role = table["role"].where(is_clear & parsed.map(lambda rule: not rule.user_position).astype(bool), "")
+    own_lists = pd.Series(lists, dtype=object).reindex(parsed.index)
+    table = table.assign(
+        role=own_lists.map(roles).fillna(role),
+        association=table["association"].fillna(own_lists).fillna(""),
+        hops=parsed.map(len),
+    )
+    table = table.reset_index(names="rule")[[*PAIR_FIGURES, "role"]]
+    return table.astype({"rule": str, "association": str, "role": str})
 
 
 def _floors(real: np.ndarray, random: np.ndarray) -> np.ndarray:

@@ -11,7 +11,7 @@ import pandas as pd
 from rulerec.backbones.loop import Curve, Fit
 from rulerec.backbones.trainable import Backbone
 from rulerec.data.assortment import Assortment
-from rulerec.data.folds import Fold, later_folds, validation_folds
+from rulerec.data.folds import Fold, last_fold, validation_folds
 from rulerec.data.histories import Histories
 from rulerec.data.splits import Split
 from rulerec.explain.curation import Curation
@@ -100,9 +100,7 @@ class Training:
         if split.given:
             return measured, measured
 
-        later = self.walk_forward(
-            snapshot, later_folds(split, self.settings.several_folds), [*self.examples], queries_per_fold
-        )
+        later = self.walk_forward(snapshot, [last_fold(split)], [*self.examples], queries_per_fold)
         self.examples |= {task: Examples.joined([self.examples[task], found]) for task, found in later.items()}
         if self.inputs.latest:
             snapshot = replace(snapshot, assortment=self.inputs.latest[0], graph=self.inputs.latest[1])

@@ -1,5 +1,7 @@
 """One task's weights as parameters, and the ranking losses that read them."""
 
+from typing import Any
+
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -58,15 +60,20 @@ class TrainableWeights(nn.Module):
 
     def g(self, features: Tensor, log_popularity: Tensor) -> Tensor:
         """Each feature, scaled, and concave unless it is linear. The shape is (queries, candidates, terms)."""
-        _, log_gains, powers = self.values[:3]
-        x = features * torch.addcmul(log_gains, (log_popularity - self.typical_popularity)[..., None], powers).exp()
+        x = features * (self._levers(log_popularity) @ self.values[1:3]).exp()
         return torch.addcmul(torch.log1p(x * self.is_log), x, ~self.is_log)
 
     def forward(self, features: Tensor, log_popularity: Tensor, context: np.ndarray) -> Tensor:
         """The scores, of shape (queries, candidates)."""
         centred = torch.as_tensor((context - self.context_range[1]) * self.slope_units).to(self.values)
         weights = torch.maximum(self.weights + centred @ self.values[3:], self.floors)
-        return (self.g(features, log_popularity) * weights[:, None]).sum(dim=2)
+        concave = _ConcaveSum.apply(self.values[1:3], weights * self.is_log, features, self._levers(log_popularity))
+        linear = weights * ~self.is_log * self.values[1].exp()
+        return concave + (linear[:, None] @ features.mT)[:, 0]
+
+    def _levers(self, log_popularity: Tensor) -> Tensor:
+        """What a term's log gain and its popularity power are multiplied by, along a further axis."""
+        return torch.stack([torch.ones_like(log_popularity), log_popularity - self.typical_popularity], dim=-1)
 
     def prior(self) -> Tensor:
         """Draws the rules' weights, the powers and the slopes towards 0, and the scales towards their first values."""
@@ -85,6 +92,24 @@ class TrainableWeights(nn.Module):
         by_figure = dict(zip(CONTEXT, np.array(slopes) * self.slope_units[:, None], strict=True))
         table = self.start.changed(weight=weights, scale=scales, popularity_power=powers, **by_figure).table
         return Weights(table, np.array(self.context_range).tolist())
+
+
+class _ConcaveSum(torch.autograd.Function):
+    """Each candidate's sum of `weight * log(1 + feature * exp(levers @ shapes))`. It halves torch's own time."""
+
+    @staticmethod
+    def forward(ctx: Any, shapes: Tensor, weights: Tensor, features: Tensor, levers: Tensor) -> Tensor:
+        inside = (levers @ shapes).exp_().mul_(features).abs_().add_(1)  # a linear term's feature may be negative
+        logarithms = inside.log()
+        ctx.save_for_backward(weights, levers, inside.reciprocal_(), logarithms)
+        return (weights[:, None] @ logarithms.mT)[:, 0]
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor, None, None]:
+        weights, levers, reciprocals, logarithms = ctx.saved_tensors
+        pulls = (gradient[..., None] * levers).mT
+        by_query = pulls.sum(dim=2, keepdim=True) - pulls @ reciprocals
+        return (by_query * weights[:, None]).sum(dim=0), (gradient[:, None] @ logarithms)[:, 0], None, None
 
 
 def listwise_loss(scores: Tensor, is_label: np.ndarray, n_labels: np.ndarray) -> Tensor:

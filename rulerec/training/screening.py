@@ -36,12 +36,12 @@ def screen(guess: Weights, examples: Examples, prune: bool, rng: np.random.Gener
     targets = sample.is_label / sample.is_label.sum(axis=1, keepdims=True, dtype=np.float32)
     padding = np.where(sample.items < 0, np.float32(-1e9), np.float32(0))
 
-    w, hessian = _newton(x, targets, padding, centre, np.zeros_like(centre))
+    w, chances = _newton(x, targets, padding, centre, np.zeros_like(centre))
     kept = np.ones(len(w), bool)
     if prune and len(sample) >= FEWEST_TO_PRUNE:
         hops = np.array([max(term.hops, 1) for term in guess.terms])
         costs = max(LEAST_GAIN, LEAST_CHI_SQUARE / (2 * len(sample))) * COST_PER_HOP ** (hops - 2.0) * ~is_base
-        kept = _worth_their_cost(w, hessian, np.append(costs, np.zeros(is_signed.sum())))
+        kept = _worth_their_cost(w, _hessian(x, chances, kept), np.append(costs, np.zeros(is_signed.sum())))
         w[~kept] = 0
         w[kept] = _newton(x.compress(kept, axis=2), targets, padding, centre[kept], w[kept])[0]
     weights = w[: len(guess)]
@@ -52,7 +52,7 @@ def screen(guess: Weights, examples: Examples, prune: bool, rng: np.random.Gener
 def _newton(
     x: np.ndarray, targets: np.ndarray, padding: np.ndarray, centre: np.ndarray, w: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The non-negative weights with the least softmax loss, sought from `w`, and the Hessian near them.
+    """The non-negative weights with the least softmax loss, sought from `w`, and the chances that they give.
 
     `x` has the shape (queries, candidates, columns). The prior draws the weights towards `centre`.
     """
@@ -64,10 +64,13 @@ def _newton(
     scores = x @ w.astype(np.float32) + padding
     lowest = loss(scores, w)
     for _ in range(NEWTON_STEPS):
-        gradient, hessian = _derivatives(x, special.softmax(scores, axis=1), targets)
-        hessian += ridge * np.eye(len(w))
-        slope = hessian @ w - gradient - ridge * (w - centre)
-        step = _least_without_negatives(hessian, slope, np.ones(len(w), bool)) - w
+        chances = special.softmax(scores, axis=1)
+        gradient = np.tensordot(chances - targets, x, 2) / len(x) + ridge * (w - centre)
+        is_free = (w > 0) | (gradient < 0)  # most weights soon rest at 0, and need no curvature
+        if not is_free.any():
+            break
+        hessian = _hessian(x, chances, is_free)
+        step = _least_without_negatives(hessian, hessian @ w - gradient, is_free) - w
         change = x @ step.astype(np.float32)
         # A term that is nearly always right overshoots by far, so the step is halved for as long as that helps.
         reached = loss(scores + change, w + step)
@@ -80,7 +83,7 @@ def _newton(
         if lowest - reached < LEAST_GAIN:
             break
         lowest = reached
-    return w, hessian
+    return w, special.softmax(scores, axis=1)
 
 
 def _worth_their_cost(w: np.ndarray, hessian: np.ndarray, costs: np.ndarray) -> np.ndarray:
@@ -99,15 +102,16 @@ def _worth_their_cost(w: np.ndarray, hessian: np.ndarray, costs: np.ndarray) -> 
         w = _least_without_negatives(hessian, slope, kept)
 
 
-def _derivatives(x: np.ndarray, chances: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The gradient and the Hessian of the mean loss."""
-    gradient = np.tensordot(chances - targets, x, 2)
-    hessian = np.zeros((x.shape[2], x.shape[2]))
-    for at in slices(len(x), 128):
-        centred = x[at] - chances[at, None] @ x[at]
-        rows = (centred * np.sqrt(chances[at, :, None])).reshape(-1, x.shape[2])
-        hessian += rows.T @ rows
-    return gradient / len(x), hessian / len(x)
+def _hessian(x: np.ndarray, chances: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """That of the mean loss with its prior. Only the `columns` that a mask marks get the loss's part."""
+    hessian = PRIOR * np.eye(len(columns))
+    for at in slices(len(x), 32):
+        rows = x[at].compress(columns, axis=2)
+        rows -= chances[at, None] @ rows
+        rows *= np.sqrt(chances[at, :, None])
+        rows = rows.reshape(-1, rows.shape[2])
+        hessian[np.ix_(columns, columns)] += rows.T @ rows
+    return hessian / len(x)
 
 
 def _least_without_negatives(hessian: np.ndarray, slope: np.ndarray, kept: np.ndarray) -> np.ndarray:

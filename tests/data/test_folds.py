@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import rulerec
-from rulerec.data.folds import later_folds, validation_folds
+from rulerec.data.folds import last_fold, validation_folds
 from tests.shops import order_lines
 
 LINES = order_lines(lambda rng, *_: rng.choice(40, 2), customers=60, orders=12, days=400)
@@ -27,7 +27,7 @@ def test_a_fold_s_past_ends_before_its_future(shop):
     for fold in earlier:
         assert not (orders_of(fold.get_past()) | orders_of(fold.future)) & orders_of(split.test)
 
-    folds = [*earlier, *later_folds(split)]
+    folds = [*earlier, last_fold(split)]
     for fold in folds:
         past = fold.get_past()
         latest = dict(sorted(orders_of(past)))

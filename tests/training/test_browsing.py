@@ -13,7 +13,7 @@ from fastapi.testclient import TestClient
 import rulerec
 from rulerec.apps.cli import main
 from rulerec.apps.server import create_app
-from rulerec.data.folds import later_folds, validation_folds
+from rulerec.data.folds import last_fold, validation_folds
 from rulerec.data.splits import TEST, split_dataset
 from rulerec.evaluation.hindsight import score_lists
 from rulerec.explain.sheet import write_sheet
@@ -100,7 +100,7 @@ def test_views_predict_the_purchases_that_follow_beside_a_baseline(run):
 
 
 def test_no_fold_has_a_view_from_the_time_of_its_labels(run):
-    folds = [*validation_folds(run.split), *later_folds(run.split)]
+    folds = [*validation_folds(run.split), last_fold(run.split)]
     assert len(folds) > 2
     for fold in folds:
         assert fold.get_past().browsing.last_time < fold.future.times.min()

@@ -34,4 +34,4 @@ def test_the_bound_on_buyers_outlasts_saving(large, tmp_path):
 
 
 def test_it_counts_its_past_once_for_each_window(large):
-    assert len(folds.validation_folds(large.split)) == len(folds.later_folds(large.split)) == 1
+    assert len(folds.validation_folds(large.split)) == 1
