@@ -32,7 +32,7 @@ from rulerec.training.screening import screen
 QUERIES = 3_000
 """The most queries of each task, over all the validation folds. The main task has twice as many."""
 EPOCHS_PER_FOLD = 2
-EPOCHS_AFTER_FOLDS = 6
+EPOCHS_AFTER_FOLDS = 4
 """A backbone that has walked through several folds needs no more epochs than this in a joint fit."""
 
 
@@ -95,7 +95,7 @@ class Training:
         for task in self.examples:
             self.screen(task)
         snapshot = self.fit_jointly("joint", snapshot, split.train_and_valid)
-        for_new = fit_new_items(snapshot, self.inputs.selected, self.settings, self.epochs)
+        for_new = fit_new_items(snapshot, self.inputs.selected, self.settings)
         measured = self.finished(snapshot, for_new)
         if split.given:
             return measured, measured

@@ -31,10 +31,11 @@ from rulerec.training.screening import screen
 GROUPS = 4
 """The known items are divided into this many groups. Each is hidden in turn, to stand for new items."""
 QUERIES_PER_GROUP = 1_000
+EPOCHS = 4
 CALIBRATION_QUERIES = 400
 
 
-def fit_new_items(snapshot: Snapshot, selected: pd.DataFrame | None, settings: Settings, epochs: int) -> Weights | None:
+def fit_new_items(snapshot: Snapshot, selected: pd.DataFrame | None, settings: Settings) -> Weights | None:
     """Weights for the `selected` rules that end in a fact, and for the popularity that an item's facts predict.
 
     None if nothing could reach a new item, or the settings ask for no such weights.
@@ -58,7 +59,7 @@ def fit_new_items(snapshot: Snapshot, selected: pd.DataFrame | None, settings: S
         return guess
     examples = examples.with_terms(kept)
     trainable = TrainableWeights(weights.keep(kept), examples, np.ones(kept.sum(), bool), with_context=False)
-    Fit(JointObjective(None, {"new": trainable}, {"new": examples}, epochs), "new items", settings.seed).run(epochs)
+    Fit(JointObjective(None, {"new": trainable}, {"new": examples}, EPOCHS), "new items", settings.seed).run(EPOCHS)
     return Weights(trainable.fitted().table)
 
 
