@@ -55,7 +55,7 @@ def headline_figures(figures: pd.DataFrame, graph: Graph, rules: Iterable[str]) 
     role = table["role"].where(is_clear & parsed.map(lambda rule: not rule.user_position).astype(bool), "")
     own_lists = pd.Series(lists, dtype=object).reindex(parsed.index)
     table = table.assign(
-        role=own_lists.map(roles).fillna(role),
+        role=role.astype(object).mask(own_lists.notna(), own_lists.map(roles)),
         association=table["association"].fillna(own_lists).fillna(""),
         hops=parsed.map(len),
     )

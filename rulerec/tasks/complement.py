@@ -7,14 +7,11 @@ from rulerec.rules.rule import Rule
 from rulerec.rules.snapshot import Snapshot
 from rulerec.rules.terms import RECENT_SALES, Term
 from rulerec.rules.weights import Weights
-from rulerec.support.matrices import marked
 from rulerec.tasks.page import LEAST_EVIDENCE, Page, mates, went_on_to
 from rulerec.tasks.task import BARRED_TIER, FILLER_TIER, Draw, baskets
 
 BESTSELLER_DISCOUNT = 0.3
 """This many times the logarithm of an item's sales is taken off. A bestseller would otherwise head every page."""
-SAME_TITLE = 0.9
-"""Titles this alike name one thing, whatever their categories say, as those of a new and an opened monitor do."""
 ORDINARY_TIER = -0.1
 """For a bestseller that the rules favour as much on most pages. It is only popular, but too likely to go last."""
 
@@ -27,10 +24,9 @@ class Complement(Page):
     typical_pages = 200
 
     def reads(self, rule: Rule, snapshot: Snapshot) -> bool:
-        """A thing does not go with another because it costs the same, or because one customer bought both some day."""
+        """A thing does not go with another because it costs the same."""
         is_measure = any(snapshot.assortment.is_measure(step.relation) for step in rule.steps)
-        is_any_day = rule.user_position and snapshot.histories.has_baskets
-        return super().reads(rule, snapshot) and not (is_measure or is_any_day)
+        return super().reads(rule, snapshot) and not is_measure
 
     def labels(self, snapshot: Snapshot, draw: Draw) -> tuple[np.ndarray, Histories, str]:
         known = snapshot.histories
@@ -40,9 +36,7 @@ class Complement(Page):
         return *went_on_to(known, draw), "things of another kind that the item's buyers went on to, in the test rows"
 
     def is_wrong_kind(self, snapshot: Snapshot, sources: np.ndarray, items: np.ndarray) -> np.ndarray:
-        nearest = snapshot.graph.joined(snapshot.graph.named("likeness"))[sources]
-        is_same_title = marked(nearest >= SAME_TITLE, np.arange(len(sources)), items)
-        return snapshot.assortment.kinds.compare(sources, items)[0] | is_same_title
+        return snapshot.assortment.kinds.compare(sources, items)[0]
 
     def fixed(self, snapshot: Snapshot, weights: Weights, by_kind: bool) -> Weights:
         if by_kind:

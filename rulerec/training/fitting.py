@@ -32,7 +32,7 @@ from rulerec.training.screening import screen
 QUERIES = 3_000
 """The most queries of each task, over all the validation folds. The main task has twice as many."""
 EPOCHS_PER_FOLD = 2
-EPOCHS_AFTER_FOLDS = 4
+EPOCHS_AFTER_FOLDS = 6
 """A backbone that has walked through several folds needs no more epochs than this in a joint fit."""
 
 

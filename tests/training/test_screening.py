@@ -8,7 +8,7 @@ from rulerec.data.histories import Histories
 from rulerec.rules.terms import BACKBONE, POPULARITY, Term
 from rulerec.rules.weights import CONTEXT, Weights
 from rulerec.training.examples import Examples
-from rulerec.training.screening import COST_PER_HOP, LEAST_CHI_SQUARE, PRIOR, _derivatives, screen
+from rulerec.training.screening import COST_PER_HOP, LEAST_CHI_SQUARE, PRIOR, _hessian, screen
 
 ROWS, PLACES = 1500, 12
 SCALES = np.array([1, 2, 0.5, 1, 1], np.float32)
@@ -84,18 +84,16 @@ def test_a_term_stays_if_the_loss_rises_by_its_cost_without_it(held_out):
     assert weights["weight"][:4] == pytest.approx(without, abs=0.01)
 
 
-def test_the_derivatives_equal_finite_differences():
+def test_the_hessian_equals_finite_differences():
     rng = np.random.default_rng(1)
     x = rng.normal(size=(200, 5, 3))
     targets = rng.dirichlet(np.ones(5), 200)
     w = rng.normal(size=3)
 
     def loss(w):
-        return -(targets * special.log_softmax(x @ w, axis=1)).sum(axis=1).mean()
+        return -(targets * special.log_softmax(x @ w, axis=1)).sum(axis=1).mean() + PRIOR / len(x) * w @ w / 2
 
-    def derivatives(w):
-        return _derivatives(x, special.softmax(x @ w, axis=1), targets)
-
-    gradient, hessian = derivatives(w)
-    assert gradient == pytest.approx(optimize.approx_fprime(w, loss), abs=1e-6)
-    assert hessian == pytest.approx(optimize.approx_fprime(w, lambda w: derivatives(w)[0]), abs=1e-6)
+    steps = 1e-4 * np.eye(3)
+    expected = [[loss(w + a + b) - loss(w + a - b) - loss(w - a + b) + loss(w - a - b) for b in steps] for a in steps]
+    hessian = _hessian(x, special.softmax(x @ w, axis=1), np.ones(3, bool))
+    assert hessian == pytest.approx(np.array(expected) / 4e-8, abs=1e-6)

@@ -15,7 +15,8 @@ SAME_CUSTOMER = "same_customer"
 HELD_OUT_SHARE = 0.25
 """The share of the associations, and of the customers, that give the pairs. The rest give the edges to walk."""
 FEWEST_PAIRS = 2_000
-"""In a shop too small for this many, up to three quarters of the customers give pairs, or no rule is significant."""
+FEWEST_LISTED = 100
+"""For this many pairs of purchases, or of one list, up to three quarters are taken, or no rule is significant."""
 REDRAWS = 5
 MOST_ASSOCIATIONS = 8
 """Only this many association types, the largest, give pairs to mine. Rules may still walk the others."""
@@ -30,10 +31,13 @@ def label_pairs(graph: Graph, train: Histories, settings: MiningSettings, seed: 
     associated = {name: _catalogue_pairs(graph, name) for name in graph.named("association")}
     keys = np.concatenate([np.empty(0, np.int64), *(_keys(pairs) for pairs in associated.values())])
     known = pd.Index(keys).unique().sort_values()
-    held_out = known[rng.random(len(known)) < HELD_OUT_SHARE]
+    lots = rng.random(len(known))
     mined = largest_associations(graph, settings.association)
     wanted = [name for name in mined if settings.association in ("all", name)]
-    positives = {name: associated[name][_is_among(associated[name], held_out)] for name in wanted}
+    positives = {}
+    for name in wanted:
+        held_out = known[lots < _share(FEWEST_LISTED, len(associated[name]))]
+        positives[name] = associated[name][_is_among(associated[name], held_out)]
     if settings.association in derived_types(graph) or settings.derive_pairs or not any(map(len, positives.values())):
         positives |= _pairs_of_customers(graph, train, settings, rng)
 
@@ -74,6 +78,10 @@ def without_pairs(graph: Graph, pairs: pd.DataFrame) -> Graph:
     return replace(graph, edges=graph.edges[~(is_association[edges["relation"]] & _is_among(edges, hidden))])
 
 
+def _share(wanted: int, available: int) -> float:
+    return float(np.clip(wanted / max(available, 1), HELD_OUT_SHARE, 1 - HELD_OUT_SHARE))
+
+
 def _keys(pairs: pd.DataFrame) -> np.ndarray:
     return pair_keys(pairs["source"].to_numpy(), pairs["target"].to_numpy())
 
@@ -94,7 +102,7 @@ def _pairs_of_customers(
     """Each purchase with one item of its customer's next order, and with one of its own order."""
     purchases = train.purchases
     if settings.through_behaviour:  # the other customers give the counted relations
-        share = np.clip(FEWEST_PAIRS / max(len(purchases.items), 1), HELD_OUT_SHARE, 1 - HELD_OUT_SHARE)
+        share = _share(FEWEST_PAIRS, len(purchases.items))
         purchases = purchases.keep((rng.random(len(train)) < share)[purchases.rows])
     numbers = purchases.order_numbers
     starts = np.searchsorted(numbers, np.arange(numbers.max(initial=0) + 3))
