@@ -18,7 +18,9 @@ MOST_EDGES = 100
 MOST_PATTERNS = 20
 """A node keeps only its strongest edges, so a walk from a bestseller costs no more than another."""
 PRIOR_ORDERS = 5
-"""This many typical orders are added to an item's own, and to both sides of a lift, so rare things have weak edges."""
+"""This many orders with unknown companions are added to each item's own, so that a rare item's edges are weak."""
+PRIOR_PAIRS = 10
+"""This many pairs are added to both what was seen and what chance predicts, so that a rare pair has little lift."""
 LEAST_LIFT = 1.2
 MOST_VALUES = 2_000
 PATTERN_BUDGET = 3e7
@@ -103,6 +105,6 @@ def _members(facts: Graph, popularity: np.ndarray) -> sparse.csr_array:
 
 
 def _with_lift(pairs: pd.DataFrame, baskets: Baskets) -> pd.DataFrame:
-    prior = PRIOR_ORDERS * baskets.weights.sum() / max(len(baskets.weights), 1)
+    prior = PRIOR_PAIRS * baskets.weights.sum() / max(len(baskets.weights), 1)
     expected = pairs["head_total"] * pairs["tail_total"] / pairs["total"]
     return pairs.assign(lift=(pairs["seen"] + prior) / (expected + prior))

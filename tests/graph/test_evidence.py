@@ -66,7 +66,7 @@ def by_counting(events, kind, heads_of=itself, tails_of=itself):
     head_total, tail_total = (pairs.groupby(end)["seen"].transform("sum") for end in ("head", "tail"))
     total = pairs["seen"].sum()
     unknown = evidence.PRIOR_ORDERS * total / baskets["item"].map(len).sum()
-    prior = evidence.PRIOR_ORDERS * baskets["weight"].mean()
+    prior = evidence.PRIOR_PAIRS * baskets["weight"].mean()
     return pairs.assign(
         weight=pairs["seen"] / (head_total + unknown),
         back_weight=pairs["seen"] / (tail_total + unknown),
