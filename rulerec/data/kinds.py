@@ -29,8 +29,6 @@ LEAST_SHARE = 0.1
 """A word with less than this share of the weight of its title's best word is dropped."""
 _PURPOSE = re.compile(r"\s(?:for|with|fits|compatible)\s|[(\[]|\s[-–—]\s", re.IGNORECASE)
 """What follows it names another thing, as in "Case for Nova Phone"."""
-_LEAD = re.compile(r"^((?:\S+ ){1,2})[-–—] (?=(?:\S+ ){3})")
-"""A word or two before a long name, as in "Like new - ", are not the whole of the name."""
 
 
 class Kinds:
@@ -99,7 +97,7 @@ def weigh_words(titles: np.ndarray, prices: np.ndarray) -> pd.DataFrame:
     rows = []
     for item in np.flatnonzero(titles != "").tolist():
         title = titles[item]
-        words = _phrase(_PURPOSE.split(_LEAD.sub(r"\1", title), 1)[0]) or _phrase(title)
+        words = _phrase(_PURPOSE.split(title, 1)[0]) or _phrase(title)
         for runs in (words, [*map(" ".join, pairwise(words))]):
             rows += [(item, run, len(runs) - 1 - at) for at, run in enumerate(runs)]
     table = pd.DataFrame(rows, columns=["item", "word", "from_end"]).astype({"item": np.int32, "word": "str"})
