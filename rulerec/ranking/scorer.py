@@ -128,12 +128,16 @@ class Scorer:
 
     @cached_property
     def _typical(self) -> np.ndarray:
-        """For each bestseller, the median of what the rules give it on some items' pages. For other items, 0."""
+        """For each bestseller, the median of what the rules give it on some items' pages. For other items, 0.
+
+        The pages are spread evenly over the square roots of the sales, since few people see the many idle items'.
+        """
         known = self.snapshot.histories
         typical = np.zeros(known.n_items, np.float32)
-        sold = np.flatnonzero(known.popularity)
-        if count := min(self.task.typical_pages, len(sold)):
-            pages = Histories.of_visitors(sold[np.arange(count) * len(sold) // count, None], known.n_items)
+        if count := self.task.typical_pages:
+            shares = np.sqrt(self.snapshot.recent_sales).cumsum()
+            items = shares.searchsorted((np.arange(count) + 0.5) / count * shares[-1])
+            pages = Histories.of_visitors(items[:, None], known.n_items)
             bestsellers = np.flatnonzero(self.snapshot.is_bestseller)
             typical[bestsellers] = np.median(self.known.estimates(pages, self.context(pages), bestsellers)[0], axis=0)
         return typical
