@@ -93,6 +93,8 @@ class _Factorised(FrozenBackbone):
         return len(self.item_biases)
 
     def _products(self, customers: np.ndarray, items: np.ndarray) -> np.ndarray:
+        if items.ndim == 1 and 2 * len(items) > self.n_items and len(customers) < customers.shape[1]:
+            return (customers @ self.item_vectors.T + self.item_biases).take(items, axis=1)  # less to copy
         vectors = self.item_vectors[items]
         scores = customers @ vectors.T if items.ndim == 1 else (vectors @ customers[:, :, None])[..., 0]
         scores += self.item_biases[items]

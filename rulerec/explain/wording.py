@@ -257,17 +257,21 @@ class Wording:
 
     def _genres_of(self, step: Step, path: list[int]) -> str:
         """The rarest few values that the path's ends share. One alone, such as War, would misstate why they match."""
-        items, values = self.graph.ends(step)
-        own, others = (values[slice(*items.searchsorted(np.array([end, end + 1], np.int32)))] for end in path[::2])
-        shared = np.intersect1d(own, others)
-        shared = shared[self.have_form(shared, "named")]
-        return ", ".join(map(self.name, sorted(shared.tolist(), key=self._holders.__getitem__)[:MOST_GENRES]))
+        own, others = (self._shared_genres[step, step.inverse].get(end, ()) for end in path[::2])
+        return ", ".join([self.name(value) for value in own if value in others][:MOST_GENRES])
 
     @cached_property
-    def _shared_genres(self) -> set[Steps]:
-        """The rules that join items by a genre or category, of which an item has several."""
-        steps = [Step(name) for name in self.graph.named("attribute") if CATEGORY.search(name.lower())]
-        return {(step, step.inverse) for step in steps if self._has_several(step)}
+    def _shared_genres(self) -> dict[Steps, dict[int, list[int]]]:
+        """For each rule that joins items by one of their several genres: each item's named ones, the rarest first."""
+        genres: dict[Steps, dict[int, list[int]]] = {}
+        for step in map(Step, self.graph.named("attribute")):
+            if CATEGORY.search(step.relation.lower()) and self._has_several(step):
+                items, values = self.graph.ends(step)
+                by_item = genres[step, step.inverse] = {}
+                for at in np.argsort(self._holders[values], kind="stable").tolist():
+                    if self.node(value := int(values[at]))[0] == "named":
+                        by_item.setdefault(int(items[at]), []).append(value)
+        return genres
 
     def _is_there_and_back(self, there: Step, back: Step) -> bool:
         kind = self.graph.relations[there.relation].kind

@@ -84,8 +84,8 @@ def marked(matrix: sparse.csr_array, rows: np.ndarray, columns: np.ndarray) -> n
     """Whether each of `rows` has an entry in `columns`, which is one list for all rows or has a list for each."""
     if not matrix.nnz:
         return np.zeros((len(rows), columns.shape[-1]), bool)
-    if columns.ndim == 1:
-        return (matrix[rows][:, columns] != 0).toarray()
+    if columns.ndim == 1 and matrix.shape[1] < 16 * len(columns):  # whole rows then cost less than lookups
+        return _marks(as_rows(matrix), np.array(rows, np.int64), matrix.shape[1]).take(columns, axis=1)
     return entries(matrix, rows[:, None], columns) != 0
 
 
@@ -107,6 +107,15 @@ def insert(items: np.ndarray, best: np.ndarray, item: int, score: float) -> None
         place -= one
     best[place] = score
     items[place] = item
+
+
+@kernel()
+def _marks(matrix: Rows, rows: np.ndarray, width: int) -> np.ndarray:
+    marks = np.zeros((len(rows), width), np.bool_)
+    for at, row in enumerate(rows):
+        for entry in range(matrix.starts[row], matrix.starts[row + 1]):
+            marks[at, matrix.columns[entry]] = matrix.values[entry] != 0
+    return marks
 
 
 @kernel()
