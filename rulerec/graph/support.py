@@ -74,7 +74,7 @@ def _mark(
         counts.fill(0)
 
 
-@kernel(_nrt=False)
+@kernel(_nrt=False, no_cpython_wrapper=True)
 def _count_onward(onward: Rows, purchases: np.ndarray, visit: int, last_visits: np.ndarray, counts: np.ndarray) -> int:
     """Count one customer once for each further item that their purchases lead to, and return how many there are."""
     for item in purchases:

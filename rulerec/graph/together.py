@@ -46,7 +46,8 @@ class Together:
         left_out = np.full(len(firsts), -1) if left_out is None else left_out
         pairs = np.array([firsts, seconds, left_out], np.int64).T.copy()
         counts = np.zeros(len(pairs), np.int64)
-        _count(*self._by_item, self._owners, self._first_orders, pairs, *_REACH[link], most, counts)
+        order = np.lexsort((seconds, firsts))
+        _count(*self._by_item, self._owners, self._first_orders, pairs, order, *_REACH[link], most, counts)
         return counts
 
     def by_chance(self, firsts: np.ndarray, seconds: np.ndarray) -> np.ndarray:
@@ -61,13 +62,14 @@ def _count(
     owners: np.ndarray,
     first_orders: np.ndarray,
     pairs: np.ndarray,
+    order: np.ndarray,
     earliest: int,
     latest: int,
     most: int,
     counts: np.ndarray,
 ) -> None:
     previous = -1
-    for pair in np.argsort(pairs[:, 0] * len(starts) + pairs[:, 1], kind="mergesort"):
+    for pair in order:
         walked, searched, left_out = pairs[pair]
         # Many customers' reasons name the same two bestsellers, so such pairs are counted once.
         if previous >= 0 and left_out < 0 and pairs[previous, 0] == walked and pairs[previous, 1] == searched:

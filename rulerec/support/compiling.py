@@ -14,6 +14,7 @@ from numba import njit
 
 def kernel(**options: Any) -> Callable[[Callable[..., Any]], Any]:
     """numba's `njit`, releasing the GIL, and cached on disk wherever numba has a folder to write to."""
+    options |= {"nogil": True, "no_cfunc_wrapper": True}
 
     def compiled(function: Callable[..., Any]) -> Any:
         # numba notices changes only to the function's own file, though it builds in code and constants from others.
@@ -21,9 +22,9 @@ def kernel(**options: Any) -> Callable[[Callable[..., Any]], Any]:
         name = function.__qualname__
         function.__qualname__ = f"{name}.{_hash_of_sources(function.__module__)}"
         try:
-            return njit(cache=True, nogil=True, **options)(function)
+            return njit(cache=True, **options)(function)
         except RuntimeError:  # a read-only install with no home folder compiles in each process
-            return njit(nogil=True, **options)(function)
+            return njit(**options)(function)
         finally:
             function.__qualname__ = name
 

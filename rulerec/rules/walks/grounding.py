@@ -101,7 +101,7 @@ def _best_sources(
     return best
 
 
-@step
+@kernel(fastmath=True, _nrt=False)
 def _connect(
     onward: Rows, back: Rows, route: np.ndarray, barred: np.ndarray, search: Search, paths: np.ndarray
 ) -> None:
@@ -119,8 +119,8 @@ def _fill_path(onward: Rows, back: Rows, route: np.ndarray, barred: int, search:
     nodes[0] = path[0]
     nodes[1] = path[-1]
     chances[0] = chances[1] = 1
-    ahead = (0, 1)
-    behind = (1, 2)
+    ahead = np.int64(0), np.int64(1)  # with plain numbers, numba would compile each step again for those values
+    behind = np.int64(1), np.int64(2)
     first = 0
     last = len(route) - 1
     while True:

@@ -41,7 +41,10 @@ def pair_chances(
 ) -> np.ndarray:
     """Rules by `items`: the weight that arrives at each from its row's history. Row `r` asks from `starts[r]` on."""
     chances = np.zeros((len(queries.first_rows), len(items)), np.float32)
-    lanes = (np.repeat(np.arange(len(queries.own_nodes)), np.diff(starts)) % LANES).astype(np.uint32)
+    lanes = np.empty(len(items), np.uint32)
+    for row in range(len(queries.own_nodes)):
+        for at in range(starts[row], starts[row + 1]):
+            lanes[at] = row % LANES
     for rule in range(len(chances)):  # the outer loop, so that one rule's hops stay in the cache
         route = hops.routes[hops.route_starts[rule] : hops.route_starts[rule + 1]]
         for first in range(0, len(queries.own_nodes), LANES):
@@ -54,7 +57,7 @@ def pair_chances(
     return chances
 
 
-@kernel(fastmath=True)
+@kernel(fastmath=True, no_cpython_wrapper=True)
 def meet(
     onward: Rows,
     back: Rows,
@@ -271,7 +274,7 @@ def _advance_in_beam(
     return np.int64(size)
 
 
-@kernel(fastmath=True, error_model="numpy", _nrt=False)
+@kernel(fastmath=True, error_model="numpy", _nrt=False, no_cpython_wrapper=True)
 def _apply_g(values: np.ndarray, weights: np.ndarray, concave: bool) -> None:
     for at in range(len(values)):
         values[at] = weights[at] * _g(values[at], concave)

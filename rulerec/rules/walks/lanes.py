@@ -10,8 +10,11 @@ from rulerec.support.matrices import Rows
 
 WIDE_SHARE = 1 / 32
 """After a hop with more edges than this share of the nodes, scanning all nodes is quicker than keeping a list."""
-step = kernel(fastmath=True, _nrt=False)
-"""A step allocates nothing, so numba need not count the references to its arrays at each call."""
+step = kernel(fastmath=True, _nrt=False, no_cpython_wrapper=True)
+"""A step allocates nothing, so numba need not count the references to its arrays at each call.
+
+Only kernels may call it, which spares compiling a way in from Python.
+"""
 
 
 class Front(NamedTuple):
