@@ -11,12 +11,12 @@ from rulerec.data.histories import Histories
 from rulerec.data.splits import Split
 
 MOST_FOLDS = 5
-MOST_WINDOWS = 3
+USUAL_WINDOWS = 3
 """What is in fashion at one moment is a few items, and weights fitted to that moment alone would follow their luck."""
 LINES_IN_ALL_FOLDS = 2_000_000
 """Each fold counts its past anew, so a larger shop gets fewer."""
 ENOUGH_CUSTOMERS = 3_000
-"""Without dates there are no fashions, so folds are added only until they have this many customers to ask."""
+"""Beyond the usual windows of time, folds are added only until they have this many customers to ask."""
 NEXT_ORDERS = 10
 """A customer's later orders are no labels, since their history is out of date by then."""
 
@@ -34,7 +34,9 @@ def validation_folds(split: Split, several: bool = True) -> list[Fold]:
     folds = [Fold(lambda: split.train, split.valid)]
     count = _count(split) if several else 1
     if split.by_time:
-        return _by_time(split, min(count, MOST_WINDOWS))
+        return _by_time(
+            split, min(count, max(USUAL_WINDOWS, ENOUGH_CUSTOMERS // np.count_nonzero(split.valid.lengths)))
+        )
     if split.sequential and split.train.browsing is None:
         past = split.train
         while len(folds) < count and sum(np.count_nonzero(fold.future.lengths) for fold in folds) < ENOUGH_CUSTOMERS:

@@ -26,25 +26,24 @@ class Support:
 
         `items` is one list for all rows, or has a list for each.
         """
-        lists = np.array(items.clip(0), np.uint32, ndmin=2)
-        is_supported = np.zeros((len(histories), lists.shape[1]), bool)
-        users = histories.users.astype(np.int64)
-        _mark(*self._links, as_rows(histories.bought), users, lists, self._least, is_supported)
-        return is_supported
+        # Ranking asks twice about the same rows, so their marks are kept with them, as a bit for each item.
+        owner, bits = vars(histories).get("_support", (None, None))
+        if owner is not self:
+            bits = np.zeros((len(histories), histories.n_items // 8 + 1), np.uint8)
+            _mark(*self._links, as_rows(histories.bought), histories.users.astype(np.int64), self._least, bits)
+            vars(histories)["_support"] = self, bits
+        if items.ndim == 2:
+            held = np.take_along_axis(bits, items.clip(0) >> 3, axis=1)
+        else:
+            held = bits.take(items >> 3, axis=1)
+        return held & (1 << (items & 7)).astype(np.uint8) > 0
 
 
 @kernel()
 def _mark(
-    buyers: Rows,
-    bought: Rows,
-    onward: Rows,
-    queries: Rows,
-    users: np.ndarray,
-    lists: np.ndarray,
-    least: int,
-    marks: np.ndarray,
+    buyers: Rows, bought: Rows, onward: Rows, queries: Rows, users: np.ndarray, least: int, bits: np.ndarray
 ) -> None:
-    counts = np.zeros(len(buyers.starts), np.uint16)
+    counts = np.zeros(8 * bits.shape[1], np.uint16)
     last_rows = np.zeros(len(bought.starts), np.int32)
     last_visits = np.zeros(len(counts), np.int64)
     visit = 0
@@ -69,8 +68,11 @@ def _mark(
                         purchases = bought.columns[bought.starts[customer] : bought.starts[customer + 1]]
                         budget -= _count_onward(onward, purchases, visit, last_visits, counts)
             turn += 1
-        for place, listed in enumerate(lists[row % len(lists)]):
-            marks[row, place] = counts[listed] >= least
+        for byte in range(bits.shape[1]):
+            marks = 0
+            for bit in range(8):
+                marks |= np.int64(counts[8 * byte + bit] >= least) << bit
+            bits[row, byte] = marks
         counts.fill(0)
 
 

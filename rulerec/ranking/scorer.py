@@ -98,9 +98,14 @@ class Scorer:
 
     @property
     def pool_size(self) -> int:
+        """Without rules, nothing beyond the pool is reached."""
+        return self.pool_beside_rules if self._is_rule.any() else self.snapshot.histories.n_items
+
+    @property
+    def pool_beside_rules(self) -> int:
         """Only a backbone can lift an item out of many bestsellers, so a task without one needs few."""
         n_items = self.snapshot.histories.n_items
-        if n_items <= LARGEST_WHOLE_CATALOGUE or not self._is_rule.any():
+        if n_items <= LARGEST_WHOLE_CATALOGUE:
             return n_items
         return BESTSELLERS if BACKBONE in self.terms else BESTSELLERS // 20
 

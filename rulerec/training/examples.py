@@ -92,7 +92,7 @@ def examples_for(task: Task, weights: Weights, posed: Posed, rng: np.random.Gene
     groups = [weights.keep(weights.are(*families) & (weights["weight"] > 0)) for families in SEARCHES]
     tie_break = Weights.of([POPULARITY], weight=1e-3)
     # A plain `Task` has no tiers, which would bar the very items that a page must learn to rank low.
-    searchers = [Scorer(Task(), TaskWeights(tie_break | group), snapshot.without_support) for group in groups]
+    searchers = [_Searcher(Task(), TaskWeights(tie_break | group), snapshot.without_support) for group in groups]
     barred = partial(task.barred, snapshot, posed.by_kind)
     features = TermFeatures(snapshot, weights, task.skips_bought)
     sold = np.flatnonzero(snapshot.histories.popularity)
@@ -118,6 +118,14 @@ def examples_for(task: Task, weights: Weights, posed: Posed, rng: np.random.Gene
         for rows in slices(len(queries), ROWS_PER_BLOCK):
             blocks.append((queries.take(order[rows]), rng.choice(sold, (rows.stop - rows.start, AT_RANDOM))))
     return [*map_threads(examples, None, blocks)]
+
+
+class _Searcher(Scorer):
+    """In a large catalogue it looks no further than the trained model will, even if it has no rules."""
+
+    @property
+    def pool_size(self) -> int:
+        return self.pool_beside_rules
 
 
 def _lately_met(histories: Histories, repeats: bool) -> sparse.csr_array:
