@@ -34,9 +34,8 @@ def validation_folds(split: Split, several: bool = True) -> list[Fold]:
     folds = [Fold(lambda: split.train, split.valid)]
     count = _count(split) if several else 1
     if split.by_time:
-        return _by_time(
-            split, min(count, max(USUAL_WINDOWS, ENOUGH_CUSTOMERS // np.count_nonzero(split.valid.lengths)))
-        )
+        wanted = ENOUGH_CUSTOMERS // max(int(np.count_nonzero(split.valid.lengths)), 1)
+        return _by_time(split, min(count, max(USUAL_WINDOWS, wanted)))
     if split.sequential and split.train.browsing is None:
         past = split.train
         while len(folds) < count and sum(np.count_nonzero(fold.future.lengths) for fold in folds) < ENOUGH_CUSTOMERS:

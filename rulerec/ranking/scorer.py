@@ -123,7 +123,7 @@ class Scorer:
     def _tiers(self, histories: Histories, by_rules: np.ndarray, items: np.ndarray) -> np.ndarray | float:
         tiers = self.task.tiers(self.snapshot, by_rules, self._typical[items], items)
         if not self.fills:
-            tiers = np.float32(BARRED_TIER) * (tiers < 0)
+            tiers = np.where(tiers < 0, np.float32(BARRED_TIER), np.float32(0))
         if self.weights.is_hard_variant:
             tiers = np.float32(UNREACHED_TIER) * (by_rules == 0)
         if self.overrides is None:

@@ -153,3 +153,27 @@ def test_support_is_enough_other_customers_with_the_item_and_one_of_the_query_s(
     np.testing.assert_array_equal(counter.of(queries, np.arange(ITEMS)), expected)
     lists = np.random.default_rng(0).integers(ITEMS, size=(USERS, 5))
     np.testing.assert_array_equal(counter.of(queries, lists), np.take_along_axis(expected, lists, axis=1))
+
+
+@pytest.mark.parametrize("least", [3, 6])
+def test_a_customer_supports_what_the_shop_lists_with_their_purchases_once(least):
+    events = random_events(0)
+    known = histories_of(events, USERS, ITEMS)
+    lists = pd.DataFrame([(2, 10), (3, 10), (3, 11), (8, 9)], columns=["head", "tail"]).assign(relation=0, weight=1.0)
+    graph = Graph(NODES, lists, {"listed": Relation("association"), "bought": Relation("purchase")}, ITEMS)
+    expected = np.zeros((ITEMS, ITEMS), int)
+    for user in range(USERS):
+        owned = {item for other, item, _, liked, _ in events if liked and other == user}
+        expected[np.ix_([*owned], [*owned | {*lists["tail"][lists["head"].isin(owned)]}])] += 1
+    pages = known.of_visitors(np.arange(ITEMS)[:, None], ITEMS)
+    direct, onward = (support.Support(graph.with_purchases(known.bought), least, names) for names in ([], ["listed"]))
+    assert (onward.of(pages, np.arange(ITEMS)) == (expected >= least)).all()
+    assert direct.of(pages, np.arange(ITEMS)).sum() < (expected >= least).sum()
+
+
+def test_large_orders_do_not_use_up_the_budget_for_patterns(monkeypatch):
+    monkeypatch.setattr(evidence, "PATTERN_BUDGET", 2_000)
+    small = [(user, item + 2 * (user % 2), 0, True, user) for user in range(USERS) for item in (0, 1)]
+    later_and_large = [(user, item, 1, True, 100) for user in range(USERS) for item in range(ITEMS)]
+    patterns = edges_of(counted(sorted(small + later_and_large), 3, "same_order"), "same_order").loc[ITEMS:]
+    assert {pair for pair in patterns.index if pair[1] >= ITEMS} == {(12, 13), (13, 12), (14, 15), (15, 14)}

@@ -1,12 +1,16 @@
 """The listwise loss against torch's cross-entropy, scikit-learn's NDCG and finite differences."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 import torch
 from sklearn.metrics import ndcg_score
 
+from rulerec.rules.terms import BACKBONE, Term
+from rulerec.rules.weights import CONTEXT, Weights
 from rulerec.training import losses
-from rulerec.training.losses import listwise_loss
+from rulerec.training.losses import TrainableWeights, listwise_loss
 
 ROWS, PLACES = 200, 40
 
@@ -54,3 +58,24 @@ def test_its_gradient_equals_finite_differences(bought):
     few = bought[:3]
     scores = random_scores(few, 1).requires_grad_()
     assert torch.autograd.gradcheck(lambda scores: listwise_loss(scores, few, few.sum(axis=1) + 1), [scores])
+
+
+def test_the_scores_and_their_written_gradient_equal_torch_s_own():
+    rng = np.random.default_rng(0)
+    terms = [BACKBONE, Term("a/^a"), Term("b/^b")]
+    start = Weights.of(terms, weight=[0.3, 0.9, 0.5], scale=[2, 0.5, 1], popularity_power=[0, -0.4, 0.3])
+    context = np.zeros((6, len(CONTEXT)), np.float32)
+    trainable = TrainableWeights(
+        start, SimpleNamespace(context=context, log_popularity=np.ones(1), is_label=[True]), np.ones(3, bool)
+    )
+    features, log_popularity, pulls = (
+        torch.tensor(rng.random(shape, np.float32)) for shape in [(6, 5, 3), *[(6, 5)] * 2]
+    )
+    features[..., 0] -= 0.9
+    features[::2, :, 1] = 0
+    found = trainable(features, log_popularity, context)
+    expected = trainable.g(features, log_popularity) @ trainable.weights
+    torch.testing.assert_close(found, expected)
+    own, torch_s = (torch.autograd.grad((scores * pulls).sum(), trainable.values)[0] for scores in (found, expected))
+    torch.testing.assert_close(own[0], torch_s[0])
+    torch.testing.assert_close(own[1:3, 1:], torch_s[1:3, 1:])
