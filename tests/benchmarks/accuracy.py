@@ -10,6 +10,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -105,6 +106,18 @@ def on_every_task(run):
     return figures | {task: pd.Series([own["ndcg@10"]]) for task, own in tasks.items()}
 
 
+def with_shortcuts(run):
+    """As `on_test_rows`, with every shortcut of a large shop. A twentieth of the items are its bestsellers."""
+    with (
+        patch("rulerec.training.tuning.MOST_LINES_FOR_TRIALS", 0),
+        patch("rulerec.data.folds.LINES_IN_ALL_FOLDS", 0),
+        patch("rulerec.graph.evidence.PURCHASES_WALKED", 0),
+        patch("rulerec.ranking.scorer.LARGEST_WHOLE_CATALOGUE", 0),
+        patch("rulerec.ranking.scorer.BESTSELLERS", len(run.dataset.items) // 20),
+    ):
+        return on_test_rows(run)
+
+
 def on_future(name):
     def measure(run):
         """NDCG@10 of the published lists, for every customer who bought later."""
@@ -165,6 +178,9 @@ CASES = {
     "instacart-future": Case("instacart/past", measure=on_future("instacart")),
     "tmall-future": Case("tmall-browsing/past", ("no-browsing",), measure=on_future("tmall-browsing")),
     "grocery": Case("amazon-grocery/past", ("no-privacy",)),
+    "grocery-shortcuts": Case("amazon-grocery/past", measure=with_shortcuts),
+    "retail": Case("online-retail/past"),
+    "retail-shortcuts": Case("online-retail/past", measure=with_shortcuts),
     "phones": Case(PHONES, ("two", "no-associations", "no-privacy")),
     "phones-few": Case(PHONES, ("two",), with_few_validation_users),
     "phones-new": Case(PHONES, (), with_new_items),
@@ -195,7 +211,7 @@ def report(name, rivals, seeds):
 
     by_seed = {key: pd.concat(users, axis=1) for key, users in results.items()}
     for (items, rival), table in sorted(by_seed.items()):
-        line = f"{name:15}{items:12}{rival:16}{len(table):6} users  {table.mean().mean():.4f}"
+        line = f"{name:18}{items:12}{rival:16}{len(table):6} users  {table.mean().mean():.4f}"
         if seeds > 1:
             line += f" (SD between seeds {table.mean().std():.4f})"
         if rival != "default" and len(table) == 1:
