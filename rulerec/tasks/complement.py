@@ -3,7 +3,7 @@
 import numpy as np
 
 from rulerec.data.histories import Histories
-from rulerec.rules.rule import Rule
+from rulerec.rules.rule import CO_PURCHASE, Rule
 from rulerec.rules.snapshot import Snapshot
 from rulerec.rules.terms import RECENT_SALES, Term
 from rulerec.rules.weights import Weights
@@ -24,9 +24,13 @@ class Complement(Page):
     typical_pages = 200
 
     def reads(self, rule: Rule, snapshot: Snapshot) -> bool:
-        """A thing does not go with another because it costs the same."""
+        """A thing does not go with another because it costs the same.
+
+        Given orders, a trained page does without `^bought/bought`. It predicts no better, and would take their credit.
+        """
         is_measure = any(snapshot.assortment.is_measure(step.relation) for step in rule.steps)
-        return super().reads(rule, snapshot) and not is_measure
+        is_needless = rule == CO_PURCHASE and snapshot.histories.has_baskets and snapshot.support is not None
+        return super().reads(rule, snapshot) and not (is_measure or is_needless)
 
     def labels(self, snapshot: Snapshot, draw: Draw) -> tuple[np.ndarray, Histories, str]:
         known = snapshot.histories

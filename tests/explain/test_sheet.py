@@ -9,6 +9,7 @@ from rulerec.explain.curation import read_rules
 from rulerec.explain.sheet import as_sheet, write_sheet
 from rulerec.rules.features import PairFeatures
 from rulerec.rules.figures import figures_by_association
+from rulerec.rules.selection import select_rules
 from rulerec.rules.terms import Term
 from tests.shops import QUICK, rerun, shop
 
@@ -49,7 +50,16 @@ def test_every_candidate_is_listed_with_what_became_of_it(shop_run):
     assert candidates.at["brand/^brand", "kept"] and candidates.at["also_viewed", "role"] == "substitute"
     assert candidates.at["colour/^colour", "why"].startswith("Not selected: no better than chance")
     assert candidates["why"][~candidates["kept"]].str.contains("Not selected|Screened out|no weight").all()
-    assert candidates["why"].str.contains("says much the same as").any()
+
+
+def test_a_copy_of_a_selected_rule_is_said_to_be_one(shop_run):
+    values = shop_run.features.values
+    copied = PairFeatures(
+        shop_run.features.pairs, values.assign(**{"brand/^brand/brand/^brand": values["brand/^brand"]})
+    )
+    settings = shop_run.settings.changed({"training": {"new_item_weights": False}})
+    why = select_rules(shop_run.graph, copied, settings).table.set_index("rule")["why"]
+    assert why["brand/^brand/brand/^brand"] == "Not selected: says much the same as brand/^brand"
 
 
 def test_a_rule_that_joins_all_pairs_is_judged_by_its_strongest():
