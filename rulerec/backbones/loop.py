@@ -3,6 +3,7 @@
 import json
 import time
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from itertools import chain
 from pathlib import Path
@@ -17,6 +18,7 @@ from rulerec.support.files import replacing
 from rulerec.support.progress import track
 
 SECONDS_BETWEEN_CHECKPOINTS = 30.0
+CPU = torch.device("cpu")
 Parameters = dict[str, Tensor]
 
 
@@ -116,8 +118,7 @@ class Fit:
         rng = np.random.default_rng([self.seed, epoch])  # so that a resumed fit repeats an unbroken one
         losses = []
         model.train()
-        with torch.random.fork_rng(devices=[]):
-            torch.manual_seed(int(rng.integers(2**31)))
+        with seeded(int(rng.integers(2**31)), next(iter(self.weights.values())).device):
             for loss in model.losses(rng):
                 loss.backward()
                 with torch.no_grad():
@@ -160,6 +161,16 @@ class Fit:
         self.best = groups.get("best", {})
         self.optimizer.state = groups["adam"]
         self.curve = Curve(curve["name"], curve["losses"], [(epoch, figure) for epoch, figure in curve["validation"]])
+
+
+@contextmanager
+def seeded(seed: int, device: torch.device = CPU) -> Iterator[None]:
+    """Within the block, torch's random numbers follow from `seed`. Afterwards the caller's own go on as before."""
+    gpus = [device.index] if device.type == "cuda" else []
+    with torch.random.fork_rng(gpus):
+        for generator in (torch.default_generator, *(torch.cuda.default_generators[gpu] for gpu in gpus)):
+            generator.manual_seed(seed)
+        yield
 
 
 def _copied(parameters: Parameters) -> Parameters:

@@ -8,6 +8,7 @@ from rulerec.backbones.history_vectors import HistoryBprmf
 from rulerec.backbones.logic.ncr import Ncr
 from rulerec.backbones.logic.nsicf import Nsicf
 from rulerec.backbones.logic.srplr import Srplr
+from rulerec.backbones.loop import seeded
 from rulerec.backbones.ncf import Ncf
 from rulerec.backbones.trainable import Backbone, BackboneInputs, FrozenModule, TorchBackbone
 from rulerec.backbones.user_vectors import Bprmf
@@ -31,8 +32,7 @@ def backbone_class(settings: Settings) -> type[Backbone]:
 
 def create_backbone(inputs: BackboneInputs, settings: Settings, l2: float, device: str = "cpu") -> Backbone:
     """An untrained backbone, whose starting weights depend on `settings.seed` alone."""
-    with torch.random.fork_rng(devices=[]):  # leaves the caller's own random generator as it was
-        torch.default_generator.manual_seed(settings.seed)
+    with seeded(settings.seed):
         return backbone_class(settings)(inputs, settings, l2).to(device).eval()
 
 

@@ -1,6 +1,8 @@
 """RunAll as users run it, by itself or in turns with another checkout.
 
-python -m tests.benchmarks.whole_job DATASET... [--beside CHECKOUT] [--rounds N] [--threads N] [--cluster ADDRESS]
+python -m tests.benchmarks.whole_job DATASET... [--beside CHECKOUT] [--rounds N] [--threads N] [--FLAG=VALUE...]
+
+Any other flag goes to RunAll, as `--device=cuda` or `--cluster=ADDRESS`.
 """
 
 import argparse
@@ -59,9 +61,7 @@ def main():
     parser.add_argument("--beside", type=Path)
     parser.add_argument("--rounds", type=int, default=1, help="The two take turns, since a machine's speed drifts.")
     parser.add_argument("--threads", type=int, default=1)
-    parser.add_argument("--cluster", help="The address of a Dask scheduler.")
-    options = parser.parse_args()
-    flags = ["--cluster", options.cluster] if options.cluster else []
+    options, flags = parser.parse_known_args()
     checkouts = [THIS_CHECKOUT, options.beside] if options.beside else [THIS_CHECKOUT]
     for checkout in checkouts:
         compile_kernels(checkout)

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from rulerec.backbones.loop import seeded
 from rulerec.logic.dilr.answers import Answer, Clause, Step
 from rulerec.logic.dilr.batches import Batch, Numbered
 from rulerec.logic.dilr.questions import Question
@@ -39,8 +40,7 @@ class Dilr(nn.Module):
         if not any(question.answers for question in questions):
             raise InputError("There is nothing to learn from: give at least one question with a right candidate.")
         numbered = [Numbered.of(question) for question in questions]
-        with torch.random.fork_rng(devices=[]):
-            torch.manual_seed(seed)
+        with seeded(seed):
             model = cls(numbered, settings)
         optimiser = torch.optim.Adam(model.parameters(), settings.learning_rate)
         schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, settings.steps)

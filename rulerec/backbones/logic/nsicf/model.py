@@ -19,6 +19,7 @@ from rulerec.backbones.logic.nsicf.conditions import RAREST_SHARE, Conditions, a
 from rulerec.backbones.logic.nsicf.layers import sufficient
 from rulerec.backbones.logic.nsicf.rules import RuleNetwork
 from rulerec.backbones.logic.pairs import PairBackbone, Perceptron
+from rulerec.backbones.loop import seeded
 from rulerec.backbones.trainable import BackboneInputs
 from rulerec.data.histories import Histories
 from rulerec.settings import Settings
@@ -139,8 +140,7 @@ class Nsicf(PairBackbone):
         return users, items
 
     def _build_network(self, users: Conditions, items: Conditions, seed: int = 0) -> None:
-        with torch.random.fork_rng(devices=[]):  # the caller's own random numbers go on as before
-            torch.default_generator.manual_seed(seed)
+        with seeded(seed):
             self.network = RuleNetwork(users, items, self.options).requires_grad_(False).to(self.bias.device)
 
     def _fired(self, users: Tensor, items: Tensor) -> Tensor:
