@@ -5,7 +5,6 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
-from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -34,6 +33,15 @@ class Trainable(nn.Module):
     averaging = 0.0
     """Above 0, the model kept is a moving average of the epochs' weights, with this decay."""
 
+    def __init__(self) -> None:
+        super().__init__()
+        self._here: Tensor = nn.Buffer(torch.empty(0), persistent=False)
+        """It moves with the model, and tells its device more quickly than a search of the parameters."""
+
+    @property
+    def device(self) -> torch.device:
+        return self._here.device
+
     def losses(self, rng: np.random.Generator) -> Iterator[Tensor]:
         """One epoch: yield each batch's loss. The loop takes an optimiser step before asking for the next."""
         yield from ()
@@ -51,7 +59,7 @@ class Trainable(nn.Module):
     def tensor(self, array: np.ndarray) -> Tensor:
         """`array` on the model's device: integers as int64, and other numbers as float32."""
         kind = {"b": torch.bool, "f": torch.float32}.get(array.dtype.kind, torch.int64)
-        return torch.as_tensor(array, dtype=kind, device=next(chain(self.parameters(), self.buffers())).device)
+        return torch.as_tensor(array, dtype=kind, device=self.device)
 
 
 @dataclass
@@ -118,7 +126,7 @@ class Fit:
         rng = np.random.default_rng([self.seed, epoch])  # so that a resumed fit repeats an unbroken one
         losses = []
         model.train()
-        with seeded(int(rng.integers(2**31)), next(iter(self.weights.values())).device):
+        with seeded(int(rng.integers(2**31)), model.device):
             for loss in model.losses(rng):
                 loss.backward()
                 with torch.no_grad():
@@ -151,7 +159,7 @@ class Fit:
 
     def _resume(self, path: Path) -> None:
         groups: dict[str, Parameters] = {}
-        with safetensors.safe_open(path, "pt", device=str(next(self.model.parameters()).device)) as file:
+        with safetensors.safe_open(path, "pt", device=str(self.model.device)) as file:
             curve = json.loads(file.metadata()["curve"])
             for name in file.keys():  # noqa: SIM118 (not a dict)
                 group, key = name.split("/", 1)

@@ -76,7 +76,7 @@ def save_table(table: pd.DataFrame, path: Path) -> None:
 
 
 def load_table(path: Path) -> pd.DataFrame:
-    table = pd.read_parquet(path)
+    table = parquet.ParquetFile(path).read().to_pandas()
     pa.default_memory_pool().release_unused()  # Arrow would keep what decoding took, where NumPy cannot use it
     return _renamed(table, {stored: name for name, stored in POSITIONS.items()})
 
@@ -90,9 +90,8 @@ def load_test_rows(path: Path) -> pd.DataFrame:
 
 
 def _renamed(table: pd.DataFrame, names: dict[str, str]) -> pd.DataFrame:
-    return table.rename(
-        columns={name: names[name] for name in names if name in table and table[name].dtype.kind == "i"}
-    )
+    renamed = {name: names[name] for name in names if name in table and table[name].dtype.kind == "i"}
+    return table.rename(columns=renamed) if renamed else table
 
 
 def _path(folder: Path, field: Field[Any]) -> Path:

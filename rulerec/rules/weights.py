@@ -43,10 +43,11 @@ class Weights:
     def of(cls, terms: Iterable[Term] = (), **columns: Any) -> Self:
         """Each of `columns` is one value, or has one for each term. A term of the base score is linear."""
         terms = list(terms)
-        table = pd.DataFrame({"name": [term.name for term in terms], "view": [term.view for term in terms]}, dtype=str)
         linear = np.array([term.family in ("base", "formula") for term in terms], bool) | columns.pop("linear", False)
-        table = table.assign(**_DEFAULTS | columns | {"linear": linear})
-        return cls(table.astype({name: type(value) for name, value in _DEFAULTS.items()}))
+        given = _DEFAULTS | columns | {"linear": linear}
+        texts = {field: pd.array([getattr(term, field) for term in terms], "str") for field in ("name", "view")}
+        numbers = {name: np.full(len(terms), given[name], type(default)) for name, default in _DEFAULTS.items()}
+        return cls(pd.DataFrame(texts | numbers))
 
     def __len__(self) -> int:
         return len(self.table)
@@ -56,8 +57,8 @@ class Weights:
 
     def __or__(self, other: "Weights") -> Self:
         """With the terms of `other` too, which replace equal ones."""
-        table = pd.concat([self.table, other.table]).drop_duplicates(["name", "view"], keep="last")
-        return replace(self, table=table.reset_index(drop=True))
+        is_kept = [term not in other.terms for term in self.terms] + [True] * len(other)
+        return replace(self, table=pd.concat([self.table, other.table], ignore_index=True)).keep(is_kept)
 
     @cached_property
     def terms(self) -> list[Term]:
@@ -73,7 +74,7 @@ class Weights:
         return self.are("base", "formula") & [term != BACKBONE for term in self.terms]
 
     def keep(self, mask: np.ndarray | Sequence[bool]) -> Self:
-        return replace(self, table=self.table[np.array(mask, bool)].reset_index(drop=True))
+        return replace(self, table=self.table.take(np.flatnonzero(mask)).reset_index(drop=True))
 
     def changed(self, **columns: Any) -> Self:
         return replace(self, table=self.table.assign(**columns))
