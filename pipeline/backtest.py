@@ -9,7 +9,8 @@ from pipeline.command import Flag, Study
 from rulerec.settings import Settings
 from rulerec.support.errors import InputError
 from rulerec.support.files import write_csv
-from rulerec.workflow.stages import Stage, Window
+from rulerec.workflow.stage import Stage
+from rulerec.workflow.stages import Window
 
 if TYPE_CHECKING:
     import pandas as pd

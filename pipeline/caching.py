@@ -22,7 +22,8 @@ from rulerec.workflow import stages
 from rulerec.workflow.output.folder import checksum, delete, hash_of, locked, read_note, stages_of, work_path
 from rulerec.workflow.output.forgotten import Forgotten
 from rulerec.workflow.output.history import add_to_history
-from rulerec.workflow.stages import BY_TASK, STAGES, Stage
+from rulerec.workflow.stage import BY_TASK, Stage
+from rulerec.workflow.stages import STAGES
 
 RECORD = "stage.json"
 

@@ -27,7 +27,7 @@ from rulerec.workflow import stages
 from rulerec.workflow.output.folder import COMMAND_LOCK, locked, take_lock
 from rulerec.workflow.output.history import add_to_history
 from rulerec.workflow.output.publishing import RESULTS, SERVED, Publication
-from rulerec.workflow.stages import Stage
+from rulerec.workflow.stage import Stage
 
 PUBLISHERS = [stage for stage in (*stages.STAGES.values(), REPORT) if stage.publishes]
 """Where two publish the same name, the later one wins."""

@@ -8,7 +8,7 @@ from pipeline.caching import StageTask, task_of
 from pipeline.command import Flag, Study
 from rulerec.settings import MODELS, Settings
 from rulerec.support.files import write_csv
-from rulerec.workflow.stages import Stage
+from rulerec.workflow.stage import Stage
 
 if TYPE_CHECKING:
     import pandas as pd

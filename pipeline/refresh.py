@@ -14,7 +14,8 @@ from rulerec.support.errors import InputError
 from rulerec.support.files import latest_whole
 from rulerec.workflow.output.folder import checksum, read_note, stages_of
 from rulerec.workflow.output.publishing import RESULTS, SERVED, Publication
-from rulerec.workflow.stages import Stage, trained
+from rulerec.workflow.stage import Stage
+from rulerec.workflow.stages import trained
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rulerec.settings import Settings
-from rulerec.workflow.stages import Stage
+from rulerec.workflow.stage import Stage
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -12,7 +12,7 @@ from pipeline.job import Job
 from rulerec.settings import Settings
 from rulerec.support.escaping import for_terminal
 from rulerec.support.terminal import table_line, table_lines
-from rulerec.workflow.stages import Stage
+from rulerec.workflow.stage import Stage
 
 if TYPE_CHECKING:
     import pandas as pd

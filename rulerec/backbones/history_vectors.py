@@ -86,9 +86,7 @@ class HistoryBprmf(FactorisationBackbone):
         return [Group(others, self.learning_rate), shifts]
 
     def score(self, histories: Histories, items: Tensor) -> Tensor:
-        purchases = histories.purchases
-        ends = purchases.starts[1:]
-        latest = purchases.spans(purchases.users, np.maximum(purchases.starts[:-1], ends - LATEST_PURCHASES), ends)
+        latest = histories.purchases.latest(LATEST_PURCHASES)
         distinct, places = self._distinct(array(items))
         vectors = self.vectors_of(distinct).index_select(0, self.tensor(places.ravel())).unflatten(0, items.shape)
         return (vectors @ self._customers(latest)[..., None])[..., 0] + self._biases(items)
@@ -146,7 +144,7 @@ def _unfaded(times: np.ndarray) -> np.ndarray:
 
 def next_orders(purchases: Histories, batches: int, rng: np.random.Generator, fading: Fading = _unfaded) -> Batches:
     """Batches of histories cut before an order, those orders, and the weight of each of their events."""
-    order_starts = np.flatnonzero(np.diff(purchases.order_numbers, prepend=-1))
+    order_starts = purchases.order_starts[:-1]
     rows = purchases.rows[order_starts]
     chances = MOST_CUTS / np.bincount(rows)[rows]
     cuts = np.flatnonzero((order_starts > purchases.starts[rows]) & (rng.random(len(rows)) < chances))
@@ -154,12 +152,11 @@ def next_orders(purchases: Histories, batches: int, rng: np.random.Generator, fa
     drawn = fading(purchases.times[order_starts]).clip(MANY_EXAMPLES / max(len(cuts), 1)).clip(max=1)
     if (drawn < 1).any():
         cuts = cuts[rng.random(len(cuts)) < drawn[cuts]]
-    bounds = np.append(order_starts, len(purchases.items))
     for batch in np.array_split(rng.permutation(cuts), batches)[: len(cuts)]:
         row = rows[batch]
         cut = order_starts[batch]
         given = purchases.spans(row, np.maximum(purchases.starts[row], cut - LATEST_PURCHASES), cut)
-        wanted = purchases.spans(row, cut, bounds[batch + 1])
+        wanted = purchases.spans(row, cut, purchases.order_starts[batch + 1])
         yield given, wanted, fading(wanted.times) * (np.diff(wanted.starts) ** -0.5 / drawn[batch])[wanted.rows]
 
 

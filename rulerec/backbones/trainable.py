@@ -78,8 +78,9 @@ class TorchBackbone(Backbone):
 
     @torch.no_grad()
     def frozen(self) -> "FrozenModule":
+        """Moving the copy to where it is already packs a GRU's weights together again, as a GPU wants them."""
         self.finish()
-        return FrozenModule(copy.deepcopy(self, {id(self.histories): None}).eval())
+        return FrozenModule(copy.deepcopy(self, {id(self.histories): None}).to(self.device).eval())
 
 
 class FrozenModule(FrozenBackbone):

@@ -297,6 +297,10 @@ class Histories:
         kept = self.keep((start <= self.times) & (self.times < end))
         return self._with_browsing_changed(kept, lambda browsing: browsing.between(start, end))
 
+    def latest(self, most: np.ndarray | int) -> Self:
+        """Each row with only that many of its last events, and no browsing."""
+        return self.spans(self.users, np.maximum(self.starts[:-1], self.starts[1:] - most), self.starts[1:])
+
     def first_orders(self, count: int) -> Self:
         """Each row with only that many of its earliest orders."""
         return self.keep(self.order_numbers - self.order_numbers[self.starts[self.rows]] < count)

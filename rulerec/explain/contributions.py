@@ -5,12 +5,14 @@ from dataclasses import replace
 import numpy as np
 
 from rulerec.data.histories import Histories
+from rulerec.explain.clauses import Steps
 from rulerec.explain.explanation import Contribution, Explanation, Path
 from rulerec.explain.reasons import Reasons
 from rulerec.explain.witnesses import Formula, WalkedRule
-from rulerec.explain.wording import Steps, without_detours
+from rulerec.explain.wording import Wording, without_detours
 from rulerec.rules.rule import CO_PURCHASE
 from rulerec.rules.walks.grounding import ground
+from rulerec.tasks.task import BARRED_TIER, PINNED_TIER
 
 PATHS_PER_RULE = 3
 PATHS_TRIED = 12
@@ -19,11 +21,13 @@ PRIVATE = "private"
 """The name of the one contribution that stands for all the rules about private columns."""
 
 
-def explain(reasons: Reasons, history: Histories, listed: np.ndarray, user_id: str | None, title: str) -> Explanation:
+def explain(
+    reasons: Reasons, history: Histories, listed: np.ndarray, user_id: str | None, boost: np.ndarray | None
+) -> Explanation:
     """Explain the last of the items `listed` for the one row of `history`.
 
-    The other items are those ranked above it. They matter because a list avoids repeating a reason. `user_id` and
-    `title` are only copied into the result.
+    The other items are those ranked above it. They matter because a list avoids repeating a reason. `user_id` is
+    only copied into the result. The shop's override and its `boost`, by item, are contributions of their own.
     """
     item = int(listed[-1])
     parts = reasons.scorer.parts(history, listed[None])
@@ -33,14 +37,29 @@ def explain(reasons: Reasons, history: Histories, listed: np.ndarray, user_id: s
     walked = reasons.walked_rules.get(reasons.witnesses[witness].position)
     reason_path = _reason_path(reasons, history, walked, nodes[nodes >= 0].tolist(), reason)
 
-    item_id = reasons.sentences.wording.graph.ids[item]
+    wording = reasons.sentences.wording
+    assortment = reasons.scorer.snapshot.assortment
     base = float((parts - values)[0, -1].sum(dtype=float))
+    if (overrides := reasons.scorer.overrides) and (net := overrides.at(history, np.array([item])).item()):
+        rule, tier = ("pinned", PINNED_TIER) if net > 0 else ("blocked", BARRED_TIER)
+        base -= tier
+        contributions.append(_set_by_the_shop(wording, rule, "override", tier))
+    if boost is not None and boost[item]:
+        contributions.append(_set_by_the_shop(wording, "boost", "boost", float(boost[item])))
+    contributions.sort(key=lambda part: -part.value)
     score = base + sum(contribution.value for contribution in contributions)
+    item_id, title = assortment.items.ids[item], assortment.titles[item]
     return Explanation(user_id, item_id, title, score, base, contributions, reason, reason_path)
 
 
+def _set_by_the_shop(wording: Wording, rule: str, templates: str, amount: float) -> Contribution:
+    """It never gives the reason, since the amount says nothing about the customer."""
+    text = wording.say(f"{templates}.{'raised' if amount > 0 else 'lowered'}")
+    return Contribution(rule, amount, text, [], wording.say(f"{templates}.description"), "")
+
+
 def _contributions(reasons: Reasons, history: Histories, item: int, values: np.ndarray) -> list[Contribution]:
-    """A contribution for each term whose entry in `values` is not 0, the largest first."""
+    """A contribution for each term whose entry in `values` is not 0."""
     contributions: list[Contribution] = []
     private = []
     wording = reasons.sentences.wording
@@ -57,7 +76,7 @@ def _contributions(reasons: Reasons, history: Histories, item: int, values: np.n
     if private:
         description = wording.say("private")
         contributions.append(Contribution(PRIVATE, sum(private), f"{description}.", [], description, ""))
-    return sorted(contributions, key=lambda part: -part.value)
+    return contributions
 
 
 def _contribution(reasons: Reasons, history: Histories, item: int, position: int, value: float) -> Contribution:

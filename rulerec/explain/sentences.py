@@ -11,7 +11,8 @@ from rulerec.backbones.frozen import Condition
 from rulerec.data.dataset import low_rating
 from rulerec.data.events import SECONDS_PER_DAY
 from rulerec.data.histories import Histories
-from rulerec.explain.wording import Steps, Wording
+from rulerec.explain.clauses import Steps
+from rulerec.explain.wording import Wording
 from rulerec.graph.together import Link, Together
 from rulerec.rules.signals import MONTH, SEASON, WEEK, YEAR
 from rulerec.settings.wording import RELATION

@@ -19,7 +19,9 @@ from rulerec.tasks import TASKS
 COLUMNS = Columns(["from", "to", "action"], ["slot", "until", "about"])
 
 
-def read_overrides(given: pd.DataFrame | str | Path, snapshot: Snapshot, wording: Wording) -> pd.DataFrame:
+def read_overrides(
+    given: pd.DataFrame | str | Path, snapshot: Snapshot, wording: Wording, day_first: bool | None
+) -> pd.DataFrame:
     """The table that a model stores, in which each `from` and `to` is an id or `attribute=value`."""
     is_frame = isinstance(given, pd.DataFrame)
     table = frame_table(given, COLUMNS, "overrides") if is_frame else read_table(Path(given), COLUMNS)
@@ -27,7 +29,7 @@ def read_overrides(given: pd.DataFrame | str | Path, snapshot: Snapshot, wording
     rows = rows.assign(action=rows["action"].str.lower(), slot=rows["slot"].str.lower().str.replace(" ", "_"))
     for column, choices in {"action": ["pin", "block"], "slot": [*TASKS, ""]}.items():
         table.refuse(~rows[column].isin(choices), column, f"is none of: {', '.join(filter(None, choices))}.")
-    rows["until"] = pd.to_datetime(times_and_offsets(table, "until", None)["timestamp"], unit="s")
+    rows["until"] = pd.to_datetime(times_and_offsets(table, "until", day_first)["timestamp"], unit="s")
 
     for end in ("from", "to"):
         names = [

@@ -8,6 +8,7 @@ import pandas as pd
 
 from rulerec.data.dataset import Dataset
 from rulerec.explain.patterns import find_patterns
+from rulerec.model.answers import as_frame, list_columns
 from rulerec.model.lists import ProductPages
 from rulerec.model.queries import Query, Request
 from rulerec.model.recommender import Recommender
@@ -56,7 +57,7 @@ def _lists_of(model: Recommender, request: Request, rows: slice) -> tuple[pd.Dat
     """The lists of some of the request's customers, and the sum of their `Listed.added`."""
     request = replace(request, user_ids=request.user_ids[rows], histories=request.histories.take(rows))
     lists = model.lists(request)
-    return model.frame(request, lists), lists.added.sum(axis=0, dtype=float)
+    return as_frame(list_columns(model, request, lists)), lists.added.sum(axis=0, dtype=float)
 
 
 def _related_items(model: Recommender, k: int) -> tuple[pd.DataFrame, dict[str, np.ndarray]]:

@@ -1,10 +1,8 @@
 """The trained object. It takes and gives the shop's own ids; the models below it see only integers."""
 
 import datetime
-from collections import defaultdict
 from collections.abc import Hashable, Mapping, Sequence
 from copy import copy
-from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -16,12 +14,13 @@ from rulerec.data.histories import Histories
 from rulerec.data.labelled import Repeats
 from rulerec.data.vocabulary import Vocabulary
 from rulerec.explain.contributions import explain
-from rulerec.explain.explanation import Contribution, Explanation
+from rulerec.explain.explanation import Explanation
 from rulerec.explain.privacy import Privacy, marked_items, sensitive_items
 from rulerec.explain.reasons import VARIED_RANKS, Reasons
 from rulerec.explain.sentences import Sentences
 from rulerec.explain.wording import Wording
 from rulerec.graph.graph import Graph
+from rulerec.model.answers import answer, as_frame, list_columns, of_pages
 from rulerec.model.audience import audience
 from rulerec.model.experiment import in_holdout
 from rulerec.model.folder import MANIFEST
@@ -35,18 +34,15 @@ from rulerec.ranking.overrides import Overrides
 from rulerec.ranking.ranker import Filters
 from rulerec.ranking.scorer import Scorer
 from rulerec.rules.snapshot import Snapshot
-from rulerec.rules.weights import CONTEXT, TaskWeights, Weights
+from rulerec.rules.weights import TaskWeights
 from rulerec.settings import Settings
 from rulerec.settings.data import TableName
 from rulerec.settings.experiment import ExperimentSettings
 from rulerec.shards import send_once
 from rulerec.support.files import latest_whole, sha256
 from rulerec.tasks import MAIN_TASK, PAGES, TASKS, alternative
-from rulerec.tasks.task import BARRED_TIER, PINNED_TIER
 
-BORROWED_WEIGHT = 5.0
 GROUPS = np.array(["model", "holdout"], object)
-PAGE_COLUMNS = ("rank", "item_id", "title", "score", "reason", "kind", "evidence")
 
 
 class Recommender:
@@ -88,7 +84,7 @@ class Recommender:
         unknown item of a history, cart or view, or a value that no item has, is passed over.
         """
         request = self.resolve(Query(users=users, k=k, items=items, exclude=exclude, **query))
-        return self.frame(request, self.lists(request))
+        return as_frame(list_columns(self, request, self.lists(request)))
 
     def resolve(self, query: Query) -> Request:
         """Check a query, for `answer`."""
@@ -96,17 +92,7 @@ class Recommender:
 
     def answer(self, requests: Sequence[Request | PageRequest]) -> list[list[dict[str, Any]]]:
         """The rows of `recommend` or `similar` for each request. A batch shares the fixed costs of a list."""
-        batches: dict[Hashable, list[int]] = defaultdict(list)
-        for number, request in enumerate(requests):
-            batches[request.options].append(number)
-
-        answers: list[list[dict[str, Any]]] = [[] for _ in requests]
-        for numbers in batches.values():
-            batch: list[Any] = [requests[number] for number in numbers]
-            owners, columns = self._answer_pages(batch) if isinstance(batch[0], PageRequest) else self._answer(batch)
-            for owner, *cells in zip(owners.tolist(), *(column.tolist() for column in columns.values()), strict=True):
-                answers[numbers[owner]].append(dict(zip(columns, cells, strict=True)))
-        return answers
+        return answer(self, requests)
 
     def similar(
         self,
@@ -124,13 +110,13 @@ class Recommender:
         It takes the filters of `recommend`. Without `fill`, no bestseller fills a list that lacks evidence.
         """
         asked = Listing(k=k, items=items, exclude=exclude, **listing)
-        return _frame(self._answer_pages([self.resolver.page_request(item, kind, asked, fill)])[1])
+        return as_frame(of_pages(self, [self.resolver.page_request(item, kind, asked, fill)])[1])
 
     def explain_similar(self, item: Id, other: Id, kind: str, *, boost: Mapping[str, Any] | None = None) -> Explanation:
         """Why `other` has its score among the complements, or the alternatives, of `item`."""
         request = self.resolver.page_request(item, str(kind), Listing(boost=boost))
         page = Histories.of_visitors([[request.item]], len(self.items))
-        return self._explained(self.reasons(kind), page, [self.resolver.item(other)], None, request.filters)
+        return explain(self.reasons(kind), page, np.array([self.resolver.item(other)]), None, request.filters.boost)
 
     def explain(self, user: Id | None, item: Id, **query: Any) -> Explanation:
         """Why any item has its score for a known user or, with `user=None`, for a visitor. See `recommend`."""
@@ -146,7 +132,7 @@ class Recommender:
         lists = self.lists_like(request)
         top = lists.of(request.histories).items[0].tolist()
         listed = top[: top.index(position) + 1] if position in top else [position]
-        return self._explained(lists.reasons, request.histories, listed, ids[0], request.filters)
+        return explain(lists.reasons, request.histories, np.array(listed), ids[0], request.filters.boost)
 
     def audience(self, item: Id, k: int = 100, *, repeats: Repeats = False, reasons: bool = True) -> pd.DataFrame:
         """The `k` customers most likely to buy an item: `user_id`, `rank`, `score`, `reason`.
@@ -155,7 +141,7 @@ class Recommender:
         """
         request = self.resolve(Query(k=k, repeats=repeats, reasons=reasons))
         position = self.resolver.item(item)
-        return _frame(audience(self.reasons(), request, position, k, self.resolver.marked[position]))
+        return as_frame(audience(self.reasons(), request, position, k, self.resolver.marked[position]))
 
     def reword(self, templates: Mapping[str, Any]) -> Self:
         """Use these templates, as in the setting `wording`, in place of any given before. No score changes."""
@@ -167,7 +153,7 @@ class Recommender:
         """Pin and block pairs, as a frame or a file says, in place of any overrides given before."""
         from rulerec.model.overriding import read_overrides
 
-        self.overrides = read_overrides(overrides, self.snapshot, self.wording)
+        self.overrides = read_overrides(overrides, self.snapshot, self.wording, self.settings.data.day_first)
         self._adopt(self.data, self.snapshot)
         return self
 
@@ -274,10 +260,6 @@ class Recommender:
                 column[held] = own
         return lists
 
-    def frame(self, request: Request, ranked: Listed) -> pd.DataFrame:
-        """The lists as `recommend` gives them."""
-        return _frame(self._columns(request, ranked))
-
     @cached_property
     def wording(self) -> Wording:
         sensitive = sensitive_items(self.data.items, self.data.item_attributes, self.settings.privacy)
@@ -294,7 +276,7 @@ class Recommender:
         if key not in self._reasons:
             weights = self.weights[task]
             if is_looking:
-                weights = _reading_views(weights, self.weights[alternative.TASK.name].known)
+                weights = alternative.reading_views(weights, self.weights[alternative.TASK.name].known)
             sentences = self.sentences.for_page() if task in PAGES else self.sentences
             overrides = None if self.overrides is None else Overrides.of(self.overrides, TASKS[task], self.snapshot)
             self._reasons[key] = Reasons(Scorer(TASKS[task], weights, self.snapshot, overrides, fills), sentences)
@@ -318,80 +300,9 @@ class Recommender:
 
         return remembered(self._lists, (request.options, is_held), make)
 
-    def _explained(
-        self, reasons: Reasons, history: Histories, listed: list[int], user_id: str | None, filters: Filters
-    ) -> Explanation:
-        """Of the last item `listed`. The shop's override and boost are contributions of their own."""
-        item = listed[-1]
-        why = explain(reasons, history, np.array(listed), user_id, self.titles[item])
-        if (overrides := reasons.scorer.overrides) and (net := overrides.at(history, np.array([item])).item()):
-            rule, tier = ("pinned", PINNED_TIER) if net > 0 else ("blocked", BARRED_TIER)
-            why = self._with_part(replace(why, base=why.base - tier, score=why.score - tier), rule, "override", tier)
-        return why if filters.boost is None else self._with_part(why, "boost", "boost", float(filters.boost[item]))
-
-    def _with_part(self, why: Explanation, rule: str, templates: str, amount: float) -> Explanation:
-        """The reason stays, since the amount says nothing about the customer."""
-        say = self.wording.say
-        text = say(f"{templates}.{'raised' if amount > 0 else 'lowered'}")
-        part = Contribution(rule, amount, text, [], say(f"{templates}.description"), "")
-        contributions = sorted([*why.contributions, part], key=lambda part: -part.value)
-        return replace(why, score=why.score + amount, contributions=contributions) if amount else why
-
     def _stored_in(self, folder: Path) -> Self:
         self.model_id = sha256(latest_whole(folder) / MANIFEST)[:12]
         return self
-
-    def _answer(self, requests: list[Request]) -> tuple[np.ndarray, dict[str, np.ndarray]]:
-        """For requests with equal options: which of them each listed item answers, and the columns."""
-        user_ids = [request.user_ids for request in requests]
-        histories = Histories.stacked([request.histories for request in requests])
-        batch = replace(requests[0], user_ids=np.concatenate(user_ids), histories=histories)
-        ranked = self.lists(batch)
-        owners = np.repeat(np.arange(len(requests)), [*map(len, user_ids)])
-        return owners[np.nonzero(ranked.items >= 0)[0]], self._columns(batch, ranked)
-
-    def _answer_pages(self, requests: list[PageRequest]) -> tuple[np.ndarray, dict[str, np.ndarray]]:
-        """As `_answer`."""
-        _, pages, filters, fill, fallback = requests[0]
-        if fallback:
-            owners, columns = self._answer([fallback] * len(requests))
-            columns["kind"], columns["evidence"] = np.array([[pages[0]], ["popular"]], object).repeat(len(owners), 1)
-            kept = slice(None if fill else 0)
-            return owners[kept], {name: columns[name][kept] for name in PAGE_COLUMNS}
-        items = np.array([request.item for request in requests])
-        lists = self.pages(filters, fill).of(items, pages, filters.k).values()
-        # The lists take turns, since their scores are on scales of their own.
-        others, scores, reasons, evidence = (
-            np.dstack(columns).reshape(len(items), -1) for columns in zip(*(own[:4] for own in lists), strict=True)
-        )
-        is_listed = (others >= 0) & (fill | (evidence != "popular"))
-        is_listed &= is_listed.cumsum(axis=1) <= filters.k
-        owners, turns = np.nonzero(is_listed)
-        return owners, {
-            "rank": is_listed.cumsum(axis=1)[is_listed],
-            "item_id": self.items.ids[others[is_listed]],
-            "title": self.titles[others[is_listed]],
-            "score": scores[is_listed],
-            "reason": reasons[is_listed],
-            "kind": np.array(pages, object)[turns % len(pages)],
-            "evidence": evidence[is_listed],
-        }
-
-    def _columns(self, request: Request, ranked: Listed) -> dict[str, np.ndarray]:
-        rows, places = np.nonzero(ranked.items >= 0)
-        items = ranked.items[rows, places]
-        columns = {
-            "user_id": request.user_ids[rows],
-            "rank": places + 1,
-            "item_id": self.items.ids[items],
-            "title": self.titles[items],
-            "score": ranked.scores[rows, places],
-        }
-        if request.reasons:
-            columns["reason"] = ranked.reasons[rows, places]
-        if (groups := self.groups(request)) is not None:
-            columns |= {"group": groups[rows], "model_id": np.full(len(rows), self.model_id, object)}
-        return columns
 
     def _adopt(self, data: ShopData, snapshot: Snapshot) -> None:
         self.data = data
@@ -410,20 +321,3 @@ class Recommender:
         )
         for derived in ("wording", "sentences", "rules", "baselines"):
             vars(self).pop(derived, None)
-
-
-def _reading_views(weights: TaskWeights, alternatives: Weights) -> TaskWeights:
-    """For someone who is looking at items now. Unless rules start from those, they lead to their alternatives."""
-    if any(term.view == "viewed" for term in weights.terms):
-        return weights
-    rules = alternatives.keep(alternatives.are("rule"))
-    # The shop's lists count like any rule here, since the customer's history has a say too.
-    shares = rules["weight"].clip(max=BORROWED_WEIGHT)
-    weight = BORROWED_WEIGHT * shares / shares.max(initial=1e-9)
-    borrowed = rules.changed(view="viewed", weight=weight, **dict.fromkeys(CONTEXT, 0.0))
-    return replace(weights, known=weights.known | borrowed, new=weights.new and weights.new | borrowed)
-
-
-def _frame(columns: Mapping[str, np.ndarray]) -> pd.DataFrame:
-    texts = {name: pd.array(cells, dtype="str") for name, cells in columns.items() if cells.dtype == object}
-    return pd.DataFrame({**columns, **texts})

@@ -1,5 +1,7 @@
 """What could replace this item?"""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy import sparse
 
@@ -7,7 +9,7 @@ from rulerec.data.histories import Histories
 from rulerec.rules.rule import Rule
 from rulerec.rules.snapshot import Snapshot
 from rulerec.rules.terms import Term
-from rulerec.rules.weights import Weights
+from rulerec.rules.weights import CONTEXT, TaskWeights, Weights
 from rulerec.support.matrices import marked
 from rulerec.tasks.page import LEAST_EVIDENCE, Page, mates, went_on_to
 from rulerec.tasks.task import BARRED_TIER, Draw, baskets
@@ -17,6 +19,8 @@ LIKENESS_SCALE = 0.02
 """Orders say little about what replaces what. So unless lists or visits taught the page, the nearest titles lead."""
 SALES_SHARE = 0.2
 """An item's sales then keep this share of their learned weight."""
+BORROWED_WEIGHT = 5.0
+"""The weight of its strongest rule, for a customer who is looking at an item."""
 
 
 class Alternative(Page):
@@ -94,6 +98,18 @@ class Alternative(Page):
     def tiers(self, snapshot: Snapshot, by_rules: np.ndarray, typical: np.ndarray, items: np.ndarray) -> np.ndarray:
         """Popularity alone makes no alternative."""
         return np.float32(BARRED_TIER) * (by_rules < LEAST_EVIDENCE)
+
+
+def reading_views(weights: TaskWeights, alternatives: Weights) -> TaskWeights:
+    """For someone who is looking at items now. Unless rules start from those, they lead to their alternatives."""
+    if any(term.view == "viewed" for term in weights.terms):
+        return weights
+    rules = alternatives.keep(alternatives.are("rule"))
+    # The shop's lists count like any rule here, since the customer's history has a say too.
+    shares = rules["weight"].clip(max=BORROWED_WEIGHT)
+    weight = BORROWED_WEIGHT * shares / shares.max(initial=1e-9)
+    borrowed = rules.changed(view="viewed", weight=weight, **dict.fromkeys(CONTEXT, 0.0))
+    return replace(weights, known=weights.known | borrowed, new=weights.new and weights.new | borrowed)
 
 
 TASK = Alternative()

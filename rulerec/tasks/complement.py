@@ -8,7 +8,7 @@ from rulerec.rules.snapshot import Snapshot
 from rulerec.rules.terms import RECENT_SALES, Term
 from rulerec.rules.weights import Weights
 from rulerec.tasks.page import LEAST_EVIDENCE, Page, mates, went_on_to
-from rulerec.tasks.task import BARRED_TIER, FILLER_TIER, Draw, baskets
+from rulerec.tasks.task import BARRED_TIER, FILLER_TIER, Draw, Pool, baskets
 
 BESTSELLER_DISCOUNT = 0.3
 """This many times the logarithm of an item's sales is taken off. A bestseller would otherwise head every page."""
@@ -24,13 +24,14 @@ class Complement(Page):
     typical_pages = 200
 
     def reads(self, rule: Rule, snapshot: Snapshot) -> bool:
-        """A thing does not go with another because it costs the same.
-
-        Given orders, a trained page does without `^bought/bought`. It predicts no better, and would take their credit.
-        """
+        """A thing does not go with another because it costs the same."""
         is_measure = any(snapshot.assortment.is_measure(step.relation) for step in rule.steps)
-        is_needless = rule == CO_PURCHASE and snapshot.histories.has_baskets and snapshot.support is not None
-        return super().reads(rule, snapshot) and not (is_measure or is_needless)
+        return super().reads(rule, snapshot) and not is_measure
+
+    def terms(self, pool: Pool, snapshot: Snapshot) -> list[Term]:
+        """Beside learned rules of orders, `^bought/bought` predicts no better, and would take their credit."""
+        is_needless = pool.is_learned and snapshot.histories.has_baskets
+        return [term for term in super().terms(pool, snapshot) if not (is_needless and term.rule == CO_PURCHASE)]
 
     def labels(self, snapshot: Snapshot, draw: Draw) -> tuple[np.ndarray, Histories, str]:
         known = snapshot.histories

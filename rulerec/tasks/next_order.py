@@ -45,8 +45,8 @@ class NextOrder(Task):
         queries = [LabelledQueries.of_returning(known, draw.future, repeats, most, draw.rng) for repeats in choices]
         some = queries[0].take(slice(int(VISITOR_SHARE * len(queries[0]))))
         past = some.histories.purchases
-        sizes = np.minimum(draw.rng.integers(LONGEST_VISIT + 1, size=len(past)), np.diff(past.starts))
-        visitors = past.spans(np.full(len(past), VISITOR, np.int32), past.starts[1:] - sizes, past.starts[1:])
+        brought = past.latest(draw.rng.integers(LONGEST_VISIT + 1, size=len(past)))
+        visitors = replace(brought, users=np.full(len(past), VISITOR, np.int32))
         return Posed([*queries, replace(some, histories=visitors)], snapshot)
 
 

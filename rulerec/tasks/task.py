@@ -39,6 +39,8 @@ class Pool:
     signals: Sequence[str]
     views: Sequence[View]
     """The ways in which a history can be read. The first is the usual one."""
+    is_learned: bool = False
+    """Whether the weights will be learned. Otherwise they stay at the first guess."""
 
 
 @dataclass(frozen=True)

@@ -55,10 +55,11 @@ def _pool(
     plain = [rule for rule in plain if len(rule) <= max(settings.mining.max_hops, 2)]
     if curation.typed is None:
         texts = [] if selected is None else selected["rule"][selected["for_known"]]
-        return Pool([*map(Rule.parse, texts)], plain, signals, views)
+        return Pool([*map(Rule.parse, texts)], plain, signals, views, settings.learns_tasks)
     views = [*dict.fromkeys([*views, *(term.view for term in curation.typed)])]
     rules = [*dict.fromkeys(term.rule for term in curation.typed if term.rule)]
-    return Pool(rules, plain, [term.name for term in curation.typed if term.name in SIGNALS], views)
+    signals = [term.name for term in curation.typed if term.name in SIGNALS]
+    return Pool(rules, plain, signals, views, settings.learns_tasks)
 
 
 def _as_selected(weights: Weights, selected: pd.DataFrame, settings: Settings) -> Weights:

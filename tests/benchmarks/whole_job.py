@@ -38,7 +38,7 @@ def run_all(dataset, output=None, options=(), checkout=THIS_CHECKOUT, threads=1)
         process = subprocess.Popen(
             [*command, "--dataset", Path(dataset).resolve(), "--output", output.resolve()],
             cwd=checkout,
-            env={**os.environ, "PYTHONPATH": ".", "OMP_NUM_THREADS": str(threads)},
+            env={**os.environ, "OMP_NUM_THREADS": str(threads)},
             stdout=subprocess.DEVNULL,
         )
         _, status, usage = os.wait4(process.pid, 0)

@@ -6,7 +6,8 @@ import rulerec
 from rulerec import InputError, Settings
 from rulerec.settings.section import Section
 from rulerec.support import limits
-from rulerec.workflow.stages import MODELS_OWN, STAGES
+from rulerec.workflow.stage import MODELS_OWN
+from rulerec.workflow.stages import STAGES
 from tests.pipeline.shop import SETTINGS, write_dataset
 
 

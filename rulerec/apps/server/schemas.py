@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, Field, create_model, model_validator
+from pydantic import BaseModel, ConfigDict, Field, create_model, model_validator
 
 from rulerec.explain.explanation import Explanation
 from rulerec.model.queries import NUMBER_AS_TEXT, Listing, Query
@@ -23,13 +23,17 @@ LIMITS = {
 Id = Annotated[str, Field(max_length=500), NUMBER_AS_TEXT]
 
 
+class _Body(Section):
+    model_config = ConfigDict(defer_build=False)  # FastAPI warns of a model that is built late
+
+
 def _of_query(*names: str) -> Any:
     """A base class with these fields of the library's query, within the server's `LIMITS`."""
     own = Query.model_fields
     fields: Any = {
         name: (Annotated[own[name].annotation, LIMITS.get(name), own[name]], own[name].default) for name in names
     }
-    return create_model("Fields", __base__=Section, **fields)
+    return create_model("Fields", __base__=_Body, **fields)
 
 
 class _ForSomeone(_of_query("history", "cart", "viewed", "boost", "unknown")):  # type: ignore[misc]
@@ -63,7 +67,7 @@ class AudienceQuery(_of_query("reasons")):  # type: ignore[misc]
     repeats: Literal[True, False, "only"] = Field(False, description="Whether those who have the item are listed.")
 
 
-class ItemsQuery(Section):
+class ItemsQuery(_Body):
     search: str = Field("", max_length=100, description="Words of a title, or the start of an id.")
     id: list[Id] = Field([], max_length=MOST_HISTORY, description="Items to look up in place of a search.")
 

@@ -10,8 +10,9 @@ from typing import NamedTuple
 import pandas as pd
 
 from rulerec.data.dataset import Dataset
+from rulerec.data.events import SECONDS_PER_DAY
 from rulerec.workflow.output.catalogue_changes import catalogue_changes, on_sale
-from rulerec.workflow.output.new_days import DAY, LATE_DAYS, MANY_BUYERS, MANY_PURCHASES, date_of, implausible_days
+from rulerec.workflow.output.new_days import LATE_DAYS, MANY_BUYERS, MANY_PURCHASES, date_of, implausible_days
 
 QUARTER_HOUR = 900
 """Time zones differ by multiples of this, so a change of zone leaves the rest of a time as it was."""
@@ -76,7 +77,7 @@ def _purchases(dataset: Dataset) -> pd.DataFrame:
         buyer=rows["user_id"].mask(given["guest"].eq(True), ""),
         order=order,
         time=times,
-        day=times // DAY,
+        day=times // SECONDS_PER_DAY,
         is_learned=given["split"] != "test",
     )
 
@@ -85,7 +86,7 @@ def _unmatched(rows: pd.DataFrame) -> pd.Index:
     """Pairs off the two sides' purchases by buyer, item and day. A change of time zone may move one by a day."""
     rows = rows[["pair", "time", "is_new"]].fillna(0).astype({"time": int})
     for tick, days_apart in product([QUARTER_HOUR, 1], [0, 1, -1]):
-        day = rows["time"] // DAY + days_apart * rows["is_new"]
+        day = rows["time"] // SECONDS_PER_DAY + days_apart * rows["is_new"]
         key = (rows["pair"] * MORE_THAN_ANY_DAY + day) * tick + rows["time"] % tick
         # Of each key, the side that has more keeps as many as it has more.
         surplus = (2 * rows["is_new"] - 1).groupby(key, sort=False).transform("sum")

@@ -5,7 +5,8 @@ import time
 import numpy as np
 import pandas as pd
 
-DAY = 86_400
+from rulerec.data.events import SECONDS_PER_DAY
+
 MANY_BUYERS = 10
 MANY_PURCHASES = 100
 LATE_DAYS = 3
@@ -28,7 +29,7 @@ def implausible_days(usual: pd.DataFrame, rows: pd.DataFrame) -> dict[float, str
             found[day] = f"It has {count:,} {noun} on {date_of(day)}. No other day has over {record[noun]:,}."
 
     # Lists are made as of the last day, so a wrong date there would make every real order look old.
-    today = time.time() // DAY
+    today = time.time() // SECONDS_PER_DAY
     last = days.index.max()
     last_year = days[days.index > last - 366]
     later = own[own.index > last]
@@ -48,4 +49,4 @@ def _daily(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def date_of(day: float) -> str:
-    return str(pd.Timestamp(day * DAY, unit="s").date())
+    return str(pd.Timestamp(day * SECONDS_PER_DAY, unit="s").date())

@@ -117,6 +117,7 @@ def test_rules_are_explained_drawn_sorted_and_filtered(browser, sample_run, samp
             cells = page.locator(f"#rule-list [data-label='{label}']").all_inner_texts()
             assert [*map(float, cells)] == pytest.approx(sheet[column].tolist(), abs=6e-4)
             assert sheet[column].max() > 0.01
+            assert column != "weight" or np.array(cells, float)[sheet["share"] >= 0.001].all()
 
         backward = page.locator("#rule-list .edge").evaluate_all("edges => edges.map(edge => edge.matches('.back'))")
         assert backward == [step[0] == "^" for rule in sheet["rule"][sheet["hops"] > 0] for step in rule.split("/")]

@@ -80,7 +80,7 @@ def property_columns(rows: pd.DataFrame) -> list[str]:
     return [ITEMS.likeliest("item_id", others) or others.columns[0], *pair]
 
 
-def from_properties(table: Table) -> Table:
+def from_properties(table: Table, day_first: bool | None) -> Table:
     """A row per item, with a column per property. Of dated values the latest stands; undated ones are a list."""
     if not (headers := property_columns(table.rows)):
         return table
@@ -88,7 +88,7 @@ def from_properties(table: Table) -> Table:
     names = table[name].str.replace(r"^(\d+)$", r"property \1", regex=True)
     rows = table.rows.assign(**{key: bare_ids(table[key]), name: names.groupby(names.str.casefold()).transform("max")})
     for dated in (ORDERS.fitting("timestamp", rows) or saying(rows, "(updated|modified|changed|valid).*"))[:1]:
-        times = times_and_offsets(table, dated, None)["timestamp"].fillna(0)
+        times = times_and_offsets(table, dated, day_first)["timestamp"].fillna(0)
         rows = rows[times == times.groupby([rows[key], rows[name]]).transform("max")]
     counts = rows[name].value_counts().drop(["", key], errors="ignore").sort_index()
     if len(counts) > MOST_PROPERTIES:

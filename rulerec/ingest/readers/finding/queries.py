@@ -22,7 +22,7 @@ LINE = "#line"
 """The column in which such a query finds each row's place in its table."""
 
 
-def queried(query: str, sources: list[Source], home: Path, columns: Columns) -> Table:
+def queried(query: str, sources: list[Source], home: Path, columns: Columns, day_first: bool | None = None) -> Table:
     """A dataset that is one database runs the query itself. Otherwise DuckDB does."""
     setting = f"data.sql.{columns.table}"
     is_as_read = query.lstrip().startswith(AS_READ.strip())
@@ -39,7 +39,7 @@ def queried(query: str, sources: list[Source], home: Path, columns: Columns) -> 
             query = re.sub(_FILE_TO_READ, lambda file: file[1] + literal((home / file[2]).resolve()), query)
             if is_as_read:
                 merged = with_parts_merged(sources)
-                for source in named_in(query, [*sources, *merged, *map(widened, merged)]):
+                for source in named_in(query, [*sources, *merged, *(widened(one, day_first) for one in merged)]):
                     db.register(source.alias, _as_read(source))
             for source in [] if is_as_read else named_in(re.sub("'[^']*'", "", query), sources):
                 db.register(source.alias, _typed_table(source, db))

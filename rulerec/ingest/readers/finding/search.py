@@ -119,9 +119,9 @@ class Search:
         platform = platform_queries(self.sources, named, self.label)
         queries = platform | self.settings.sql
         for name, query in queries.items():
-            table = queried(query, self.sources, self.home, columns_of(name, self.settings))
+            table = queried(query, self.sources, self.home, columns_of(name, self.settings), self.settings.day_first)
             table.query = "" if name in self.settings.sql else query
-            self.own[name] = from_properties(table) if name == "items" else table
+            self.own[name] = from_properties(table, self.settings.day_first) if name == "items" else table
         if "kg" not in (*named, *queries):
             rdf = list(filter(is_rdf, self.files))
             self.rdf = [path for path in rdf if stem(path).startswith("kg")] or ([] if self._called("kg") else rdf)
@@ -223,8 +223,8 @@ class Search:
 
     def _read_items(self, given: Source | None) -> None:
         """With no table of that name, the fullest table that lists the ordered items is the catalogue."""
-        self.free = list(map(_by_item, self.free))
-        named = [_by_item(given)] if given else self._best_named("items")
+        self.free = list(map(self._by_item, self.free))
+        named = [self._by_item(given)] if given else self._best_named("items")
         others = [] if given else [source for source in self.free if not is_about_more(source)]
         is_alone = len({*named, *self.free}) == len(named) == 1
         keys = [] if is_alone else list(filter(None, map(self._lists_ordered, dict.fromkeys(named + others))))
@@ -247,6 +247,9 @@ class Search:
             is_listed = among(ordered, bare_ids(items[best.key])) | (ordered == "")
             if not _has_titles(best.parent) or is_listed.mean() < 0.5:
                 self.own["items"] = join_tables([items, Table(items.source, ordered[~is_listed].to_frame(best.key))])
+
+    def _by_item(self, source: Source) -> Source:
+        return widened(source, self.settings.day_first) if property_columns(source.sample) else source
 
     @cached_property
     def _ordered(self) -> tuple[Source, list[Source]]:
@@ -289,10 +292,6 @@ class Search:
         self.unread = sorted([path.name for path in self.files] + [source.name for source in unread])
         self.advice = [suggestions.how_to_read(source, self) for source in unread[:MOST_ADVISED]]
         """How some of the unread tables could be read."""
-
-
-def _by_item(source: Source) -> Source:
-    return widened(source) if property_columns(source.sample) else source
 
 
 def _has_titles(source: Source) -> bool:

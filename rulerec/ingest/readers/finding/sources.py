@@ -151,11 +151,11 @@ def with_parts_merged(sources: list[Source]) -> list[Source]:
     return [source for parts in series.values() for source in (parts if _differ(parts) else [_merged(parts)])]
 
 
-def widened(source: Source) -> Source:
+def widened(source: Source, day_first: bool | None) -> Source:
     """A table of properties as rows, with a column for each. Which those are, only the whole table tells."""
 
     def read(columns: Columns, sample: bool) -> Table:
-        table = from_properties(source.read(columns, sample))
+        table = from_properties(source.read(columns, sample), day_first)
         return replace(table, rows=table.rows.iloc[:, :1]) if sample else table
 
     return replace(source, read=read, form=f"{source.form} by item")

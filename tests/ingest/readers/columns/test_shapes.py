@@ -94,6 +94,14 @@ def test_of_properties_as_rows_the_latest_stands(read_all):
     assert values(dataset, "colour") == {"a": "red", "b": "blue|red"}
 
 
+@pytest.mark.parametrize(("day_first", "latest"), [(True, "red"), (False, "blue")])
+def test_the_setting_says_how_to_read_the_dates_of_properties(read_all, day_first, latest):
+    facts = "updated_at,item_id,attribute,value\n01/02/2025,a,colour,red\n02/01/2025,a,colour,blue\n"
+    facts += "01/01/2025,b,colour,red\n01/01/2025,c,colour,blue\n"
+    files = {"orders.csv": "user_id,item_id\nu,a\nv,b\nw,c", "facts.csv": facts}
+    assert values(read_all(files, day_first=day_first), "colour")["a"] == latest
+
+
 @pytest.mark.parametrize(
     "graph",
     [
