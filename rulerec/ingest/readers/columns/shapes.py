@@ -3,6 +3,7 @@
 import pandas as pd
 
 from rulerec.data.cells import among, coded, distinct_sorted, or_else
+from rulerec.ingest.readers.columns.attributes import folded
 from rulerec.ingest.readers.columns.meanings import NO_VALUE, are, meaning_of
 from rulerec.ingest.readers.columns.roles import ITEMS, ORDERS
 from rulerec.ingest.readers.headers import saying, share_of
@@ -86,7 +87,8 @@ def from_properties(table: Table, day_first: bool | None) -> Table:
         return table
     key, name, value = headers
     names = table[name].str.replace(r"^(\d+)$", r"property \1", regex=True)
-    rows = table.rows.assign(**{key: bare_ids(table[key]), name: names.groupby(names.str.casefold()).transform("max")})
+    one_spelling = names.groupby(folded(names)).transform("max")
+    rows = table.rows.assign(**{key: bare_ids(table[key]), name: one_spelling})
     for dated in (ORDERS.fitting("timestamp", rows) or saying(rows, "(updated|modified|changed|valid).*"))[:1]:
         times = times_and_offsets(table, dated, day_first)["timestamp"].fillna(0)
         rows = rows[times == times.groupby([rows[key], rows[name]]).transform("max")]
