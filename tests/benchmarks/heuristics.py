@@ -12,9 +12,10 @@ import pandas as pd
 
 import rulerec
 from rulerec.training.losses import TrainableWeights
-from tests.benchmarks.accuracy import on_test_rows, read
+from tests.benchmarks.accuracy import on_every_task, read
 
-DATASETS = ["amazon-grocery/past", "tmall-browsing/past", "instacart/past", "facebook-books", "steam-reviews"]
+SHOPS = ["online-retail", "amazon-grocery", "tmall-browsing", "instacart"]
+DATASETS = [*(f"{shop}/past" for shop in SHOPS), "facebook-books", "steam-reviews"]
 _with_context = TrainableWeights.__init__
 
 
@@ -40,10 +41,14 @@ def without_test_rows(dataset):
     return replace(dataset, interactions=rows.drop(columns="split"))
 
 
+def by_task(run):
+    return pd.Series({task: own.mean() for task, own in on_every_task(run).items()}).rename({"all": "next order"})
+
+
 def gains(dataset, seed):
-    """The default's NDCG@10, and its gain over a run without each heuristic."""
+    """The default's NDCG@10 in each task, and its gain over a run without each heuristic."""
     default = rulerec.Run(dataset, rulerec.Settings(seed=seed))
-    figures = {"default": on_test_rows(default)["all"].mean()}
+    figures = {"default": by_task(default)}
     for name, removed in WITHOUT.items():
         other = rulerec.Run(dataset, default.settings)
         for stage in ("split", "links", "graph", "features", "selected"):
@@ -51,8 +56,8 @@ def gains(dataset, seed):
         if name != "several folds":  # the backbone is tuned on the first fold
             other.tuned = default.tuned
         with removed():
-            figures[name] = figures["default"] - on_test_rows(other)["all"].mean()
-    return figures
+            figures[name] = figures["default"] - by_task(other)
+    return pd.DataFrame(figures)
 
 
 def main():
@@ -62,7 +67,7 @@ def main():
     options = parser.parse_args()
     for name in options.datasets:
         dataset = without_test_rows(read(name))
-        table = pd.DataFrame(gains(dataset, seed) for seed in range(options.seeds))
+        table = pd.concat(gains(dataset, seed) for seed in range(options.seeds)).groupby(level=0)
         print(name, table.agg(["mean", "std"]).round(4).to_string(), sep="\n", flush=True)
 
 
