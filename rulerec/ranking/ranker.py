@@ -207,7 +207,8 @@ def in_shards(
         return list(function(shared, rows))
     order = histories.alike_together()
     shards = [rows.take(order[at]) for at in slices(len(order), ROWS_PER_SHARD)]
-    results = map_shards(function, shared, shards, description)
+    # Sending `shared` to a cluster would take longer than a single shard does.
+    results = map_shards(function, shared, shards, description) if len(shards) > 1 else [function(shared, shards[0])]
     return [np.concatenate(column)[np.argsort(order)] for column in zip(*results, strict=True)]
 
 

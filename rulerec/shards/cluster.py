@@ -1,5 +1,7 @@
 """Shards on Dask distributed."""
 
+import ctypes
+import platform
 import uuid
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
@@ -19,6 +21,8 @@ from rulerec.support.fingerprint import code_fingerprint
 
 PATIENCE_SECONDS = 10
 PREFIX = "rulerec"
+MALLOC_THRESHOLDS = {-1: 2**26, -3: 2**25}
+"""glibc's M_TRIM_THRESHOLD and M_MMAP_THRESHOLD, at the values to which it raises them in an ordinary process."""
 
 
 class _Shared(WorkerPlugin):
@@ -37,6 +41,7 @@ class _Shared(WorkerPlugin):
             def persistent_load(self, name: str) -> Any:
                 return cast(_Shared, worker.plugins[name]).value
 
+        _reuse_freed_memory()
         self.value = Receiver(vars(self).pop("message")).load()
 
 
@@ -111,6 +116,13 @@ def _check_workers(client: Client) -> None:
     for address, answer in client.run(code_fingerprint, on_error="return").items():
         if answer != code_fingerprint() and not isinstance(answer, OSError):  # a worker may be dying
             raise _other_code(address)
+
+
+def _reuse_freed_memory() -> None:
+    """Dask has its workers hand back every freed array at once, and fetching the pages again slows a ranking."""
+    if platform.libc_ver()[0] == "glibc":
+        for option, size in MALLOC_THRESHOLDS.items():
+            ctypes.CDLL(None).mallopt(option, size)
 
 
 def _other_code(address: str) -> InputError:
