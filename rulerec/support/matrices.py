@@ -48,12 +48,14 @@ def top_entries(matrix: sparse.csr_array, k: int) -> Lists:
 
 def strongest_products(left: sparse.csr_array, right: sparse.csr_array, most: int) -> sparse.csr_array:
     """The `most` largest entries off the diagonal in each row of `left @ right`. Both hold positive numbers."""
-    blocks = [top_entries(left[first : first + 512] @ right, most + 1) for first in range(0, left.shape[0], 512)]
-    columns, values = map(np.concatenate, zip(*blocks, strict=True))
-    is_kept = (columns >= 0) & (columns != np.arange(len(columns))[:, None])
-    is_kept &= is_kept.cumsum(axis=1) <= most
-    places = np.nonzero(is_kept)[0], columns[is_kept]
-    return sparse.csr_array((values[is_kept], places), (left.shape[0], right.shape[1]))
+    blocks = []
+    for first in range(0, left.shape[0], 512):
+        columns, values = top_entries(left[first : first + 512] @ right, most + 1)
+        is_kept = (columns >= 0) & (columns != first + np.arange(len(columns))[:, None])
+        is_kept &= is_kept.cumsum(axis=1) <= most
+        places = np.nonzero(is_kept)[0].astype(np.int32), columns[is_kept]
+        blocks.append(sparse.csr_array((values[is_kept], places), (len(columns), right.shape[1])))
+    return sparse.vstack(blocks, format="csr")
 
 
 def padded(matrix: sparse.csr_array) -> np.ndarray:

@@ -138,7 +138,7 @@ class Training:
                 snapshot = replace(snapshot.as_of(past), backbone=self.backbone.frozen())
             for task in tasks:
                 found[task] += self.examples_of(task, snapshot, fold.future, 2 * most if task == MAIN_TASK else most)
-        return {task: Examples.joined(blocks) for task, blocks in found.items() if blocks}
+        return {task: Examples.joined(found.pop(task)) for task in tasks if found[task]}
 
     def examples_of(self, task: str, snapshot: Snapshot, future: Histories, most: int) -> list[Examples]:
         rng = self._rng.spawn(1)[0]

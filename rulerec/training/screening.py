@@ -9,6 +9,7 @@ from rulerec.shards import slices
 from rulerec.training.examples import Examples
 
 MOST_QUERIES = 2_500
+QUERIES_AT_ONCE = 32
 FEWEST_TO_PRUNE = 100
 """With fewer, the labels cannot tell the terms apart, so none is dropped for adding too little."""
 PRIOR = 5.0
@@ -29,9 +30,8 @@ def screen(guess: Weights, examples: Examples, prune: bool, rng: np.random.Gener
     sample = examples.take(rng.permutation(len(examples))[:MOST_QUERIES])
     scales = sample.scales(guess).astype(np.float32)
     is_base = guess.are("base")
-    x = g(sample.features / scales, guess["linear"])
     is_signed = guess.is_signed
-    x = np.concatenate([x, -x[..., is_signed]], axis=2)  # the solver knows no negative weights
+    x = _columns(sample.features, scales, guess["linear"], is_signed)
     centre = np.append(guess["weight"], np.zeros(is_signed.sum()))
     targets = sample.is_label / sample.is_label.sum(axis=1, keepdims=True, dtype=np.float32)
     padding = np.where(sample.items < 0, np.float32(-1e9), np.float32(0))
@@ -47,6 +47,15 @@ def screen(guess: Weights, examples: Examples, prune: bool, rng: np.random.Gener
     weights = w[: len(guess)]
     weights[is_signed] -= w[len(guess) :]
     return guess.changed(weight=weights, scale=scales), kept[: len(guess)] & (is_base | (weights > 0) | (not prune))
+
+
+def _columns(features: np.ndarray, scales: np.ndarray, is_linear: np.ndarray, is_signed: np.ndarray) -> np.ndarray:
+    """Each term's `g`, and then the negative of the signed ones, since the solver knows no negative weights."""
+    x = np.empty((*features.shape[:2], len(scales) + is_signed.sum()), features.dtype)
+    for at in slices(len(x), QUERIES_AT_ONCE):
+        block = g(features[at] / scales, is_linear)
+        np.concatenate([block, -block[..., is_signed]], axis=2, out=x[at])
+    return x
 
 
 def _newton(
@@ -105,7 +114,7 @@ def _worth_their_cost(w: np.ndarray, hessian: np.ndarray, costs: np.ndarray) -> 
 def _hessian(x: np.ndarray, chances: np.ndarray, columns: np.ndarray) -> np.ndarray:
     """That of the mean loss with its prior. Only the `columns` that a mask marks get the loss's part."""
     hessian = PRIOR * np.eye(len(columns))
-    for at in slices(len(x), 32):
+    for at in slices(len(x), QUERIES_AT_ONCE):
         rows = x[at].compress(columns, axis=2)
         rows -= chances[at, None] @ rows
         rows *= np.sqrt(chances[at, :, None])

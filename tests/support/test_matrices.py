@@ -7,9 +7,11 @@ from rulerec.support.matrices import strongest_products, top_k
 
 @pytest.mark.parametrize("most", [1, 7, 30, 100])
 @pytest.mark.parametrize("spacing", [1, 1 / 64])
-def test_each_row_keeps_its_largest_products_despite_ties(most, spacing):
+@pytest.mark.parametrize("size", [60, 600])
+def test_each_row_keeps_its_largest_products_despite_ties(most, spacing, size):
+    shape = size, size
     rng = np.random.default_rng(most)
-    left, right = ((rng.random((60, 60)) < 0.15) * (1 + spacing * rng.integers(3, size=(60, 60))) for _ in range(2))
+    left, right = ((rng.random(shape) < 9 / size) * (1 + spacing * rng.integers(3, size=shape)) for _ in range(2))
     products = left @ right
     np.fill_diagonal(products, 0)
     found = strongest_products(sparse.csr_array(left), sparse.csr_array(right), most).toarray()
