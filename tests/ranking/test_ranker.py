@@ -113,6 +113,7 @@ def test_the_search_keeps_the_best_items_and_lists_no_barred_one(asking, make_la
     found = Ranker(scoring, filters).rank(histories)
     is_listed = found.items >= 0
     assert (is_listed == (exact.items >= 0)).all() and filters.allowed[found.items[is_listed]].all()
+    assert is_listed.all() or repeats == "only"
     barred = histories.keep(~histories.liked | histories.in_cart | (not repeats))
     assert not (found.items[barred.rows] == barred.items[:, None]).any()
     scores = scoring.parts(histories, found.items).sum(axis=2)
